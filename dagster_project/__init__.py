@@ -1,0 +1,1 @@
+"""Assets, checks and jobs that wire the warehouse into Dagster."""

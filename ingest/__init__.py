@@ -1,0 +1,1 @@
+"""Pins, the licence gate, acquisition, and readers that turn files into Arrow tables."""

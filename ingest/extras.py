@@ -1,0 +1,21 @@
+"""Optional dependencies, and the command that installs each."""
+
+from importlib.util import find_spec
+
+from evallake.ingest.errors import UnavailableError
+
+# The modules whose presence shows that an extra of pyproject.toml is installed.
+EXTRAS: dict[str, tuple[str, ...]] = {
+    "models": ("torch", "transformers"),
+}
+
+
+def is_installed(extra: str) -> bool:
+    return all(find_spec(module) for module in EXTRAS[extra])
+
+
+def require_extra(extra: str, needed_by: str) -> None:
+    if not is_installed(extra):
+        raise UnavailableError(
+            f'{needed_by} needs the extra "{extra}". In a clone of evallake, run: pip install ".[{extra}]"'
+        )

@@ -1,0 +1,1 @@
+"""Files and in-memory data as tables, whatever the task."""

@@ -1,0 +1,1 @@
+"""One reader per shape of example: which columns and native formats hold it."""

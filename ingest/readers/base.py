@@ -1,0 +1,217 @@
+"""What every reader shares: finding columns, and pairing predictions with the gold."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallake.ingest.errors import InputError
+from evallake.ingest.files.cells import as_keys, as_text
+from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.files.source import Source
+
+Role = Literal["gold", "prediction"]
+Column = pa.Array | pa.ChunkedArray
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The user's names for things. What is left out is looked up under its usual names."""
+
+    id: str | None = None
+    text: str | None = None
+    label: str | None = None
+    prediction: str | None = None
+    # Dependency parsing only: the relations, where they stand apart from the heads.
+    predicted_label: str | None = None
+    by: tuple[str, ...] = ()
+    # Our name to theirs, for the fields inside a nested value: {"start": "begin_offset"}.
+    fields: Mapping[str, str] = field(default_factory=dict)
+    # Renames the gold's labels as it is read.
+    label_map: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Equally long columns, in the order of `sheet`. Without `ids`, an example's id is its position."""
+
+    sheet: Sheet
+    ids: Column | None
+    inputs: Column | None
+    gold: Column
+    slices: Mapping[str, Column] = field(default_factory=dict)
+    # Counts of what the user should know about, such as {"empty_spans_dropped": 2}.
+    notes: Mapping[str, int] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.gold)
+
+    def take(self, indices: Column) -> "Examples":
+        """Some of the examples, under the ids that they had in the whole."""
+        place = self.sheet.place
+        return replace(
+            self,
+            sheet=replace(
+                self.sheet,
+                table=self.sheet.table.take(indices),
+                place=lambda index: place(indices[index].as_py()),
+            ),
+            ids=positions_as_ids(indices) if self.ids is None else self.ids.take(indices),
+            inputs=None if self.inputs is None else self.inputs.take(indices),
+            gold=self.gold.take(indices),
+            slices={name: values.take(indices) for name, values in self.slices.items()},
+        )
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One value per example, in the examples' order. Null is a missing prediction."""
+
+    values: Column
+    columns: tuple[str, ...] = ()
+    notes: Mapping[str, int] = field(default_factory=dict)
+
+
+def positions_as_ids(indices: Column) -> Column:
+    return pc.add(indices, 1).cast(pa.string())
+
+
+def first_true(mask: Column) -> int | None:
+    index = pc.index(mask, True).as_py()
+    return None if index < 0 else index
+
+
+class Reader:
+    """Reads one shape of example. A subclass states its types and converts its columns.
+
+    A native format (CoNLL, SQuAD...) is read by overriding `sheet` to return a table with the usual
+    column names, so that pairing and its errors are the same for every format.
+    """
+
+    input_type: ClassVar[pa.DataType] = pa.string()
+    gold_type: ClassVar[pa.DataType]
+    prediction_type: ClassVar[pa.DataType]
+
+    id_names: ClassVar[tuple[str, ...]] = ("id",)
+    text_names: ClassVar[tuple[str, ...]] = ("text",)
+    label_names: ClassVar[tuple[str, ...]] = ("label",)
+    prediction_names: ClassVar[tuple[str, ...]] = ("prediction",)
+    # Gold columns that are sliced on whenever they are present.
+    default_slices: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, columns: Columns | None = None) -> None:
+        self.columns = columns or Columns()
+
+    def gold_values(self, sheet: Sheet, column: str) -> Column:
+        """The gold, as `gold_type`. A bad value raises `sheet.error(...)`."""
+        raise NotImplementedError
+
+    def predicted_values(self, sheet: Sheet, column: str) -> Column:
+        """Saved predictions or a provider's outputs, as `prediction_type`."""
+        raise NotImplementedError
+
+    def input_values(self, sheet: Sheet) -> Column | None:
+        """What a provider is given, as `input_type`, or None if the file doesn't hold it."""
+        column = self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
+        return None if column is None else as_text(sheet, column)
+
+    def find_misfit(self, examples: Examples, values: Column) -> tuple[int, str] | None:
+        """The first example that a prediction can't belong to (a span past its end, say), and why."""
+        return None
+
+    def sheet(self, source: Source, role: Role) -> Sheet:
+        chosen = (self.columns.id, self.columns.text, self.columns.label, self.columns.prediction)
+        usual = (*self.id_names, *self.text_names, *self.label_names, *self.prediction_names)
+        return source.sheet([*filter(None, chosen), *usual])
+
+    def examples(self, sources: Sequence[Source]) -> Examples:
+        if len(sources) != 1:
+            raise InputError(f"This task takes one gold file, not {len(sources)}.")
+        return self.examples_from(self.sheet(sources[0], "gold"))
+
+    def examples_from(self, sheet: Sheet) -> Examples:
+        if not len(sheet):
+            raise InputError(f"{sheet.name} holds no examples.")
+        label = self.required_column(sheet, self.columns.label, self.label_names, "--label-col")
+        gold = self.gold_values(sheet, label)
+        if gold.null_count:
+            raise sheet.error(first_true(gold.is_null()) or 0, f'"{label}" is empty. Fill it in or drop the row.')
+        by = [sheet.require(name, flag="--by") for name in self.columns.by]
+        named = dict(zip(self.columns.by, by, strict=True))
+        named |= {name: at for name in self.default_slices if (at := sheet.find(name)) and at not in by}
+        slices = {name: as_keys(sheet, column) for name, column in named.items()}
+        id_column = self.optional_column(sheet, self.columns.id, self.id_names, "--id-col")
+        ids = None if id_column is None else unique_ids(sheet, id_column)
+        return Examples(sheet, ids, self.input_values(sheet), gold, slices)
+
+    def predictions(self, source: Source | None, examples: Examples) -> Predictions:
+        """Saved predictions. With no `source`, they are a column of the gold's own table."""
+        sheet = examples.sheet if source is None else self.sheet(source, "prediction")
+        column = self.required_column(sheet, self.columns.prediction, self.prediction_names, "--predicted-col")
+        values = self.predicted_values(sheet, column)
+        rows, notes = (None, {}) if source is None else self.pair(examples, sheet)
+        if rows is not None:
+            values = values.take(rows)
+        if misfit := self.find_misfit(examples, values):
+            index, problem = misfit
+            raise sheet.error(index if rows is None else rows[index].as_py(), problem)
+        return Predictions(values, (column,), notes)
+
+    def outputs(self, outputs: Sequence[Any], examples: Examples) -> Column:
+        """A provider's outputs for `examples`, as `prediction_type`. An invalid one raises InputError."""
+        sheet = Source([{"prediction": output} for output in outputs], "the provider's output").sheet()
+        values = self.predicted_values(sheet, "prediction")
+        if misfit := self.find_misfit(examples, values):
+            raise sheet.error(*misfit)
+        return values
+
+    def pair(self, examples: Examples, sheet: Sheet) -> tuple[Column | None, dict[str, int]]:
+        """Each example's row in `sheet` (None if they are in the same order), and what was left over."""
+        id_column = self.id_column(sheet)
+        if examples.ids is None or id_column is None:
+            if len(sheet) != len(examples):
+                raise InputError(
+                    f"{examples.sheet.name} has {len(examples):,} rows but {sheet.name} has {len(sheet):,}, "
+                    f"so row {min(len(sheet), len(examples)) + 1:,} has no partner. "
+                    'Make them equally long, or give both an "id" column.'
+                )
+            return None, {}
+        ids = unique_ids(sheet, id_column)
+        if ids.equals(examples.ids):
+            return None, {}
+        rows = pc.index_in(examples.ids, value_set=ids)
+        if rows.null_count == len(rows):
+            raise no_common_id(examples, sheet, ids)
+        return rows, {"predictions_outside_gold": len(sheet) - (len(rows) - rows.null_count)}
+
+    def id_column(self, sheet: Sheet) -> str | None:
+        return sheet.find(*filter(None, [self.columns.id]), *self.id_names)
+
+    def required_column(self, sheet: Sheet, chosen: str | None, usual: Sequence[str], flag: str) -> str:
+        return sheet.require(*([chosen] if chosen else usual), flag=flag)
+
+    def optional_column(self, sheet: Sheet, chosen: str | None, usual: Sequence[str], flag: str) -> str | None:
+        return sheet.require(chosen, flag=flag) if chosen else sheet.find(*usual)
+
+
+def unique_ids(sheet: Sheet, column: str) -> Column:
+    ids = as_keys(sheet, column)
+    if ids.null_count:
+        raise sheet.error(first_true(ids.is_null()) or 0, f'"{column}" is empty. Every row needs an id.')
+    if pc.count_distinct(ids).as_py() < len(ids):
+        first_rows = pc.index_in(ids, value_set=ids)
+        index = first_true(pc.not_equal(first_rows, pa.arange(0, len(ids)))) or 0
+        earlier = sheet.place(first_rows[index].as_py())
+        raise sheet.error(index, f'the id "{ids[index]}" repeats {earlier}. Give each row an id of its own.')
+    return ids
+
+
+def no_common_id(examples: Examples, sheet: Sheet, ids: Column) -> InputError:
+    assert examples.ids is not None
+    theirs = f'{sheet.place(0)} has "{ids[0]}"' if len(ids) else "it is empty"
+    return InputError(
+        f'{examples.sheet.name} ({examples.sheet.place(0)} has "{examples.ids[0]}") and {sheet.name} '
+        f"({theirs}) have no id in common. Check that they belong together."
+    )

@@ -1,0 +1,83 @@
+"""What a provider is, and what it may return."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from evallake.ingest.errors import EvallakeError
+from evallake.ingest.options import parse_options
+
+T = TypeVar("T")
+
+
+class ProviderError(EvallakeError):
+    """No further call could succeed (a wrong key, a model that won't load), so the run stops."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Stands in for one input's output. It counts against the provider and is shown."""
+
+    message: str
+    kind: Literal["error", "timeout", "rejected", "invalid"] = "error"
+
+
+@dataclass(frozen=True)
+class Detailed:
+    """An output with facts worth keeping beside it, such as token usage. They are stored as JSON."""
+
+    value: Any
+    details: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a provider's factory is given."""
+
+    task: str
+    # The provider as the user named it, and the part of that after `hf:` or `openai:`.
+    name: str
+    target: str = ""
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def parse(self, declared: type[T]) -> T:
+        return parse_options(declared, self.options, f"option of {self.name}")
+
+
+class Provider:
+    """A model that turns inputs into raw outputs. It never sees the gold.
+
+    Constructing one is cheap, because a run that is already in the lake is recognised without `load`.
+    Timing, storage, and finding the input that made a batch raise belong to the caller.
+    """
+
+    batch_size = 32
+    # How many batches may be in `predict` at once, each on its own thread.
+    concurrency = 1
+
+    def describe(self) -> dict[str, Any]:
+        """Everything that could change an output: weights, options, dtype, library versions.
+
+        It is hashed into the fingerprint and stored in the lake, so it holds JSON values and no secret.
+        """
+        raise NotImplementedError
+
+    def load(self) -> None:
+        """Do the slow set-up. It is timed apart from the calls."""
+
+    def batches(self, inputs: Sequence[Any]) -> Iterable[Sequence[int]]:
+        """Group the positions of `inputs` into calls, in any order. Each position appears once."""
+        return (range(i, min(i + self.batch_size, len(inputs))) for i in range(0, len(inputs), self.batch_size))
+
+    def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
+        """Return one output, `Detailed` or `Failure` per input, in order."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Release what `load` took."""
+
+
+def library_versions(*distributions: str) -> dict[str, str]:
+    from importlib.metadata import version
+
+    return {name: version(name) for name in distributions}

@@ -1,0 +1,1 @@
+"""Redaction providers and the financial floor beneath them."""

@@ -1,0 +1,1 @@
+"""Tasks and suites, the lake, running the SQL, and publishing."""
