@@ -1,20 +1,134 @@
 """Columns of a sheet as the plain types that readers build on."""
 
-import pyarrow as pa
+import ast
+import json
+import re
+from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallake.ingest.files.limits import MAX_NESTING
 from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.files.values import to_array
+
+Column = pa.Array | pa.ChunkedArray
+
+_WHOLE_NUMBER = r"^(-?\d+)(?:\.0+|,00?)$"
+_SPELLED_BOOLEANS = ("TRUE", "True", "FALSE", "False")
+_SAMPLE_ROWS = 1000
+# Python's own parser needs far more memory than JSON's, so it is kept to cells of a modest size.
+_MAX_PYTHON_LITERAL = 1_000_000
+_ADJACENT_STRINGS = re.compile(r"""\[\s*(?:'[^']*'|"[^"]*")\s+['"]""")
+
+
+def first_true(mask: Column) -> int | None:
+    index = pc.index(mask, True).as_py()
+    return None if index < 0 else index
 
 
 def as_text(sheet: Sheet, column: str) -> pa.ChunkedArray:
-    """Free text, untouched."""
-    return sheet.table[column].cast(pa.string())
+    """Free text, untouched. An empty cell of a CSV or workbook is an empty string."""
+    cells = sheet.table[column]
+    if pa.types.is_list(cells.type):
+        if (index := first_true(pc.greater(pc.list_value_length(cells), 1))) is not None:
+            raise sheet.error(index, f'"{column}" holds a list, but it takes a single value.')
+        cells = pc.list_flatten(pc.list_slice(cells, 0, 1, return_fixed_size_list=True).fill_null([None]))
+    try:
+        return to_strings(cells)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        index = first_true(cells.is_valid()) or 0
+        raise sheet.error(index, f'"{column}" holds {cells.type}, but it takes text or a number.') from None
+
+
+def to_strings(cells: Column) -> Column:
+    """Values of any plain type as text. A whole float is written as an integer, and NaN is missing."""
+    if not pa.types.is_floating(cells.type):
+        return cells.cast(pa.string())
+    cells = pc.if_else(pc.is_nan(cells), None, cells)
+    is_whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 2.0**63))
+    integers = pc.if_else(is_whole, cells, None).cast(pa.int64(), safe=False)
+    return pc.coalesce(integers.cast(pa.string()), pc.if_else(is_whole, None, cells).cast(pa.string()))
 
 
 def as_keys(sheet: Sheet, column: str) -> pa.ChunkedArray:
-    """Ids and slice values: trimmed text in which `1` and `1.0` are the same."""
-    return sheet.table[column].cast(pa.string())
+    """Ids, classes and slices: trimmed text in which `1` is `1.0` and `TRUE` is `true`. Blank is null."""
+    cells = as_text(sheet, column)
+    return cells if pa.types.is_integer(sheet.table[column].type) else to_keys(cells)
+
+
+def to_keys(cells: Column) -> Column:
+    if pc.all(pc.ascii_is_decimal(cells)).as_py():
+        return cells
+    if len(cells) <= _SAMPLE_ROWS or len(cells[:_SAMPLE_ROWS].unique()) > _SAMPLE_ROWS // 2:
+        return _tidy_keys(cells)
+    distinct = cells.unique()
+    tidy = _tidy_keys(distinct)
+    return cells if tidy.equals(distinct) else pc.take(tidy, pc.index_in(cells, value_set=distinct))
+
+
+def _tidy_keys(cells: Column) -> Column:
+    cells = pc.utf8_trim_whitespace(cells)
+    if any(pc.any(pc.ends_with(cells, ending)).as_py() for ending in (".0", ",0")) or _has_zero_decimals(
+        cells
+    ):
+        cells = pc.replace_substring_regex(cells, _WHOLE_NUMBER, r"\1")
+    is_boolean = pc.is_in(cells, value_set=pa.array(_SPELLED_BOOLEANS))
+    if pc.any(is_boolean).as_py():
+        cells = pc.if_else(is_boolean, pc.ascii_lower(cells), cells)
+    is_blank = pc.equal(cells, "")
+    return pc.if_else(is_blank, None, cells) if pc.any(is_blank).as_py() else cells
+
+
+def _has_zero_decimals(cells: Column) -> bool:
+    return pc.any(pc.match_substring_regex(cells.filter(pc.ends_with(cells, "00")), _WHOLE_NUMBER)).as_py()
 
 
 def as_nested(sheet: Sheet, column: str) -> pa.ChunkedArray:
-    """Lists or records, which a spreadsheet's cell holds as JSON text."""
-    return sheet.table[column]
+    """Lists or records, which a spreadsheet's cell holds as JSON text or as Python prints them.
+
+    A column of text in which no cell is such a value comes back as it is. Otherwise a blank cell is null,
+    and other text becomes a list of one. Objects with hundreds of different keys come back as a map.
+    """
+    cells = sheet.table[column]
+    if not pa.types.is_string(cells.type):
+        return cells
+    if not pc.any(pc.match_substring_regex(cells, r"^\s*[\[{]")).as_py():
+        return cells
+    texts = cells.to_pylist()
+    values = [_parse_cell(text) for text in texts]
+    if not any(isinstance(value, list | dict) for value in values):
+        return cells
+    if any(map(_is_structured, values)):
+        for index in (index for index, value in enumerate(values) if isinstance(value, str)):
+            raise sheet.error(index, f'"{column}" isn\'t valid JSON, as it is in the other rows. Correct it.')
+    try:
+        return pa.chunked_array([to_array(values)])
+    except RecursionError:
+        index = max(range(len(texts)), key=lambda at: len(re.findall(r"[\[{]", texts[at] or "")))
+        raise sheet.error(index, f'"{column}" is nested more than {MAX_NESTING} levels deep.') from None
+
+
+def _is_structured(value: Any) -> bool:
+    """Whether plain text can't stand for such a value, as it can for a list of strings."""
+    first = value[0] if isinstance(value, list) and value else None
+    return isinstance(value, dict) or isinstance(first, list | dict)
+
+
+def _parse_cell(text: str | None) -> Any:
+    if text is None or not (trimmed := text.strip()):
+        return None
+    if trimmed[0] not in "[{":
+        return text
+    try:
+        return json.loads(trimmed, strict=False)
+    except (ValueError, RecursionError):
+        pass
+    # Python would join the strings of `['a' 'b']`, which is how NumPy prints an array.
+    if len(trimmed) > _MAX_PYTHON_LITERAL or _ADJACENT_STRINGS.match(trimmed):
+        return text
+    try:
+        value = ast.literal_eval(trimmed)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
+    return value if isinstance(value, list | dict) and value != [...] else text

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
 from evallake.ingest.errors import InputError
+
+# What the values of a sheet with no header are called.
+VALUE = "value"
+_LISTED_COLUMNS = 20
 
 
 def fold_name(name: str) -> str:
@@ -31,6 +35,8 @@ class Sheet:
     table: pa.Table
     # Turns a row's index in `table` into its place in the file, as an editor would show it.
     place: Callable[[int], str] = lambda index: f"row {index + 1}"
+    # The data gave its values no name, as a file of lines does. They are in the column VALUE.
+    unnamed: bool = False
 
     def __len__(self) -> int:
         return self.table.num_rows
@@ -41,11 +47,25 @@ class Sheet:
     def require(self, *names: str, flag: str) -> str:
         """Like `find`, but a missing column is an error that points to `flag`."""
         if (found := self.find(*names)) is None:
+            present = self.table.column_names
+            listed = ", ".join(name[:60] for name in present[:_LISTED_COLUMNS]) or "none"
+            more = f" and {len(present) - _LISTED_COLUMNS:,} more" if len(present) > _LISTED_COLUMNS else ""
             raise InputError(
-                f'{self.name} has no column "{names[0]}". Its columns are: '
-                f"{', '.join(self.table.column_names) or 'none'}. Name the right one with {flag}."
+                f'{self.name} has no column "{names[0]}". Its columns are: {listed}{more}. '
+                f"Name the right one with {flag}."
             )
         return found
 
+    def take(self, indices: pa.Array | pa.ChunkedArray) -> "Sheet":
+        """Some of the rows, which still know their places."""
+        place = self.place
+        return replace(
+            self, table=self.table.take(indices), place=lambda index: place(indices[index].as_py())
+        )
+
     def error(self, index: int, problem: str) -> InputError:
         return InputError(f"{self.name}, {self.place(index)}: {problem}")
+
+
+def unnamed_sheet(name: str, values: pa.Array | pa.ChunkedArray) -> Sheet:
+    return Sheet(name, pa.table({VALUE: values}), unnamed=True)

@@ -1,5 +1,6 @@
 """What every reader shares: finding columns, and pairing predictions with the gold."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
@@ -8,12 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import as_keys, as_text
-from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.files.cells import Column, as_keys, as_text, first_true
+from evallake.ingest.files.sheet import VALUE, Sheet
 from evallake.ingest.files.source import Source
 
 Role = Literal["gold", "prediction"]
-Column = pa.Array | pa.ChunkedArray
 
 
 @dataclass(frozen=True)
@@ -50,14 +50,9 @@ class Examples:
 
     def take(self, indices: Column) -> "Examples":
         """Some of the examples, under the ids that they had in the whole."""
-        place = self.sheet.place
         return replace(
             self,
-            sheet=replace(
-                self.sheet,
-                table=self.sheet.table.take(indices),
-                place=lambda index: place(indices[index].as_py()),
-            ),
+            sheet=self.sheet.take(indices),
             ids=positions_as_ids(indices) if self.ids is None else self.ids.take(indices),
             inputs=None if self.inputs is None else self.inputs.take(indices),
             gold=self.gold.take(indices),
@@ -76,11 +71,6 @@ class Predictions:
 
 def positions_as_ids(indices: Column) -> Column:
     return pc.add(indices, 1).cast(pa.string())
-
-
-def first_true(mask: Column) -> int | None:
-    index = pc.index(mask, True).as_py()
-    return None if index < 0 else index
 
 
 class Reader:
@@ -137,7 +127,9 @@ class Reader:
         label = self.required_column(sheet, self.columns.label, self.label_names, "--label-col")
         gold = self.gold_values(sheet, label)
         if gold.null_count:
-            raise sheet.error(first_true(gold.is_null()) or 0, f'"{label}" is empty. Fill it in or drop the row.')
+            raise sheet.error(
+                first_true(gold.is_null()) or 0, f'"{label}" is empty. Fill it in or drop the row.'
+            )
         by = [sheet.require(name, flag="--by") for name in self.columns.by]
         named = dict(zip(self.columns.by, by, strict=True))
         named |= {name: at for name in self.default_slices if (at := sheet.find(name)) and at not in by}
@@ -149,7 +141,9 @@ class Reader:
     def predictions(self, source: Source | None, examples: Examples) -> Predictions:
         """Saved predictions. With no `source`, they are a column of the gold's own table."""
         sheet = examples.sheet if source is None else self.sheet(source, "prediction")
-        column = self.required_column(sheet, self.columns.prediction, self.prediction_names, "--predicted-col")
+        if source is not None and not len(sheet):
+            raise InputError(f"{sheet.name} holds no predictions.")
+        column = self.prediction_column(sheet, examples)
         values = self.predicted_values(sheet, column)
         rows, notes = (None, {}) if source is None else self.pair(examples, sheet)
         if rows is not None:
@@ -158,6 +152,17 @@ class Reader:
             index, problem = misfit
             raise sheet.error(index if rows is None else rows[index].as_py(), problem)
         return Predictions(values, (column,), notes)
+
+    def prediction_column(self, sheet: Sheet, examples: Examples) -> str:
+        """In a file of their own, predictions may also go by the gold's column name."""
+        chosen = self.columns.prediction
+        if sheet is examples.sheet and sheet.unnamed:
+            raise InputError(f"{sheet.name} holds only the gold. Give the predictions with --pred.")
+        if sheet is not examples.sheet and not chosen and not sheet.find(*self.prediction_names):
+            label = sheet.find(*filter(None, [self.columns.label]), *self.label_names)
+            if label and not is_copy_of_gold(sheet, label, examples.sheet):
+                return label
+        return self.required_column(sheet, chosen, self.prediction_names, "--predicted-col")
 
     def outputs(self, outputs: Sequence[Any], examples: Examples) -> Column:
         """A provider's outputs for `examples`, as `prediction_type`. An invalid one raises InputError."""
@@ -190,10 +195,26 @@ class Reader:
         return sheet.find(*filter(None, [self.columns.id]), *self.id_names)
 
     def required_column(self, sheet: Sheet, chosen: str | None, usual: Sequence[str], flag: str) -> str:
+        if sheet.unnamed and not (chosen and sheet.find(chosen)):
+            return VALUE
         return sheet.require(*([chosen] if chosen else usual), flag=flag)
 
-    def optional_column(self, sheet: Sheet, chosen: str | None, usual: Sequence[str], flag: str) -> str | None:
+    def optional_column(
+        self, sheet: Sheet, chosen: str | None, usual: Sequence[str], flag: str
+    ) -> str | None:
         return sheet.require(chosen, flag=flag) if chosen else sheet.find(*usual)
+
+
+def is_copy_of_gold(sheet: Sheet, column: str, gold: Sheet) -> bool:
+    """Whether `column` may be the gold's labels, carried along beside predictions of an unusual name."""
+    original = gold.find(column)
+    if original is None or all(map(gold.find, sheet.table.column_names)):
+        return False
+    # Their order and types may differ, so the two are compared as collections of text.
+    theirs, ours = (
+        Counter(map(str, cells.to_pylist())) for cells in (sheet.table[column], gold.table[original])
+    )
+    return theirs == ours
 
 
 def unique_ids(sheet: Sheet, column: str) -> Column:

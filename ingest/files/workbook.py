@@ -1,0 +1,78 @@
+"""Excel workbooks. Cells become the text that a CSV of the same sheet would hold."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Sequence
+from itertools import islice
+
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+
+from evallake.ingest.errors import InputError
+from evallake.ingest.files import header, limits
+from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.files.values import to_text
+
+_FILLED_CELL = re.compile(rb"""\br=["']([A-Za-z]+)(\d{1,12})["'][^>/]*>""")
+_SHARED_STRING_USE = re.compile(rb"""\bt=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d{1,12})<""")
+
+
+def read_workbook(data: bytes, name: str, expected: Sequence[str]) -> Sheet:
+    """The first worksheet among those whose header has the most expected names."""
+    try:
+        _check_size(data, name)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+        pages = (book.get_sheet_by_name(title) for title in book.sheet_names)
+        page = max(
+            (page for page in pages if page.height), key=lambda page: _fit(page, expected), default=None
+        )
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise InputError(f"{name} can't be read as a workbook ({error}). Save it again as xlsx.") from None
+    if page is None:
+        return Sheet(name, pa.table({}))
+    rows = page.to_python(skip_empty_area=True)
+    head = _head(rows)
+    at = header.find_header(head, expected)
+    headless = header.is_data(head, at, expected)
+    first = at + (not headless)
+    body = rows[first:]
+    columns = [pa.array([to_text(row[at]) for row in body], pa.string()) for at in range(len(rows[0]))]
+    cells = pa.table(columns, names=[str(number) for number in range(len(columns))])
+    top = (page.start or (0, 0))[0] + first + 1
+    return header.build_sheet(
+        name, None if headless else head[at], cells, expected, lambda row: f"row {top + row}"
+    )
+
+
+def _head(rows: Sequence[Sequence[object]]) -> list[list[str]]:
+    return [[to_text(cell) for cell in row] for row in islice(rows, header.HEAD_ROWS)]
+
+
+def _fit(page: CalamineSheet, expected: Sequence[str]) -> int:
+    return max(header.known_names(row, expected) for row in _head(page.to_python(nrows=header.HEAD_ROWS)))
+
+
+def _check_size(data: bytes, name: str) -> None:
+    """Calamine lays out the whole grid and copies shared text into each cell, so both are measured first."""
+    limit = limits.unpacked_limit(len(data))
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(part.file_size for part in archive.infolist()) > limit:
+            raise limits.too_large(name, limit)
+        parts = {part.filename.lower(): archive.read(part) for part in archive.infolist()}
+    strings = re.split(rb"<(?:\w+:)?si\b", parts.pop("xl/sharedstrings.xml", b""))[1:]
+    for xml in parts.values():
+        limits.check_count(name, _grid_cells(xml), limits.MAX_WORKBOOK_CELLS, "cells in the range it uses")
+        uses = map(int, _SHARED_STRING_USE.findall(xml))
+        if sum(len(strings[use]) for use in uses if use < len(strings)) > limit:
+            raise limits.too_large(name, limit)
+
+
+def _grid_cells(xml: bytes) -> int:
+    letters, last_row = {b"A"}, 0
+    for cell in _FILLED_CELL.finditer(xml):
+        letters.add(cell[1])
+        last_row = max(last_row, int(cell[2]))
+    widest = max(letters, key=lambda column: (len(column), column.upper())).upper()[:8]
+    return last_row * sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(widest[::-1]))
