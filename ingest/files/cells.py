@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,7 +12,7 @@ from evallake.ingest.files.limits import MAX_NESTING
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.values import to_array
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 _WHOLE_NUMBER = r"^(-?\d+)(?:\.0+|,00?)$"
 _SPELLED_BOOLEANS = ("TRUE", "True", "FALSE", "False")

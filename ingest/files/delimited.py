@@ -49,10 +49,15 @@ def find_layout(text: bytes, expected: Sequence[str], usual: str = ",") -> Layou
         lines[0] = ""
     layouts = []
     for delimiter in hint[1] if hint and hint[1] in DELIMITERS else dict.fromkeys(usual + DELIMITERS):
-        # Line by line, so that a stray quote in a title can't swallow the header.
-        head = [next(_reader([line], delimiter), []) for line in lines] or [[]]
+        head = [_split(line, delimiter) for line in lines or [""]]
         layouts.append(Layout(delimiter, head, header.find_header(head, expected)))
     return max(layouts, key=lambda layout: (header.known_names(layout.names, expected), regularity(layout)))
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    """One line by itself, so that a stray quote in a title can't swallow the header."""
+    quoting = csv.QUOTE_NONE if line.count('"') % 2 else csv.QUOTE_MINIMAL
+    return next(_reader([line], delimiter, quoting=quoting), [])
 
 
 def regularity(layout: Layout) -> float:
@@ -66,7 +71,7 @@ def read_delimited(load: Callable[[], bytes], name: str, layout: Layout, expecte
     if not header.filled(layout.names):
         return Sheet(name, pa.table({}))
     headless = header.is_data(layout.head, layout.at, expected)
-    skipped = layout.at + (not headless)
+    skipped = [len(row) for row in layout.head].index(len(layout.names)) if headless else layout.at + 1
     start = _line_start(text, skipped)
     has_quotes = text.find(b'"', start) >= 0
     is_regular = not has_quotes or _quotes_are_regular(text, start, layout)

@@ -23,8 +23,8 @@ def read_workbook(data: bytes, name: str, expected: Sequence[str]) -> Sheet:
     """The first worksheet among those whose header has the most expected names."""
     try:
         _check_size(data, name)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
-        pages = (book.get_sheet_by_name(title) for title in book.sheet_names)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        pages = (book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names)
         page = max(
             (page for page in pages if page.height), key=lambda page: _fit(page, expected), default=None
         )

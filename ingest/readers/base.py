@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_keys, as_text, first_true
+from evallake.ingest.files.header import is_blank
 from evallake.ingest.files.sheet import VALUE, Sheet
 from evallake.ingest.files.source import Source
 
@@ -126,6 +127,8 @@ class Reader:
             raise InputError(f"{sheet.name} holds no examples.")
         label = self.required_column(sheet, self.columns.label, self.label_names, "--label-col")
         gold = self.gold_values(sheet, label)
+        if gold.null_count and 0 < (length := length_without_padding(sheet)) < len(sheet):
+            return self.examples_from(sheet.take(pa.arange(0, length)))
         if gold.null_count:
             raise sheet.error(
                 first_true(gold.is_null()) or 0, f'"{label}" is empty. Fill it in or drop the row.'
@@ -176,6 +179,10 @@ class Reader:
         """Each example's row in `sheet` (None if they are in the same order), and what was left over."""
         id_column = self.id_column(sheet)
         if examples.ids is None or id_column is None:
+            if (rows := rows_by_first_column(examples.sheet, sheet)) is not None:
+                return rows, {}
+            if len(sheet) > len(examples) >= length_without_padding(sheet):
+                return pa.arange(0, len(examples)), {}
             if len(sheet) != len(examples):
                 raise InputError(
                     f"{examples.sheet.name} has {len(examples):,} rows but {sheet.name} has {len(sheet):,}, "
@@ -203,6 +210,25 @@ class Reader:
         self, sheet: Sheet, chosen: str | None, usual: Sequence[str], flag: str
     ) -> str | None:
         return sheet.require(chosen, flag=flag) if chosen else sheet.find(*usual)
+
+
+def length_without_padding(sheet: Sheet) -> int:
+    """The length of a file of lines without the blank ones at its end."""
+    if not sheet.unnamed or sheet.table.schema.types != [pa.string()]:
+        return len(sheet)
+    filled = pc.indices_nonzero(pc.invert(is_blank(sheet.table[VALUE])))
+    return filled[-1].as_py() + 1 if len(filled) else 0
+
+
+def rows_by_first_column(gold: Sheet, predictions: Sheet) -> Column | None:
+    """The pairing of two `key<TAB>value` files with no header that list the same keys in another order."""
+    if not all(sheet.unnamed and sheet.find("text") for sheet in (gold, predictions)):
+        return None
+    keys, theirs = gold.table["text"], predictions.table["text"]
+    if len(keys) != len(theirs) or keys.equals(theirs):
+        return None
+    rows = pc.index_in(keys, value_set=theirs)
+    return rows if pc.count_distinct(rows).as_py() == len(rows) else None
 
 
 def is_copy_of_gold(sheet: Sheet, column: str, gold: Sheet) -> bool:
