@@ -37,13 +37,12 @@ class Layout:
     @property
     def is_spaced(self) -> bool:
         """Typed as `id, text, label`: the space after each delimiter belongs to no cell."""
-        rows = [row for row in self.head[self.at : self.at + 2] if len(row) > 1]
-        return bool(rows) and all(cell.startswith(" ") for row in rows for cell in row[1:])
+        return len(self.names) > 1 and all(cell.startswith(" ") for cell in self.names[1:])
 
 
 def find_layout(text: bytes, expected: Sequence[str], usual: str = ",") -> Layout:
     """The delimiter and header row that give the most expected names, or else the most regular rows."""
-    lines = [line.decode(errors="ignore") for line in text[:_HEAD_BYTES].splitlines()[: header.HEAD_ROWS]]
+    lines = [line.decode(errors="ignore").rstrip("\r\n") for line in _first_lines(text)]
     hint = re.fullmatch(r'"?sep=(.)"?\W*', lines[0]) if lines else None
     if hint:
         lines[0] = ""
@@ -72,7 +71,7 @@ def read_delimited(load: Callable[[], bytes], name: str, layout: Layout, expecte
         return Sheet(name, pa.table({}))
     headless = header.is_data(layout.head, layout.at, expected)
     skipped = [len(row) for row in layout.head].index(len(layout.names)) if headless else layout.at + 1
-    start = _line_start(text, skipped)
+    start = sum(map(len, _first_lines(text)[:skipped]))
     has_quotes = text.find(b'"', start) >= 0
     is_regular = not has_quotes or _quotes_are_regular(text, start, layout)
     # Tab-separated text is as often written with no quoting at all, and then its quotes are plain text.
@@ -92,8 +91,8 @@ def read_delimited(load: Callable[[], bytes], name: str, layout: Layout, expecte
     )
 
 
-def _line_start(text: bytes, line: int) -> int:
-    return sum(map(len, text[:_HEAD_BYTES].splitlines(keepends=True)[:line]))
+def _first_lines(text: bytes) -> list[bytes]:
+    return list(islice(io.BytesIO(text[:_HEAD_BYTES]), header.HEAD_ROWS))
 
 
 def _quotes_are_regular(text: bytes, start: int, layout: Layout) -> bool:

@@ -190,10 +190,13 @@ class Reader:
                     'Make them equally long, or give both an "id" column.'
                 )
             return None, {}
-        ids = unique_ids(sheet, id_column)
+        ids = as_keys(sheet, id_column)
         if ids.equals(examples.ids):
             return None, {}
         rows = pc.index_in(examples.ids, value_set=ids)
+        # If every row found a partner among the gold's distinct ids, none is empty or repeated.
+        if len(rows) - rows.null_count < len(ids):
+            unique_ids(sheet, id_column)
         if rows.null_count == len(rows):
             raise no_common_id(examples, sheet, ids)
         return rows, {"predictions_outside_gold": len(sheet) - (len(rows) - rows.null_count)}
@@ -247,12 +250,19 @@ def unique_ids(sheet: Sheet, column: str) -> Column:
     ids = as_keys(sheet, column)
     if ids.null_count:
         raise sheet.error(first_true(ids.is_null()) or 0, f'"{column}" is empty. Every row needs an id.')
-    if pc.count_distinct(ids).as_py() < len(ids):
+    if not is_ascending(ids) and pc.count_distinct(ids).as_py() < len(ids):
         first_rows = pc.index_in(ids, value_set=ids)
         index = first_true(pc.not_equal(first_rows, pa.arange(0, len(ids)))) or 0
         earlier = sheet.place(first_rows[index].as_py())
         raise sheet.error(index, f'the id "{ids[index]}" repeats {earlier}. Give each row an id of its own.')
     return ids
+
+
+def is_ascending(ids: Column) -> bool:
+    """Whether ids run like `a9`, `a10`, `a11`. Most do, and that shows them distinct faster than hashing."""
+    lengths = pc.binary_length(ids)
+    is_later = pc.and_(pc.equal(lengths[1:], lengths[:-1]), pc.greater(ids[1:], ids[:-1]))
+    return pc.all(pc.or_(pc.greater(lengths[1:], lengths[:-1]), is_later), min_count=0).as_py()
 
 
 def no_common_id(examples: Examples, sheet: Sheet, ids: Column) -> InputError:

@@ -1,0 +1,70 @@
+import pytest
+
+from evallake.ingest.errors import InputError
+from evallake.ingest.files.cells import as_keys
+from evallake.ingest.files.source import Source
+from evallake.ingest.readers.base import Columns, Reader
+
+
+class KeyReader(Reader):
+    gold_values = predicted_values = staticmethod(as_keys)
+
+
+@pytest.fixture
+def pair(tmp_path):
+    def source(name, content):
+        if not isinstance(content, str):
+            return Source(content, name)
+        path = tmp_path / (name + (".csv" if "," in content else ".txt"))
+        path.write_text(content)
+        return Source(path)
+
+    def pair(gold, predictions, **columns):
+        reader = KeyReader(Columns(**columns))
+        examples = reader.examples([source("gold", gold)])
+        found = reader.predictions(predictions and source("pred", predictions), examples)
+        return list(zip(examples.gold.to_pylist(), found.values.to_pylist(), strict=True)), found.notes
+
+    return pair
+
+
+@pytest.mark.parametrize(
+    ("gold", "predictions"),
+    [
+        ("label,prediction\na,x\nb,y\n", None),
+        ("id,label\n1,a\n2,b\n", "id,prediction\n2.0,y\n 1,x\n"),
+        ("id,label\n1,a\n2,b\n", {2: "y", 1: "x"}),
+        ("id,label\n1,a\n2,b\n", ["x", "y"]),
+        ("id,label\n1,a\n2,b\n", "line,label,score\n1,x,0.5\n2,y,0.5\n"),
+        ("a\nb\n\n\n", "x\ny"),
+        ("a\nb", "x\ny\n\n"),
+        ("label\na\nb\n", "Prediction\nx\ny\n"),
+        ("one\ta\ntwo\tb\n", "two\ty\none\tx\n"),
+    ],
+)
+def test_predictions_find_their_examples(pair, gold, predictions):
+    assert pair(gold, predictions)[0] == [("a", "x"), ("b", "y")]
+
+
+def test_missing_and_surplus_ids(pair):
+    pairs, notes = pair("id,label\n1,a\n2,b\n", "id,prediction\n2,y\n3,z\n4,z\n")
+    assert pairs == [("a", None), ("b", "y")]
+    assert notes == {"predictions_outside_gold": 2}
+
+
+@pytest.mark.parametrize(
+    ("gold", "predictions", "message"),
+    [
+        ("id,label\n1,a\n2,b\n\n1,c\n", ["x"], r'gold.csv, row 5: the id "1" repeats row 2'),
+        ("id,label\n1,a\n2,b\n", "id,prediction\n1,x\n1,y\n", r'pred.csv, row 3: the id "1" repeats'),
+        ("id,label\n1,a\n2,b\n", "id,prediction\n1,x\n,y\n", r'pred.csv, row 3: "id" is empty'),
+        ("id,label\n1,a\n", "id,prediction\n01,x\n", "no id in common"),
+        ("a\nb\n", "x\n", "has 2 rows but .* has 1"),
+        ("a\n\nb\n", "x\ny\nz\n", "gold.txt, line 2: .* is empty"),
+        ("a\nb\n", None, "holds only the gold"),
+        ("id,label\n1,a\n", "id,label,guess\n1,a,x\n", "Its columns are: id, label, guess"),
+    ],
+)
+def test_what_does_not_pair_is_an_error(pair, gold, predictions, message):
+    with pytest.raises(InputError, match=message):
+        pair(gold, predictions)
