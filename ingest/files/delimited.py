@@ -42,7 +42,7 @@ class Layout:
 
 def find_layout(text: bytes, expected: Sequence[str], usual: str = ",") -> Layout:
     """The delimiter and header row that give the most expected names, or else the most regular rows."""
-    lines = [line.decode(errors="ignore").rstrip("\r\n") for line in _first_lines(text)]
+    lines = [line.decode(errors="ignore").rstrip("\n").replace("\r", "") for line in _first_lines(text)]
     hint = re.fullmatch(r'"?sep=(.)"?\W*', lines[0]) if lines else None
     if hint:
         lines[0] = ""
