@@ -2,7 +2,9 @@
 
 import ast
 import json
+import os
 import re
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import pyarrow as pa
@@ -15,6 +17,7 @@ from evallake.ingest.files.values import to_array
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 _WHOLE_NUMBER = r"^(-?\d+)(?:\.0+|,00?)$"
+_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 _SPELLED_BOOLEANS = ("TRUE", "True", "FALSE", "False")
 _SAMPLE_ROWS = 1000
 # Python's own parser needs far more memory than JSON's, so it is kept to cells of a modest size.
@@ -82,6 +85,30 @@ def _tidy_keys(cells: Column) -> Column:
 
 def _has_zero_decimals(cells: Column) -> bool:
     return pc.any(pc.match_substring_regex(cells.filter(pc.ends_with(cells, "00")), _WHOLE_NUMBER)).as_py()
+
+
+def as_numbers(sheet: Sheet, column: str, kind: pa.DataType) -> pa.ChunkedArray:
+    """Numbers of the given type. Blank and NaN are null, and text may have a decimal comma."""
+    cells = sheet.table[column]
+    try:
+        numbers = cells.cast(kind)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        texts = pc.replace_substring(as_keys(sheet, column), ",", ".")
+        is_whole = pa.types.is_integer(kind)
+        pattern = rf"^-?\d{{1,{len(str(2 ** (kind.bit_width - 1))) - 1}}}$" if is_whole else _NUMBER
+        if (index := first_true(pc.invert(pc.match_substring_regex(texts, pattern)))) is not None:
+            wanted = "a whole number" if is_whole else "a number"
+            raise sheet.error(index, f'"{column}" is "{cells[index]}", but it takes {wanted}.') from None
+        numbers = texts.cast(kind)
+    is_nan = pc.is_nan(numbers)
+    return pc.if_else(is_nan, None, numbers) if pc.any(is_nan).as_py() else numbers
+
+
+def resolve_paths(paths: Column, beside: Path | None) -> Column:
+    """Absolute paths. Relative ones start from the folder of the file `beside`, or else the current one."""
+    folder = beside.absolute().parent if beside and beside.is_file() else Path.cwd()
+    is_absolute = pc.match_substring_regex(paths, r"^([/\\]|[A-Za-z]:[/\\])")
+    return pc.if_else(is_absolute, paths, pc.binary_join_element_wise(str(folder), paths, os.sep))
 
 
 def as_nested(sheet: Sheet, column: str) -> pa.ChunkedArray:

@@ -3,6 +3,7 @@
 The libraries are recognised by what their objects offer, so none of them is imported here.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ def sheet_from_memory(name: str, data: Any, expected: Sequence[str]) -> Sheet:
     elif library == "pandas":
         data = _from_pandas(data)
     elif hasattr(data, "with_format") and hasattr(data, "num_rows"):
-        data = _from_hugging_face(name, data)
+        return _from_hugging_face(name, data)
     elif hasattr(data, "sparkSession"):
         # toArrow came with Spark 4.
         data = data.toArrow() if hasattr(data, "toArrow") else [row.asDict(True) for row in data.collect()]
@@ -102,22 +103,28 @@ def _from_pandas(data: Any) -> pa.Table | pa.Array | pa.ChunkedArray:
     return pa.table([_from_pandas(cells) for _, cells in data.items()], names=list(map(str, data.columns)))
 
 
-def _from_hugging_face(name: str, dataset: Any) -> pa.Table:
+def _from_hugging_face(name: str, dataset: Any) -> Sheet:
     if isinstance(dataset, Mapping):
         raise InputError(f"{name} holds several splits ({', '.join(map(str, dataset))}). Pass one of them.")
-    table = dataset.with_format("arrow")[:]
-    columns = [
-        _class_names(table[title].combine_chunks(), dataset.features[title]) for title in table.column_names
-    ]
-    return pa.table(columns, names=table.column_names)
+    table, features = _sheet(name, dataset.with_format("arrow")[:]).table, dataset.features
+    columns = {title: _named(table[title].combine_chunks(), features[title]) for title in table.column_names}
+    classes = {
+        title: _class_names(features[title]) for title in columns if hasattr(features[title], "int2str")
+    }
+    return Sheet(name, pa.table(columns), class_names=classes)
 
 
-def _class_names(cells: pa.Array, feature: Any) -> pa.Array:
+def _named(cells: pa.Array, feature: Any) -> pa.Array:
     """A ClassLabel's numbers as its names. A negative number marks a label that is withheld."""
     if hasattr(feature, "int2str"):
-        return pa.array(feature.names, pa.string()).take(pc.if_else(pc.less(cells, 0), None, cells))
+        return pa.array(_class_names(feature), pa.string()).take(pc.if_else(pc.less(cells, 0), None, cells))
     if hasattr(getattr(feature, "feature", None), "int2str"):
-        lists = cells.cast(_simple_type(cells.type))
-        names = _class_names(lists.values, feature.feature)
-        return pa.ListArray.from_arrays(lists.offsets, names, mask=lists.is_null())
+        names = _named(cells.values, feature.feature)
+        return pa.ListArray.from_arrays(cells.offsets, names, mask=cells.is_null())
     return cells
+
+
+def _class_names(feature: Any) -> list[str]:
+    """Classes that share a name are told apart by their numbers."""
+    uses = Counter(feature.names)
+    return [name if uses[name] == 1 else f"{name} ({number})" for number, name in enumerate(feature.names)]

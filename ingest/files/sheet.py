@@ -1,8 +1,8 @@
 """A table as the user gave it, which can say where each of its rows came from."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
@@ -37,6 +37,8 @@ class Sheet:
     place: Callable[[int], str] = lambda index: f"row {index + 1}"
     # The data gave its values no name, as a file of lines does. They are in the column VALUE.
     unnamed: bool = False
+    # For a column that was a Hugging Face ClassLabel, the names of its classes in order.
+    class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return self.table.num_rows
