@@ -1,0 +1,64 @@
+"""evallake: an evaluation warehouse. Only the names in `__all__` are promised."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evallake.api.evaluating import evaluate
+    from evallake.api.lakes import catalog, connect, publish, sql
+    from evallake.api.running import run
+    from evallake.ingest.datasets import Dataset
+    from evallake.ingest.errors import EvallakeError, InputError
+    from evallake.ingest.readers.base import Columns
+    from evallake.providers.base import Failure, Provider, ProviderError
+    from evallake.providers.registry import Registration
+    from evallake.warehouse.report import Report
+    from evallake.warehouse.suites.base import Claim, Suite
+    from evallake.warehouse.suites.registry import register_suite
+
+# Imported on first use, so that a command pays only for what it needs.
+_HOMES = {
+    "api.evaluating": ("evaluate",),
+    "api.lakes": ("catalog", "connect", "publish", "sql"),
+    "api.running": ("run",),
+    "ingest.datasets": ("Dataset",),
+    "ingest.errors": ("EvallakeError", "InputError"),
+    "ingest.readers.base": ("Columns",),
+    "providers.base": ("Failure", "Provider", "ProviderError"),
+    "providers.registry": ("Registration",),
+    "warehouse.report": ("Report",),
+    "warehouse.suites.base": ("Claim", "Suite"),
+    "warehouse.suites.registry": ("register_suite",),
+}
+
+__all__ = [
+    "Claim",
+    "Columns",
+    "Dataset",
+    "EvallakeError",
+    "Failure",
+    "InputError",
+    "Provider",
+    "ProviderError",
+    "Registration",
+    "Report",
+    "Suite",
+    "catalog",
+    "connect",
+    "evaluate",
+    "publish",
+    "register_suite",
+    "run",
+    "sql",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"evallake.{module}"), name)
+    raise AttributeError(f"module 'evallake' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -67,7 +67,9 @@ class Provider:
 
     def batches(self, inputs: Sequence[Any]) -> Iterable[Sequence[int]]:
         """Group the positions of `inputs` into calls, in any order. Each position appears once."""
-        return (range(i, min(i + self.batch_size, len(inputs))) for i in range(0, len(inputs), self.batch_size))
+        return (
+            range(i, min(i + self.batch_size, len(inputs))) for i in range(0, len(inputs), self.batch_size)
+        )
 
     def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
         """Return one output, `Detailed` or `Failure` per input, in order."""
@@ -75,6 +77,29 @@ class Provider:
 
     def close(self) -> None:
         """Release what `load` took."""
+
+
+class Wrapper(Provider):
+    """Passes everything on to another provider. A subclass overrides what it changes."""
+
+    def __init__(self, inner: Provider) -> None:
+        self.inner = inner
+        self.concurrency = inner.concurrency
+
+    def describe(self) -> dict[str, Any]:
+        return self.inner.describe()
+
+    def load(self) -> None:
+        self.inner.load()
+
+    def batches(self, inputs: Sequence[Any]) -> Iterable[Sequence[int]]:
+        return self.inner.batches(inputs)
+
+    def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
+        return self.inner.predict(inputs)
+
+    def close(self) -> None:
+        self.inner.close()
 
 
 def library_versions(*distributions: str) -> dict[str, str]:

@@ -1,0 +1,74 @@
+"""The whole graph, from each suite's dataset to the results page."""
+
+import os
+from collections.abc import Mapping
+
+import dagster as dg
+
+from evallake.dagster_project.dbt_assets import metric_assets
+from evallake.dagster_project.failures import as_failure
+from evallake.dagster_project.settings import Settings
+from evallake.dagster_project.suite_assets import dataset_asset, predictions_asset, scores_asset
+from evallake.warehouse.publishing.publisher import publish
+from evallake.warehouse.suites.base import Suite
+
+PAGE = "results_page"
+
+
+def page_asset(suites: Mapping[str, Suite]) -> dg.AssetsDefinition:
+    @dg.asset(
+        name=PAGE,
+        group_name="publishing",
+        deps=[f"{suite.slug}_scores" for suite in suites.values()],
+        kinds={"markdown", "json"},
+        description="The results page and its sidecar. Sections that weren't run are carried forward.",
+    )
+    def page(settings: Settings) -> dg.MaterializeResult:
+        destination = settings.destination()
+        with as_failure():
+            snapshot = publish(settings.open_lake(), suites, destination, settings.only_runs)
+        return dg.MaterializeResult(
+            metadata={
+                "path": dg.MetadataValue.path(destination.markdown.absolute()),
+                "sections": len(snapshot.sections),
+                "page": dg.MetadataValue.md(destination.markdown.read_text(encoding="utf-8")),
+            }
+        )
+
+    return page
+
+
+def build_assets(suites: Mapping[str, Suite]) -> list[dg.AssetsDefinition]:
+    own = [
+        make(suite) for suite in suites.values() for make in (dataset_asset, predictions_asset, scores_asset)
+    ]
+    return [*own, metric_assets(list(suites.values())), page_asset(suites)]
+
+
+def scoring_selection(suites: list[Suite]) -> dg.AssetSelection:
+    """From the suites' predictions, which are left out, to the page."""
+    below = dg.AssetSelection.assets(*(f"{suite.slug}_predictions" for suite in suites)).downstream(
+        include_self=False
+    )
+    above = dg.AssetSelection.assets(*(f"{suite.slug}_scores" for suite in suites)).upstream()
+    return (below & above) | dg.AssetSelection.assets(PAGE)
+
+
+def predicting_selection(suites: list[Suite]) -> dg.AssetSelection:
+    return dg.AssetSelection.assets(*(f"{suite.slug}_predictions" for suite in suites)).upstream()
+
+
+def build_definitions(suites: Mapping[str, Suite]) -> dg.Definitions:
+    os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
+    jobs = [
+        dg.define_asset_job(
+            f"{suite.slug}_suite",
+            predicting_selection([suite]) | scoring_selection([suite]),
+            description=f"Runs the suite {suite.name} and publishes the page.",
+        )
+        for suite in suites.values()
+    ]
+    # A process for each step would import everything again, which takes longer than most steps.
+    return dg.Definitions(
+        build_assets(suites), jobs=jobs, resources={"settings": Settings()}, executor=dg.in_process_executor
+    )

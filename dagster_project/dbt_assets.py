@@ -1,0 +1,106 @@
+"""The dbt models as assets, built by dbt itself for the runs that have no scores yet."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from graphlib import TopologicalSorter
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+from dagster_dbt import DagsterDbtTranslator, DagsterDbtTranslatorSettings, DbtCliResource, dbt_assets
+from dagster_dbt.errors import DagsterDbtCliRuntimeError
+from packaging.version import Version
+
+from evallake.dagster_project.failures import as_failure
+from evallake.dagster_project.settings import Settings
+from evallake.ingest.digests import value_digest
+from evallake.ingest.errors import EvallakeError
+from evallake.providers.base import library_versions
+from evallake.warehouse.lake.records import Run
+from evallake.warehouse.lake.scores import Scores
+from evallake.warehouse.scoring.project import TIMING_MODEL, compiled_project, dbt_executable, scorer_models
+from evallake.warehouse.scoring.scratch import scratch_project, write_back
+from evallake.warehouse.suites.base import Suite
+from evallake.warehouse.tasks import get_task
+
+
+class _LocalDbt(DbtCliResource):
+    @cached_property
+    def _cli_version(self) -> Version:
+        """dagster-dbt would run `dbt --version`, which takes over a second and asks the package index."""
+        return Version(library_versions("dbt-core")["dbt-core"])
+
+
+class _Translator(DagsterDbtTranslator):
+    """A dbt source stands for the predictions of every suite that feeds it."""
+
+    def __init__(self, suites: Sequence[Suite], sql: Mapping[str, str]) -> None:
+        super().__init__(DagsterDbtTranslatorSettings(enable_asset_checks=False))
+        self.suites, self.sql = suites, sql
+
+    def get_asset_spec(self, manifest: Mapping[str, Any], unique_id: str, project: Any) -> dg.AssetSpec:
+        spec = super().get_asset_spec(manifest, unique_id, project)
+        if not unique_id.startswith("model."):
+            return spec
+        sources = {dep.asset_key.path[-1] for dep in spec.deps if dep.asset_key.path[0] == "lake"}
+        feeding = [suite for suite in self.suites if sources & {get_task(suite.task).scorer, "timings"}]
+        deps = [dep.asset_key for dep in spec.deps if dep.asset_key.path[0] != "lake"]
+        return spec.replace_attributes(
+            deps=[*deps, *(dg.AssetKey(f"{suite.slug}_predictions") for suite in feeding)],
+            group_name="metrics",
+            # dagster-dbt's own version misses a change to a macro.
+            code_version=value_digest(self.sql.get(spec.key.path[-1]))[:12],
+        )
+
+
+def metric_assets(suites: Sequence[Suite]) -> dg.AssetsDefinition:
+    project = compiled_project()
+    translator = _Translator(suites, project.sql)
+    scorers = {get_task(suite.task).scorer for suite in suites}
+
+    @dbt_assets(
+        manifest=project.manifest, select=" ".join(_selectors(scorers)), dagster_dbt_translator=translator
+    )
+    def dbt_models(context: dg.AssetExecutionContext, settings: Settings) -> Iterator[dg.MaterializeResult]:
+        selected = {key.path[-1] for key in context.selected_asset_keys}
+        chosen = {scorer for scorer in scorers if selected & set(scorer_models(scorer))}
+        with as_failure():
+            scores = Scores(settings.open_lake(), compiled_project())
+            runs = scores.pending(
+                [run for run in scores.lake.runs() if run.suite and get_task(run.task).scorer in chosen]
+            )
+            seconds = _build(scores, runs) if runs else {}
+        for key in _in_order(context.assets_def, context.selected_asset_keys):
+            built = {"dbt_seconds": seconds[key.path[-1]]} if key.path[-1] in seconds else {}
+            yield dg.MaterializeResult(asset_key=key, metadata={"runs_scored": len(runs), **built})
+
+    return dbt_models
+
+
+def _selectors(scorers: set[str]) -> list[str]:
+    return [*(f"+{scorer}_metrics" for scorer in sorted(scorers)), TIMING_MODEL]
+
+
+def _in_order(assets: dg.AssetsDefinition, keys: Any) -> list[dg.AssetKey]:
+    graph = {spec.key: [dep.asset_key for dep in spec.deps] for spec in assets.specs}
+    return [key for key in TopologicalSorter(graph).static_order() if key in keys]
+
+
+def _build(scores: Scores, runs: Sequence[Run]) -> dict[str, float]:
+    """Score `runs` into the lake, and return each model's time.
+
+    The database starts empty, so a scorer's models are all built, whichever of them were selected.
+    """
+    selectors = _selectors({get_task(run.task).scorer for run in runs})
+    with scratch_project(scores.project, [scores.scorable(run) for run in runs]) as folder:
+        dbt = _LocalDbt(
+            project_dir=folder, profiles_dir=folder, dbt_executable=dbt_executable(), target="scratch"
+        )
+        invocation = dbt.cli(["run", "--select", *selectors], target_path=Path("target"))
+        try:
+            invocation.wait()
+        except DagsterDbtCliRuntimeError as error:
+            raise EvallakeError(error.description) from None
+        write_back(folder, scores, runs)
+        results = invocation.get_artifact("run_results.json")["results"]
+    return {result["unique_id"].rpartition(".")[2]: result["execution_time"] for result in results}

@@ -1,0 +1,40 @@
+"""The one resource that every asset reads: the flags of `evallake run`, as Dagster configuration."""
+
+from pathlib import Path
+
+import dagster as dg
+from pydantic import Field
+
+from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.publishing.publisher import JSON_OUT, MARKDOWN_OUT, Destination
+from evallake.warehouse.suites.measuring import Choices
+
+
+class Settings(dg.ConfigurableResource):
+    lake: str | None = Field(None, description="Default: $EVALLAKE_LAKE, else ./lake.")
+    providers: list[str] = Field([], description="Run in place of each suite's default.")
+    options: dict[str, str] = Field({}, description="Configure the providers.")
+    limit: int | None = Field(None, gt=0, description="The first N examples of each language or split.")
+    dataset_roots: dict[str, str] = Field({}, description="Local copies, by the name of a dataset or suite.")
+    accept_non_commercial: bool = False
+    force: bool = Field(False, description="Predict again even if nothing changed.")
+    markdown_out: str = MARKDOWN_OUT
+    json_out: str = JSON_OUT
+    carry_forward: bool = Field(True, description="Keep earlier sections that the lake has no run for.")
+    only_runs: list[str] | None = Field(None, description="Publish just these of the lake's runs.")
+
+    def open_lake(self) -> Lake:
+        return Lake(self.lake)
+
+    def choices(self) -> Choices:
+        return Choices(
+            self.providers,
+            self.options,
+            self.limit,
+            self.dataset_roots,
+            self.accept_non_commercial,
+            self.force,
+        )
+
+    def destination(self) -> Destination:
+        return Destination(Path(self.markdown_out), Path(self.json_out), self.carry_forward)

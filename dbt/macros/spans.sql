@@ -1,0 +1,106 @@
+{# One row per gold or predicted span. Predicted types are renamed by the option `label_map`. #}
+{% macro span_rows(examples) -%}
+    select run_id, example_index, true as is_gold, span.start, span."end", span.type
+    from (select run_id, example_index, unnest(gold) as span from {{ examples }})
+    union all
+    select run_id, example_index, false, span.start, span."end", coalesce(label_map[span.type], span.type)
+    from (select run_id, example_index, label_map, unnest(prediction) as span from {{ examples }})
+{%- endmacro %}
+
+{#
+    Multiset matching of the rows of `items` (which has `is_gold`) on `keys`, so that a repeated
+    prediction is a false positive. One row per example and key, with `tp`, `fp` and `fn`.
+#}
+{% macro keyed_matches(items, keys) -%}
+    select
+        run_id,
+        example_index,
+        {{ keys }},
+        least(count(*) filter (is_gold), count(*) filter (not is_gold)) as tp,
+        count(*) filter (not is_gold) - tp as fp,
+        count(*) filter (is_gold) - tp as fn
+    from {{ items }}
+    group by run_id, example_index, {{ keys }}
+{%- endmacro %}
+
+{#
+    A maximum one-to-one matching of gold spans to predicted spans (masks) that contain them, within
+    each value of `within`. One row per group of overlapping spans, with `tp`, `fp` and `fn`.
+
+    Sweeping by start, each gold span takes the free covering mask that ends first: any mask that it
+    leaves ends later, so can serve every later span that the taken one could. Spans in different
+    overlap groups can't contain each other, and the sweep forgets masks that it has passed, so the
+    work grows with the number of spans times the depth of overlap.
+#}
+{% macro coverage_matches(spans, within='run_id, example_index') -%}
+    with marked as (
+        select
+            *,
+            row_number() over sweep as step,
+            start >= max("end") over (sweep rows between unbounded preceding and 1 preceding) as opens_group
+        from {{ spans }}
+        window sweep as (partition by {{ within }} order by start, is_gold, "end")
+    ),
+
+    numbered as (
+        select *, count(*) filter (opens_group) over (partition by {{ within }} order by step) as overlap_group
+        from marked
+    ),
+
+    overlap_groups as (
+        select
+            {{ within }},
+            count(*) filter (is_gold) as gold_count,
+            count(*) filter (not is_gold) as mask_count,
+            list_sort(list({ 'step': step, 'is_gold': is_gold, 'start': start, 'stop': "end" })) as steps
+        from numbered
+        group by {{ within }}, overlap_group
+    )
+
+    select
+        {{ within }},
+        list_reduce(
+            steps,
+            lambda state, span: case
+                when not span.is_gold then {
+                    'matched': state.matched,
+                    'ends': list_sort(
+                        list_append(list_filter(state.ends, lambda stop: stop > span.start), span.stop)
+                    )
+                }
+                when state.ends[-1] >= span.stop then {
+                    'matched': state.matched + 1,
+                    'ends': list_filter(state.ends, lambda stop: stop < span.stop)
+                    || list_filter(state.ends, lambda stop: stop >= span.stop)[2:]
+                }
+                else state
+            end,
+            { 'matched': 0::bigint, 'ends': []::bigint[] }
+        ).matched as tp,
+        mask_count - tp as fp,
+        gold_count - tp as fn
+    from overlap_groups
+{%- endmacro %}
+
+{# Statistic rows `<prefix>tp`, `fp` and `fn` from a CTE of matches. An example with no match row gets zeros. #}
+{% macro match_statistic_rows(matches, examples, prefix='') -%}
+    select run_id, example_index, null::varchar as class, {{ _match_statistics(prefix) }}
+    from (
+        select run_id, example_index, tp, fp, fn from {{ matches }}
+        union all
+        select run_id, example_index, 0, 0, 0 from {{ examples }}
+    )
+    group by run_id, example_index
+{%- endmacro %}
+
+{# The same for each value of the column `class` that an example has. #}
+{% macro class_match_statistic_rows(matches, class, prefix='') -%}
+    select run_id, example_index, {{ class }} as class, {{ _match_statistics(prefix) }}
+    from {{ matches }}
+    group by run_id, example_index, {{ class }}
+{%- endmacro %}
+
+{% macro _match_statistics(prefix) -%}
+    unnest(['{{ prefix }}tp', '{{ prefix }}fp', '{{ prefix }}fn']) as statistic,
+    unnest([sum(tp), sum(fp), sum(fn)]::double[]) as value
+{%- endmacro %}

@@ -1,0 +1,88 @@
+{#
+    From statistics per example to sums per slice. Every scorer goes through these macros, so whatever
+    is done to the sums (slicing, resampling) is written once.
+#}
+
+{# The columns that name one group of examples, for which each metric has one value. #}
+{% macro grain() -%}
+    run_id, slice_by, slice
+{%- endmacro %}
+
+{#
+    Sums are kept in fixed point. Whole numbers add up exactly in any order, so neither threads nor
+    chunks can move a figure's last digit.
+#}
+{% macro fixed_point_unit() -%}
+    1152921504606846976::double
+{%- endmacro %}
+
+{# Turns a CTE with one column per statistic into the rows of a `_statistics` model. #}
+{% macro statistic_rows(relation, statistics, class='null') -%}
+    {%- for statistic in statistics %}
+    select
+        run_id,
+        example_index,
+        {{ class }}::varchar as class,
+        '{{ statistic }}' as statistic,
+        {{ statistic }}::double as value
+    from {{ relation }}
+    {{ 'union all' if not loop.last }}
+    {%- endfor %}
+{%- endmacro %}
+
+{# The whole body of a `_sums` model. It adds the statistic `examples`. #}
+{% macro sum_by_slice(statistics, examples) -%}
+    with scores as (
+        select run_id, example_index, class, statistic, value from {{ statistics }}
+        union all
+        select run_id, example_index, null, 'examples', 1 from {{ examples }}
+    ),
+
+    memberships as (
+        select
+            run_id,
+            example_index,
+            unnest(map_keys(slices)) as slice_by,
+            coalesce(unnest(map_values(slices)), '') as slice
+        from {{ examples }}
+        where slices is not null
+    ),
+
+    sliced as (
+        select run_id, 'all' as slice_by, 'all' as slice, class, statistic, value from scores
+        union all
+        select run_id, slice_by, slice, class, statistic, value
+        from scores
+        inner join memberships using (run_id, example_index)
+    )
+
+    select
+        {{ grain() }},
+        class,
+        statistic,
+        sum((value * {{ fixed_point_unit() }})::hugeint) as fixed_point_total
+    from sliced
+    group by {{ grain() }}, class, statistic
+{%- endmacro %}
+
+{% macro _total_columns(statistics) -%}
+    {%- for statistic in statistics %}
+        coalesce(sum(fixed_point_total) filter (statistic = '{{ statistic }}'), 0)::double
+        / {{ fixed_point_unit() }} as {{ statistic }}{{ ',' if not loop.last }}
+    {%- endfor %}
+{%- endmacro %}
+
+{# One row per grain: `examples`, and each statistic summed over all classes. An absent one is 0. #}
+{% macro totals(sums, statistics) -%}
+    select {{ grain() }}, {{ _total_columns(['examples'] + statistics) }}
+    from {{ sums }}
+    group by {{ grain() }}
+{%- endmacro %}
+
+{# One row per grain and class that has any of the statistics. #}
+{% macro class_totals(sums, statistics) -%}
+    select {{ grain() }}, class, {{ _total_columns(statistics) }}
+    from {{ sums }}
+    where class is not null and statistic in ('{{ statistics | join("', '") }}')
+    group by {{ grain() }}, class
+{%- endmacro %}

@@ -1,0 +1,1 @@
+{{ sum_by_slice(ref('redaction_statistics'), source('lake', 'redaction')) }}

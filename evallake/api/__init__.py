@@ -1,0 +1,1 @@
+"""The functions behind the public Python names, which the commands call too."""

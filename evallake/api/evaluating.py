@@ -1,0 +1,160 @@
+"""`evallake.evaluate`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from evallake.ingest.cache import cache_folder
+from evallake.ingest.errors import InputError
+from evallake.ingest.files.source import Source
+from evallake.ingest.progress import log, progress
+from evallake.ingest.readers.base import Columns, Examples
+from evallake.warehouse.answerers import Answerer, Live, Saved, answerer_for, count_problems, first_error
+from evallake.warehouse.report import Report
+from evallake.warehouse.scoring.direct import score
+from evallake.warehouse.scoring.project import compiled_project
+from evallake.warehouse.scoring.sources import Scorable
+from evallake.warehouse.tasks import get_task
+from evallake.warehouse.tasks.base import Task
+
+
+def evaluate(
+    provider: Any = None,
+    data: Any = None,
+    *,
+    task: str,
+    predictions: Any = None,
+    options: Mapping[str, Any] | None = None,
+    scoring: Mapping[str, Any] | None = None,
+    id_col: str | None = None,
+    text_col: str | None = None,
+    label_col: str | None = None,
+    predicted_col: str | None = None,
+    predicted_label_col: str | None = None,
+    fields: Mapping[str, str] | None = None,
+    top_k: int | None = None,
+    label_map: Mapping[Any, Any] | None = None,
+    by: str | Sequence[str] = (),
+    save: str | None = None,
+    force: bool = False,
+    lake: str | os.PathLike[str] | None = None,
+) -> Report:
+    """Score a provider, or saved predictions, against the gold in `data`.
+
+        evaluate(my_function, "gold.jsonl", task="redaction")
+        evaluate(data="gold.jsonl", predictions="found.jsonl", task="redaction")
+
+    With neither, the predictions are a column of `data`. Nothing is written unless `save` names the run.
+    """
+    if data is None:
+        provider, data = None, provider
+    if data is None:
+        raise InputError("Give the gold as `data`.")
+    if provider is not None and predictions is not None:
+        raise InputError("Give either a provider or saved predictions, not both.")
+    if provider is None and options:
+        raise InputError("--option configures a provider. To configure the metric, use --scoring.")
+    chosen = get_task(task)
+    shorthands = {
+        name: value
+        for name, value in (("top_k", top_k), ("label_map", label_map or None))
+        if value is not None
+    }
+    settings = chosen.parse_scoring({**(scoring or {}), **shorthands})
+    reader = chosen.reader(
+        Columns(
+            id=id_col,
+            text=text_col,
+            label=label_col,
+            prediction=predicted_col,
+            predicted_label=predicted_label_col,
+            by=(by,) if isinstance(by, str) else tuple(by),
+            fields=fields or {},
+        )
+    )
+    examples = reader.examples(gold_sources(data))
+    answerer: Answerer
+    if provider is None:
+        source = None if predictions is None else Source(predictions, "the predictions")
+        answerer = Saved(chosen, reader, examples, source)
+    else:
+        answerer = answerer_for(chosen, reader, examples, provider, options or {})
+    if save is None:
+        return _score_in_memory(chosen, examples, answerer, settings)
+    return _score_in_lake(chosen, examples, answerer, settings, save, force, lake)
+
+
+def gold_sources(data: Any) -> list[Source]:
+    """Several paths are several sets of references. A list of other things is one table."""
+    if isinstance(data, list | tuple) and data and all(_is_path(item) for item in data):
+        return [Source(path) for path in data]
+    return [Source(data, "the gold")]
+
+
+def _is_path(item: Any) -> bool:
+    return isinstance(item, os.PathLike) or (isinstance(item, str) and os.path.isfile(item))  # noqa: PTH113
+
+
+def _score_in_memory(task: Task, examples: Examples, answerer: Answerer, scoring: Any) -> Report:
+    project = compiled_project()
+    table = pa.concat_tables(rows for rows, _ in answerer.shards())
+    if error := first_error(table):
+        log.warning("The first of the provider's failures was: %s", error)
+    try:
+        settled = task.settle(table, scoring)
+    except InputError as refusal:
+        if isinstance(answerer, Live):
+            raise InputError(f"{refusal}\n{_keep_predictions(table)}") from None
+        raise
+    with progress("Scoring", table.num_rows) as advance:
+        metrics = score(project, Scorable("unsaved", task, settled, [table]), advance=advance)
+    return Report.from_metrics(
+        metrics,
+        task=task.name,
+        scored_columns=list(answerer.columns),
+        signature=task.signature(settled),
+        counts=count_problems(table, examples, answerer),
+    )
+
+
+def _keep_predictions(table: pa.Table) -> str:
+    """A mistake in the scoring options must not cost the model's work."""
+    import uuid
+
+    import pyarrow.parquet as pq
+
+    path = cache_folder("predictions") / f"{uuid.uuid4().hex[:12]}.parquet"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    kept = (
+        table.sort_by("example_index")
+        .select(["example_id", "prediction"])
+        .rename_columns(["id", "prediction"])
+    )
+    pq.write_table(kept, path)
+    return f"The finished predictions are kept. Score them with --pred {path} in place of the provider."
+
+
+def _score_in_lake(
+    task: Task, examples: Examples, answerer: Answerer, scoring: Any, name: str, force: bool, location: Any
+) -> Report:
+    from evallake.warehouse.lake.records import Origin
+    from evallake.warehouse.lake.relations import refresh
+    from evallake.warehouse.lake.store import Lake
+    from evallake.warehouse.recording import record
+
+    if not name.strip():
+        raise InputError("--save needs a name for the run.")
+    lake = Lake(location)
+    run = record(
+        lake, task, examples, answerer, scoring, Origin(name=name, dataset=examples.sheet.name), force
+    ).run
+    return Report.from_metrics(
+        refresh(lake).metrics(run),
+        task=task.name,
+        scored_columns=run.scored_columns,
+        signature=run.signature,
+        counts=run.counts,
+        run_id=run.run_id,
+    )

@@ -1,0 +1,63 @@
+"""`evallake.connect`, `sql`, `publish` and `catalog`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import duckdb
+import pyarrow as pa
+
+from evallake.ingest.errors import InputError, unknown_name
+from evallake.warehouse.lake import relations
+from evallake.warehouse.lake.store import Lake
+
+if TYPE_CHECKING:
+    from evallake.warehouse.publishing.publisher import Destination
+
+Location = str | os.PathLike[str] | None
+
+
+def connect(lake: Location = None) -> duckdb.DuckDBPyConnection:
+    """A DuckDB connection with the lake's relations as they are now. Holding it blocks no run."""
+    return relations.connect(Lake(lake))
+
+
+def sql(query: str, *, lake: Location = None) -> pa.Table:
+    with connect(lake) as connection:
+        try:
+            if not connection.extract_statements(query):
+                raise InputError("The query is empty.")
+            return connection.execute(query).to_arrow_table()
+        except duckdb.Error as error:
+            raise InputError(f"The query failed. {error}") from None
+
+
+def publish(
+    *,
+    lake: Location = None,
+    markdown_out: Location = None,
+    json_out: Location = None,
+    carry_forward: bool = True,
+) -> Path:
+    """Write the results page from the lake, and return its path. No provider is called."""
+    from evallake.warehouse.publishing import publisher
+    from evallake.warehouse.suites.registry import load_registry
+
+    to = destination(markdown_out, json_out, carry_forward)
+    publisher.publish(Lake(lake), load_registry().suites, to)
+    return to.markdown
+
+
+def catalog(what: str, *, lake: Location = None) -> pa.Table:
+    """What `evallake list` prints: the suites, tasks, providers, datasets or runs."""
+    from evallake.warehouse.catalog import LISTINGS
+
+    if what not in LISTINGS:
+        raise unknown_name("list", what, LISTINGS)
+    return LISTINGS[what](Lake(lake))
+
+
+def destination(markdown_out: Location, json_out: Location, carry_forward: bool) -> "Destination":
+    from evallake.warehouse.publishing.publisher import JSON_OUT, MARKDOWN_OUT, Destination
+
+    return Destination(Path(markdown_out or MARKDOWN_OUT), Path(json_out or JSON_OUT), carry_forward)

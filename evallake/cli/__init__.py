@@ -1,0 +1,55 @@
+"""The `evallake` command. Each subcommand is a module with `configure(parser)` and `execute(args)`.
+
+Those modules import the rest of the package inside `execute`, so that `--help` is instant.
+"""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from evallake.ingest.errors import EvallakeError
+
+COMMANDS = ("run", "evaluate", "sql", "publish", "list", "ui")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = _parser().parse_args(argv)
+    log = logging.getLogger("evallake")
+    log.handlers, log.propagate = [logging.StreamHandler(sys.stderr)], False
+    log.setLevel(logging.INFO)
+    try:
+        status: int = args.execute(args) or 0
+        sys.stdout.flush()
+    except EvallakeError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return error.exit_status
+    except BrokenPipeError:
+        # The reader has gone, as with `| head`. Python would otherwise report it again while exiting.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+    return status
+
+
+def _parser() -> argparse.ArgumentParser:
+    lake = {"metavar": "FOLDER", "help": "the lake (default: $EVALLAKE_LAKE, else ./lake)"}
+    parser = argparse.ArgumentParser(
+        prog="evallake", description="Score models, keep what they said, and publish."
+    )
+    parser.add_argument("--lake", metavar=lake["metavar"], help=lake["help"])
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = import_module(f"{__name__}.{name}_command")
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.configure(command)
+        command.add_argument("--lake", default=argparse.SUPPRESS, metavar=lake["metavar"], help=lake["help"])
+        command.set_defaults(execute=module.execute)
+    return parser

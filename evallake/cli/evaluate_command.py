@@ -1,0 +1,74 @@
+"""Score saved predictions, or a provider, against your gold."""
+
+import argparse
+import json
+import sys
+from contextlib import nullcontext, redirect_stdout
+from pathlib import Path
+
+from evallake.cli.shared import add_repeated, positive, without_pandas
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("task", help="see `evallake list tasks`")
+    parser.add_argument(
+        "--gold",
+        required=True,
+        nargs="+",
+        action="extend",
+        type=Path,
+        metavar="PATH",
+        help="several are several references",
+    )
+    answers = parser.add_mutually_exclusive_group()
+    answers.add_argument(
+        "--pred", metavar="PATH", help="saved predictions (default: a column of the gold file)"
+    )
+    answers.add_argument("--provider", metavar="P", help="a provider to run; see `evallake list providers`")
+    add_repeated(parser, "--option", "KEY=VALUE", "configures the provider")
+    add_repeated(parser, "--scoring", "KEY=VALUE", "configures the metric")
+    parser.add_argument("--id-col", metavar="C", help="the column that pairs two files (default: id)")
+    parser.add_argument("--text-col", metavar="C", help="the provider's input (default: text)")
+    parser.add_argument("--label-col", metavar="C", help="the gold (default: label)")
+    parser.add_argument("--predicted-col", metavar="C", help="the prediction (default: prediction)")
+    parser.add_argument(
+        "--predicted-label-col", metavar="C", help="dependency relations, if apart from the heads"
+    )
+    add_repeated(parser, "--field", "OURS=THEIRS", "names a field inside a nested value, as in start=from")
+    parser.add_argument("--top-k", type=positive, metavar="K", help="for imageclassification")
+    add_repeated(parser, "--label-map", "A=B", "reads the predicted label A as B")
+    add_repeated(parser, "--by", "COLUMN", "also scores each value of a gold column")
+    parser.add_argument("--save", metavar="NAME", help="commits the run to the lake")
+    parser.add_argument(
+        "--force", action="store_true", help="with --save, predicts again even if nothing changed"
+    )
+    parser.add_argument("--json", action="store_true", help="prints the report as JSON")
+
+
+def execute(args: argparse.Namespace) -> None:
+    # What a provider prints must not end up among the results.
+    with nullcontext() if args.provider else without_pandas(), redirect_stdout(sys.stderr):
+        from evallake.api.evaluating import evaluate
+        from evallake.ingest.options import split_pairs
+
+        report = evaluate(
+            args.provider,
+            args.gold,
+            task=args.task,
+            predictions=args.pred,
+            options=split_pairs(args.option, "--option"),
+            scoring=split_pairs(args.scoring, "--scoring"),
+            id_col=args.id_col,
+            text_col=args.text_col,
+            label_col=args.label_col,
+            predicted_col=args.predicted_col,
+            predicted_label_col=args.predicted_label_col,
+            fields=split_pairs(args.field, "--field"),
+            top_k=args.top_k,
+            label_map=split_pairs(args.label_map, "--label-map"),
+            by=args.by,
+            save=args.save,
+            force=args.force,
+            lake=args.lake,
+        )
+    print(json.dumps(report.to_dict(), indent=2, allow_nan=False) if args.json else report)

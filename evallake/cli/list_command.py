@@ -1,0 +1,16 @@
+"""List the suites, tasks, providers, datasets or runs."""
+
+import argparse
+
+from evallake.cli.tables import FORMATS, print_table
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("what", choices=("suites", "tasks", "providers", "datasets", "runs"))
+    parser.add_argument("--format", choices=FORMATS, default="table")
+
+
+def execute(args: argparse.Namespace) -> None:
+    from evallake.api.lakes import catalog
+
+    print_table(catalog(args.what, lake=args.lake), args.format)

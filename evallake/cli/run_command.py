@@ -1,0 +1,52 @@
+"""Run suites through Dagster and dbt, and publish the results page."""
+
+import argparse
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+
+from evallake.cli.shared import add_page_arguments, add_repeated, positive
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_repeated(
+        parser, "--suite", "NAME", "a suite, or `all` (default: those that need no download and no extra)"
+    )
+    add_repeated(
+        parser, "--provider", "P", "runs in place of the suite's default, and is published beside it"
+    )
+    add_repeated(parser, "--option", "KEY=VALUE", "configures the provider")
+    parser.add_argument("--limit", type=positive, metavar="N", help="the first N of each language or split")
+    add_repeated(parser, "--dataset-root", "[NAME=]PATH", "a local copy of a dataset")
+    parser.add_argument(
+        "--accept-non-commercial", action="store_true", help="allows datasets with such a licence"
+    )
+    add_page_arguments(parser, without_carrying="publishes only what this command ran")
+    parser.add_argument("--force", action="store_true", help="predicts again even if nothing changed")
+
+
+def execute(args: argparse.Namespace) -> int:
+    from evallake.api.running import run
+    from evallake.ingest.options import split_pairs
+
+    roots = [root if "=" in root and not Path(root).exists() else f"*={root}" for root in args.dataset_root]
+    with redirect_stdout(sys.stderr):
+        outcome = run(
+            args.suite,
+            providers=args.provider,
+            options=split_pairs(args.option, "--option"),
+            limit=args.limit,
+            dataset_roots=split_pairs(roots, "--dataset-root"),
+            accept_non_commercial=args.accept_non_commercial,
+            markdown_out=args.markdown_out,
+            json_out=args.json_out,
+            carry_forward=args.carry_forward,
+            force=args.force,
+            lake=args.lake,
+            raise_on_failure=False,
+        )
+    if summary := str(outcome):
+        print(summary)
+    for suite, error in outcome.failed.items():
+        print(f"error: {suite}: {error}", file=sys.stderr)
+    return 1 if outcome.failed else 0

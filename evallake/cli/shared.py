@@ -1,0 +1,41 @@
+"""Arguments and start-up steps that several commands share."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+def add_repeated(parser: argparse.ArgumentParser, flag: str, metavar: str, help: str) -> None:
+    parser.add_argument(flag, action="append", default=[], metavar=metavar, help=f"{help}; may be repeated")
+
+
+def add_page_arguments(parser: argparse.ArgumentParser, without_carrying: str) -> None:
+    parser.add_argument("--markdown-out", metavar="F", help="the page (default: docs/BENCHMARKS.md)")
+    parser.add_argument("--json-out", metavar="F", help="its sidecar (default: docs/benchmarks/results.json)")
+    parser.add_argument(
+        "--no-carry-forward", dest="carry_forward", action="store_false", help=without_carrying
+    )
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a whole number from 1 up')
+    return int(text)
+
+
+@contextmanager
+def without_pandas() -> Iterator[None]:
+    """pyarrow imports pandas wherever it is installed, which doubles start-up. Not for use around providers."""
+    hidden = "pandas" not in sys.modules and "pyarrow" not in sys.modules
+
+    class Refusal:
+        def find_spec(self, name: str, *_: object) -> None:
+            if hidden and name == "pandas":
+                raise ModuleNotFoundError(name)
+
+    sys.meta_path.insert(0, refusal := Refusal())  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        sys.meta_path.remove(refusal)  # type: ignore[arg-type]

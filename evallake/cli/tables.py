@@ -1,0 +1,65 @@
+"""Prints an Arrow table for a terminal, a spreadsheet or a program."""
+
+import csv
+import json
+import math
+import re
+import sys
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+FORMATS = ("table", "csv", "json")
+# A spreadsheet runs text that starts like this, unless it is a plain number.
+_FORMULA = re.compile(r"(?![+-]?\d*\.?\d+(?:[eE][+-]?\d+)?$)\s*[=+\-@\t\r]")
+
+
+def print_table(table: "pa.Table", format: str) -> None:
+    names = table.column_names
+    if format == "json":
+        objects = (json.dumps(dict(zip(names, row, strict=True)), default=str) for row in _rows(table))
+        print("[" + ",\n ".join(objects) + "]")
+    elif format == "csv":
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerow(map(_for_spreadsheet, names))
+        writer.writerows(map(_for_spreadsheet, row) for row in _rows(table))
+    else:
+        cells = [names, *([_for_terminal(value) for value in row] for row in _rows(table))]
+        widths = [min(60, max(map(len, column))) for column in zip(*cells, strict=True)]
+        cells.insert(1, ["-" * width for width in widths])
+        print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+
+
+def _rows(table: "pa.Table") -> Iterator[tuple[Any, ...]]:
+    for batch in table.to_batches(10_000):
+        columns = (map(_plain, column.to_pylist(maps_as_pydicts="lossy")) for column in batch.columns)
+        yield from zip(*columns, strict=True)
+
+
+def _plain(value: Any) -> Any:
+    """As JSON can hold it."""
+    if isinstance(value, Decimal):
+        return int(value) if value.as_tuple().exponent == 0 else float(value)
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    return value
+
+
+def _for_spreadsheet(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        return json.dumps(value, default=str, ensure_ascii=False)
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _for_terminal(value: Any) -> str:
+    if value is None:
+        return "n/a"
+    text = f"{value:.10g}" if isinstance(value, float) else str(value)
+    return text if text.isprintable() else repr(text)[1:-1]

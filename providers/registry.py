@@ -1,0 +1,92 @@
+"""From what the user named, or passed from Python, to a provider for a task."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+from evallake.ingest.errors import InputError, unknown_name
+from evallake.ingest.extras import require_extra
+from evallake.providers.base import Provider, Request
+
+
+@dataclass(frozen=True)
+class Registration:
+    """A name that ends in a colon, such as `hf:`, takes a target after it."""
+
+    name: str
+    # `module:function`, imported on use. The function takes a Request and returns a Provider.
+    factory: str
+    tasks: tuple[str, ...]
+    summary: str
+    extra: str | None = None
+
+
+_BUILT_IN = (
+    Registration(
+        "redaction.hybrid_rule",
+        "evallake.providers.redaction.hybrid_rule:build",
+        ("redaction",),
+        "Patterns for contact details, financial numbers and secrets",
+    ),
+)
+_SECRET_OPTION = re.compile(r"(^|[_-])(api[_-]?key|token|secret|password)$", re.IGNORECASE)
+
+
+def registrations() -> dict[str, Registration]:
+    """The built-in providers, and those that packages add to the entry point `evallake.providers`."""
+    from importlib.metadata import entry_points
+
+    added = [entry.load() for entry in entry_points(group="evallake.providers")]
+    return {registration.name: registration for registration in (*_BUILT_IN, *added)}
+
+
+def find_registration(name: str, task: str) -> Registration | None:
+    """None for `path/to/file.py:object`, which needs no registration."""
+    known = registrations()
+    scheme, colon, _ = name.partition(":")
+    if scheme + colon not in known and re.search(r"\.py(:|$)", name):
+        return None
+    fitting = [each.name for each in known.values() if task in each.tasks]
+    if (registration := known.get(scheme + colon)) is None:
+        raise unknown_name(f"{task} provider", name, [*fitting, "files:", "path/to/file.py:object"])
+    if task not in registration.tasks:
+        raise InputError(
+            f'"{name}" is a provider for {", ".join(registration.tasks)}, not for {task}. '
+            f"Those that fit: {', '.join([*fitting, 'files:', 'path/to/file.py:object'])}."
+        )
+    return registration
+
+
+def provider_name(provider: Any) -> str:
+    if isinstance(provider, str):
+        return provider
+    return f"python:{getattr(provider, '__qualname__', type(provider).__qualname__)}"
+
+
+def build_provider(provider: Any, task: str, options: Mapping[str, Any]) -> Provider:
+    for option in filter(_SECRET_OPTION.search, options):
+        raise InputError(
+            f'Options are stored in the lake and published, so "{option}" can\'t be one. '
+            "Put the secret in an environment variable."
+        )
+    if task == "redaction":
+        from evallake.providers.redaction.floored import over_floor
+
+        return over_floor(lambda rest: _build(provider, task, rest), options)
+    return _build(provider, task, options)
+
+
+def _build(provider: Any, task: str, options: Mapping[str, Any]) -> Provider:
+    from evallake.providers import python_objects
+
+    name = provider_name(provider)
+    if not isinstance(provider, str):
+        return python_objects.from_object(provider, Request(task, name, options=options))
+    if (registration := find_registration(name, task)) is None:
+        return python_objects.from_file(Request(task, name, name, options))
+    if registration.extra:
+        require_extra(registration.extra, name)
+    built: Provider = resolve_name(registration.factory)(Request(task, name, name.partition(":")[2], options))
+    return built

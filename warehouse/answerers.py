@@ -1,0 +1,119 @@
+"""The two places that predictions come from: a file saved elsewhere, or a provider run now."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any, Protocol
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallake.ingest.errors import InputError
+from evallake.ingest.files.source import Source
+from evallake.ingest.readers.base import Examples, Predictions, Reader
+from evallake.warehouse.examples import columns_digest, run_table
+from evallake.warehouse.tasks.base import Task
+
+SAVED_PREFIX = "files:"
+
+
+class Answerer(Protocol):
+    name: str
+    options: Mapping[str, Any]
+
+    def describe(self) -> dict[str, Any]:
+        """What the fingerprint covers, besides the name and options."""
+
+    def shards(self, wanted: pa.Array | None = None) -> Iterator[tuple[pa.Table, pa.Table | None]]:
+        """Rows of the run and their timing samples, for all examples or those with the `wanted` indices."""
+
+    @property
+    def columns(self) -> tuple[str, ...]: ...
+
+    @property
+    def notes(self) -> Mapping[str, int]: ...
+
+
+class Saved:
+    """Scored untouched. With no `source`, the predictions stand in the gold's own table."""
+
+    def __init__(self, task: Task, reader: Reader, examples: Examples, source: Source | None) -> None:
+        self.task, self.reader, self.examples, self.source = task, reader, examples, source
+        self.name = SAVED_PREFIX + (examples.sheet.name if source is None else source.name)
+        self.options: Mapping[str, Any] = {}
+
+    @cached_property
+    def _read(self) -> Predictions:
+        return self.reader.predictions(self.source, self.examples)
+
+    @cached_property
+    def _table(self) -> pa.Table:
+        return run_table(self.task, self.examples, prediction=self._read.values)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self._read.columns
+
+    @property
+    def notes(self) -> Mapping[str, int]:
+        return self._read.notes
+
+    def describe(self) -> dict[str, Any]:
+        return {"predictions": columns_digest(self._table, "prediction")}
+
+    def shards(self, wanted: pa.Array | None = None) -> Iterator[tuple[pa.Table, None]]:
+        yield self._table if wanted is None else self._table.take(wanted), None
+
+
+class Live:
+    columns = ("prediction",)
+
+    def __init__(
+        self, task: Task, reader: Reader, examples: Examples, provider: Any, options: Mapping[str, Any]
+    ) -> None:
+        from evallake.providers.registry import build_provider, provider_name
+
+        self.task, self.reader, self.examples = task, reader, examples
+        self.name, self.options = provider_name(provider), options
+        self.notes: Mapping[str, int] = {}
+        self.provider = build_provider(provider, task.name, options)
+
+    def describe(self) -> dict[str, Any]:
+        return self.provider.describe()
+
+    def shards(self, wanted: pa.Array | None = None) -> Iterator[tuple[pa.Table, pa.Table]]:
+        from evallake.warehouse.predicting import predict
+
+        indices = pa.arange(0, len(self.examples)) if wanted is None else wanted
+        return predict(self.task, self.reader, self.examples, self.provider, self.name, indices)
+
+
+def is_saved(provider: Any) -> bool:
+    return isinstance(provider, str) and provider.startswith(SAVED_PREFIX)
+
+
+def answerer_for(
+    task: Task, reader: Reader, examples: Examples, provider: Any, options: Mapping[str, Any]
+) -> Answerer:
+    if not is_saved(provider):
+        return Live(task, reader, examples, provider, options)
+    if options:
+        raise InputError("Saved predictions take no --option. To configure the metric, use --scoring.")
+    return Saved(task, reader, examples, Source(provider.removeprefix(SAVED_PREFIX)))
+
+
+def count_problems(table: pa.Table, examples: Examples, answerer: Answerer) -> dict[str, int]:
+    """Whatever was lost or left over between the files and the score. Zeros are left out."""
+    failed = table.num_rows - table["failure"].null_count
+    counts = {
+        "missing_predictions": table["prediction"].null_count - failed,
+        **examples.notes,
+        **answerer.notes,
+    }
+    for entry in pc.value_counts(table["failure"].drop_null()).to_pylist() if failed else []:
+        counts[f"failures_{entry['values']}"] = entry["counts"]
+    return {name: count for name, count in sorted(counts.items()) if count}
+
+
+def first_error(table: pa.Table) -> str | None:
+    errors = table["error"].drop_null()
+    return str(errors[0]) if len(errors) else None

@@ -1,0 +1,97 @@
+"""Tables of what evallake knows, for `evallake list`."""
+
+import dataclasses
+from collections.abc import Callable
+
+import pyarrow as pa
+
+from evallake.ingest.errors import InputError
+from evallake.providers.registry import provider_name, registrations
+from evallake.warehouse.lake.records import RUNS
+from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.suites.base import Suite
+from evallake.warehouse.suites.measuring import Choices, obstacle
+from evallake.warehouse.suites.registry import load_registry
+from evallake.warehouse.tasks import TASK_NAMES, get_task
+
+_RUN_COLUMNS = ["run_id", "name", "task", "provider", "dataset", "example_count", "is_subset", "measured_at"]
+
+
+def _needs(suite: Suite) -> str:
+    try:
+        return obstacle(suite, Choices()) or ("a download" if suite.dataset.needs_download else "nothing")
+    except InputError as error:
+        return str(error)
+
+
+def _suites(lake: Lake) -> pa.Table:
+    return pa.Table.from_pylist(
+        [
+            {
+                "suite": suite.name,
+                "task": suite.task,
+                "dataset": suite.dataset.name,
+                "provider": suite.provider and provider_name(suite.provider),
+                "needs": _needs(suite),
+            }
+            for suite in load_registry().suites.values()
+        ]
+    )
+
+
+def _tasks(lake: Lake) -> pa.Table:
+    return pa.Table.from_pylist(
+        [
+            {
+                "task": task.name,
+                "headline": task.headline,
+                "summary": task.summary,
+                "scoring_options": ", ".join(field.name for field in dataclasses.fields(task.options)),
+            }
+            for task in map(get_task, TASK_NAMES)
+        ]
+    )
+
+
+def _providers(lake: Lake) -> pa.Table:
+    rows = [
+        {
+            "provider": each.name,
+            "extra": each.extra or "",
+            "summary": each.summary,
+            "tasks": ", ".join(each.tasks),
+        }
+        for each in registrations().values()
+    ]
+    for name, summary in (("files:PATH", "Outputs made elsewhere"), ("FILE.py:OBJECT", "Your own Python")):
+        rows.append({"provider": name, "extra": "", "summary": summary, "tasks": "any"})
+    return pa.Table.from_pylist(rows)
+
+
+def _datasets(lake: Lake) -> pa.Table:
+    return pa.Table.from_pylist(
+        [
+            {
+                "dataset": each.name,
+                "corpus_licence": each.corpus_licence,
+                "toolkit_licence": each.toolkit_licence,
+                "pin": each.pin,
+            }
+            for each in load_registry().datasets.values()
+        ]
+    )
+
+
+def _runs(lake: Lake) -> pa.Table:
+    return pa.concat_tables([RUNS.empty_table(), *(run.to_table() for run in lake.runs())]).select(
+        _RUN_COLUMNS
+    )
+
+
+LISTINGS: dict[str, Callable[[Lake], pa.Table]] = {
+    "suites": _suites,
+    "tasks": _tasks,
+    "providers": _providers,
+    "datasets": _datasets,
+    "runs": _runs,
+}

@@ -1,0 +1,23 @@
+"""DuckDB connections, and text quoted for them."""
+
+from typing import Any
+
+import duckdb
+
+
+def open_database(path: str = ":memory:", **config: Any) -> duckdb.DuckDBPyConnection:
+    """A connection that never downloads an extension."""
+    connection = duckdb.connect(path, config={"autoinstall_known_extensions": False, **config})
+    connection.execute("set enable_progress_bar = false; set python_enable_replacements = false")
+    return connection
+
+
+def literal(value: Any) -> str:
+    """A Python value as SQL, for the places that take no parameter."""
+    if isinstance(value, dict):
+        return f"map({literal(list(value))}, {literal(list(value.values()))})"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(literal, value))}]"
+    if value is None:
+        return "null"
+    return "'" + str(value).replace("'", "''") + "'"

@@ -1,0 +1,26 @@
+"""Checks of what the lake holds, made by reading it back."""
+
+from collections.abc import Sequence
+
+from evallake.warehouse.lake.records import Run
+from evallake.warehouse.lake.scores import Scores
+from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.tasks import get_task
+
+
+def unaccounted_examples(lake: Lake, run: Run) -> int:
+    """How many of the run's examples have no row, and how many rows are one too many."""
+    stored = [index for table in lake.predictions(run, ["example_index"]) for index in table[0].to_pylist()]
+    accounted = len(set(stored).intersection(range(run.example_count)))
+    return (run.example_count - accounted) + (len(stored) - accounted)
+
+
+def unscored_runs(scores: Scores, runs: Sequence[Run]) -> list[str]:
+    """The ids of the runs that lack their task's headline metric under the current SQL."""
+    pending = {run.run_id for run in scores.pending(runs)}
+    return [
+        run.run_id
+        for run in runs
+        if run.run_id in pending
+        or get_task(run.task).headline not in scores.metrics(run)["metric"].to_pylist()
+    ]

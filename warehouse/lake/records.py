@@ -1,0 +1,101 @@
+"""The record that commits a run, and the schema of its timing samples."""
+
+import dataclasses
+import json
+import typing
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import pyarrow as pa
+
+from evallake.ingest.options import required_type
+
+TIMINGS = pa.schema(
+    [
+        ("case_name", pa.string()),
+        ("phase", pa.string()),
+        ("repetition", pa.int64()),
+        ("seconds", pa.float64()),
+        ("items", pa.int64()),
+        ("rss_bytes", pa.int64()),
+    ]
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Origin:
+    """Where a run's examples came from, and how to make the run again."""
+
+    name: str
+    suite: str | None = None
+    dataset: str
+    # What the dataset was pinned to, and what was really read. They differ only where not `is_verified`.
+    pin: str | None = None
+    revision: str | None = None
+    is_verified: bool = False
+    dataset_details: dict[str, Any] = field(default_factory=dict)
+    row_limit: int | None = None
+    command: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run(Origin):
+    run_id: str
+    task: str
+    provider: str
+    options: dict[str, Any]
+    fingerprint: str
+    provider_details: dict[str, Any]
+    is_subset: bool
+    # Of the ids and gold; of the inputs and slices.
+    gold_digest: str
+    inputs_digest: str
+    scoring: dict[str, Any]
+    signature: str
+    scored_columns: list[str]
+    example_count: int
+    # How many predictions failed or were missing, and whatever else reading had to report.
+    counts: dict[str, int]
+    # Runs that differ only in scoring share their predictions.
+    prediction_id: str
+    # Path within the lake to SHA-256. A file that no record lists belongs to no run.
+    files: dict[str, str]
+    measured_at: datetime
+    committed_at: datetime
+    evallake_version: str
+
+    def to_table(self) -> pa.Table:
+        row = {
+            name: json.dumps(value) if name in JSON_FIELDS else value for name, value in vars(self).items()
+        }
+        return pa.Table.from_pylist([row], RUNS)
+
+    @classmethod
+    def from_row(cls, row: dict[str, Any]) -> "Run":
+        return cls(
+            **{name: json.loads(row[name]) if name in JSON_FIELDS else row[name] for name in RUNS.names}
+        )
+
+    def files_in(self, folder: str) -> list[str]:
+        return [path for path in self.files if path.startswith(f"{folder}/")]
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+_ARROW_TYPES = {
+    str: pa.string(),
+    dict: pa.string(),
+    list: pa.list_(pa.string()),
+    bool: pa.bool_(),
+    int: pa.int64(),
+    datetime: pa.timestamp("us", "UTC"),
+}
+_KINDS = {
+    each.name: typing.get_origin(required_type(each.type)) or required_type(each.type)
+    for each in sorted(dataclasses.fields(Run), key=lambda each: each.name != "run_id")
+}
+RUNS = pa.schema([(name, _ARROW_TYPES[kind]) for name, kind in _KINDS.items()])
+JSON_FIELDS = tuple(name for name, kind in _KINDS.items() if kind is dict)

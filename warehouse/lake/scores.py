@@ -1,0 +1,80 @@
+"""Scores in the lake. They are derived, and kept per run under a digest of the SQL that made them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from evallake.ingest.progress import progress
+from evallake.warehouse.lake.atomic import atomic_file
+from evallake.warehouse.lake.records import Run
+from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.scoring.direct import score
+from evallake.warehouse.scoring.project import CompiledProject
+from evallake.warehouse.scoring.sources import Scorable
+from evallake.warehouse.tasks import get_task
+
+METRICS = pa.schema(
+    [
+        *((name, pa.string()) for name in ("run_id", "slice_by", "slice", "metric", "kind")),
+        ("value", pa.float64()),
+        ("n", pa.int64()),
+    ]
+)
+EXAMPLE_SCORES = pa.schema(
+    [
+        ("run_id", pa.string()),
+        ("example_id", pa.string()),
+        ("example_index", pa.int64()),
+        ("statistic", pa.string()),
+        ("class", pa.string()),
+        ("value", pa.float64()),
+    ]
+)
+
+
+class Scores:
+    """A lake's scores under the SQL as it is now."""
+
+    def __init__(self, lake: Lake, project: CompiledProject) -> None:
+        self.lake, self.project = lake, project
+        self._digest = cache(lambda task: project.score_digest(get_task(task)))
+
+    def path(self, run: Run, table: str) -> str:
+        return f"scores/{self._digest(run.task)}/{run.run_id}/{table}.parquet"
+
+    def pending(self, runs: Sequence[Run]) -> list[Run]:
+        return [run for run in runs if not (self.lake.root / self.path(run, "metrics")).exists()]
+
+    def metrics(self, run: Run) -> pa.Table:
+        return self.lake.read(self.path(run, "metrics"))
+
+    def scorable(self, run: Run) -> Scorable:
+        task = get_task(run.task)
+        timings = self.lake.timings(list(run.files))
+        return Scorable(
+            run.run_id, task, task.parse_scoring(run.scoring), self.lake.predictions(run), timings
+        )
+
+    def score_pending(self, runs: Sequence[Run]) -> None:
+        """Score the runs that this SQL hasn't, from their stored predictions."""
+        pending = self.pending(runs)
+        with progress("Scoring", sum(run.example_count for run in pending)) as advance:
+            for run in pending:
+                with self.example_scores_writer(run) as keep:
+                    metrics = score(self.project, self.scorable(run), keep, advance)
+                self.write_metrics(run, metrics)
+
+    @contextmanager
+    def example_scores_writer(self, run: Run) -> Iterator[Callable[[pa.Table], object]]:
+        with ExitStack() as stack:
+            draft = stack.enter_context(atomic_file(self.lake.root / self.path(run, "example_scores")))
+            writer = stack.enter_context(pq.ParquetWriter(draft, EXAMPLE_SCORES, compression="zstd"))
+            yield lambda table: writer.write_table(table.cast(EXAMPLE_SCORES))
+
+    def write_metrics(self, run: Run, metrics: pa.Table) -> None:
+        """Called last, because this file marks the run as scored."""
+        order = [(name, "ascending") for name in ("slice_by", "slice", "metric")]
+        self.lake.write(self.path(run, "metrics"), metrics.cast(METRICS).sort_by(order))

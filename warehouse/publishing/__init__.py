@@ -1,0 +1,1 @@
+"""The results page and its sidecar: which numbers are published, and how they read."""

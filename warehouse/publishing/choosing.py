@@ -1,0 +1,128 @@
+"""Which numbers are published, out of the lake's runs and what was published before."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+from evallake.providers.registry import provider_name
+from evallake.warehouse.lake.records import Run
+from evallake.warehouse.lake.scores import Scores
+from evallake.warehouse.publishing.snapshot import (
+    Entry,
+    Figure,
+    PublishedClaim,
+    Section,
+    Snapshot,
+    Unmeasured,
+)
+from evallake.warehouse.recording import as_json
+from evallake.warehouse.suites.base import Suite
+from evallake.warehouse.suites.measuring import Choices, obstacle, reproducing_command
+from evallake.warehouse.tasks import get_task
+
+E = TypeVar("E", bound=Entry)
+
+
+def next_snapshot(
+    scores: Scores, runs: Sequence[Run], earlier: Sequence[Snapshot], suites: Mapping[str, Suite]
+) -> Snapshot:
+    by_id = {(run.run_id, run.committed_at.isoformat()): run for run in runs}
+    # The lake's own copy of a section comes last and so wins, since it is scored by today's SQL.
+    candidates = [section for snapshot in earlier for section in snapshot.sections]
+    candidates += [_section(run) for run in runs]
+    candidates.sort(key=lambda section: section.committed_at)
+
+    def is_pinned(entry: Entry) -> bool:
+        return entry.suite not in suites or entry.pin == suites[entry.suite].dataset.pin
+
+    latest = _by_place([section for section in candidates if is_pinned(section)])
+    sections = [section for section in latest if not _is_outranked(section, latest)]
+    for at, section in enumerate(sections):
+        if run := by_id.get((section.run_id, section.committed_at)):
+            section = section.model_copy(update={"metrics": _figures(scores, run)})
+        sections[at] = _described(section, suites.get(section.suite))
+    order = {name: at for at, name in enumerate(suites)}
+    sections.sort(
+        key=lambda each: (
+            order.get(each.suite, len(order)),
+            each.suite,
+            *each.place[3:],
+            not each.is_default,
+            each.place,
+        )
+    )
+
+    lapsed = [entry for snapshot in earlier for entry in snapshot.withdrawn]
+    lapsed += [Entry(**section.model_dump()) for section in candidates if not is_pinned(section)]
+    measured = {section.suite for section in sections}
+    return Snapshot(
+        sections=sections,
+        withdrawn=[
+            entry for entry in _by_place(lapsed) if not any(_fills(section, entry) for section in sections)
+        ],
+        not_yet_measured=[_unmeasured(suite) for suite in suites.values() if suite.name not in measured],
+        claims=_claims(earlier, suites),
+    )
+
+
+def _by_place(entries: Sequence[E]) -> list[E]:
+    """The last entry for each place."""
+    return list({entry.place: entry for entry in entries}.values())
+
+
+def _fills(section: Section, entry: Entry) -> bool:
+    """Whether `section` is of the same system as `entry`, and at least as complete and as verified."""
+    return (
+        section.system == entry.system
+        and section.is_subset <= entry.is_subset
+        and section.is_verified >= entry.is_verified
+    )
+
+
+def _is_outranked(section: Section, others: Sequence[Section]) -> bool:
+    """A subset or an unverified copy stands beside a better run, until a newer such run makes it pointless."""
+    return any(_fills(other, section) and other.committed_at > section.committed_at for other in others)
+
+
+def _section(run: Run) -> Section:
+    dates = {"measured_at": run.measured_at.isoformat(), "committed_at": run.committed_at.isoformat()}
+    return Section(**vars(run) | dates, metrics=[])
+
+
+def _figures(scores: Scores, run: Run) -> list[Figure]:
+    classes_are_public = get_task(run.task).layout.class_heading is not None
+    return [
+        Figure(**row)
+        for row in scores.metrics(run).to_pylist()
+        if classes_are_public or row["slice_by"] != "class"
+    ]
+
+
+def _described(section: Section, suite: Suite | None) -> Section:
+    if suite is None:
+        return section
+    is_default = (section.provider, section.options) == (
+        provider_name(suite.provider),
+        as_json(suite.options),
+    )
+    return section.model_copy(update={"is_default": is_default, "description": suite.description})
+
+
+def _unmeasured(suite: Suite) -> Unmeasured:
+    reason = obstacle(suite, Choices()) or "No run of it has finished."
+    return Unmeasured(suite=suite.name, reason=reason, command=reproducing_command(suite, Choices()))
+
+
+def _claims(earlier: Sequence[Snapshot], suites: Mapping[str, Suite]) -> list[PublishedClaim]:
+    declared = [
+        PublishedClaim(suite=suite.name, **dataclasses.asdict(claim))
+        for suite in suites.values()
+        for claim in suite.claims
+    ]
+    carried = {
+        (claim.suite, claim.system): claim
+        for snapshot in earlier
+        for claim in snapshot.claims
+        if claim.suite not in suites
+    }
+    return [*declared, *carried.values()]

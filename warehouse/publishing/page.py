@@ -1,0 +1,185 @@
+"""Renders a snapshot as the results page."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+
+from evallake.warehouse.publishing.markdown import code, table, text
+from evallake.warehouse.publishing.snapshot import Entry, Figure, PublishedClaim, Section, Snapshot
+from evallake.warehouse.tasks import get_task
+
+_MARKER = "<!-- Written by evallake; edits are overwritten. Suites: {} -->"
+_INTRODUCTION = (
+    "Each figure was computed in SQL from stored predictions. Sections keep the date on which they were "
+    "measured. A failed or missing prediction counts against its provider, and n/a means undefined."
+)
+_MAX_ROWS = 60
+
+Figures = Mapping[str, Figure]
+
+
+def render_page(snapshot: Snapshot) -> str:
+    by_suite = {suite: list(group) for suite, group in groupby(snapshot.sections, lambda each: each.suite)}
+    blocks = [_MARKER.format(" ".join(by_suite).replace("--", "- -")), "# Benchmarks", _INTRODUCTION]
+    if by_suite:
+        headings = ["Suite", "Provider", "Metric", "Measured", "Value", "Examples", "Failed or missing"]
+        blocks.append(table(headings, map(_summary_row, snapshot.sections), text_columns=4))
+    for suite, sections in by_suite.items():
+        blocks += [
+            f"## {text(suite)}",
+            text(sections[0].description),
+            get_task(sections[0].task).layout.explanation,
+        ]
+        for section in sections:
+            blocks += _section_blocks(section)
+    if snapshot.withdrawn:
+        blocks += ["## Not republished", "\n".join(map(_withdrawal, snapshot.withdrawn))]
+    if snapshot.not_yet_measured:
+        lines = (
+            f"- **{text(e.suite)}**: {text(e.reason)} Run {code(e.command)}."
+            for e in snapshot.not_yet_measured
+        )
+        blocks += ["## Not yet measured", "\n".join(lines)]
+    if snapshot.claims:
+        blocks += [
+            "## Claims by others",
+            "These figures were not measured here. They stand as their sources gave them.",
+        ]
+        for suite, claims in groupby(snapshot.claims, lambda claim: claim.suite):
+            blocks += [f"### Claims: {text(suite)}", *_claim_blocks(list(claims))]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def suites_on(page: str) -> list[str] | None:
+    """The suites that have numbers on a page, or None if evallake didn't write it."""
+    found = re.search(re.escape(_MARKER).replace(r"\{\}", "(.*)"), page)
+    return found[1].replace("- -", "--").split() if found else None
+
+
+def headline(section: Section) -> tuple[str, str]:
+    """The name of the task's main metric, and its value as published."""
+    metric = get_task(section.task).headline
+    return metric, show(_slices(section)["all"]["all"].get(metric))
+
+
+def failed_or_missing(section: Section) -> int:
+    return sum(
+        n
+        for name, n in section.counts.items()
+        if name.startswith("failures_") or name == "missing_predictions"
+    )
+
+
+def label(entry: Entry) -> str:
+    options = ", ".join(f"{key}={value}" for key, value in entry.options.items())
+    warnings = ["SUBSET RUN"] * entry.is_subset + ["UNVERIFIED COPY"] * (not entry.is_verified)
+    return " · ".join([entry.provider + (f" ({options})" if options else ""), *warnings])
+
+
+def show(figure: Figure | None) -> str:
+    if figure is None or figure.value is None:
+        return "n/a"
+    if figure.kind == "count":
+        return f"{figure.value:,.0f}"
+    if figure.kind == "seconds":
+        return f"{figure.value * 1000:,.2f} ms"
+    return f"{figure.value:.1%}"
+
+
+def _summary_row(section: Section) -> list[str]:
+    metric, value = headline(section)
+    counts = [f"{section.example_count:,}", f"{failed_or_missing(section):,}"]
+    return [section.suite, label(section), metric, section.measured_at[:10], value, *counts]
+
+
+def _slices(section: Section) -> dict[str, dict[str, dict[str, Figure]]]:
+    grouped: dict[str, dict[str, dict[str, Figure]]] = {"all": {"all": {}}}
+    for figure in section.metrics:
+        grouped.setdefault(figure.slice_by, {}).setdefault(figure.slice, {})[figure.metric] = figure
+    return grouped
+
+
+def _section_blocks(section: Section) -> Iterator[str]:
+    layout, slices = get_task(section.task).layout, _slices(section)
+    overall, classes = slices.pop("all")["all"], slices.pop("class", {})
+    yield f"### {text(label(section))}{' · default' if section.is_default else ''}"
+    if section.is_subset:
+        yield f"**SUBSET RUN**: at most {section.row_limit:,} of each language or split, so not a result on the dataset."
+    if not section.is_verified:
+        yield f"**Unverified**: a local copy that can't be shown to be the pin. Its digest is {code(section.revision)}."
+    columns = layout.columns or {
+        name: name for name, figure in overall.items() if figure.kind in ("score", "error")
+    }
+    rows = (
+        [name, *(show(overall.get(prefix + m)) for m in columns.values())]
+        for name, prefix in layout.criteria.items()
+    )
+    yield table(["", *columns], rows)
+    criterion, prefix = next(iter(layout.criteria.items()))
+    for slice_by, groups in slices.items():
+        heading = slice_by if len(layout.criteria) == 1 else f"{slice_by} ({criterion})"
+        yield from _slice_table(heading, groups, {name: prefix + metric for name, metric in columns.items()})
+    if classes and layout.class_heading:
+        present = next(iter(classes.values()))
+        shared = {name: metric for name, metric in columns.items() if metric in present}
+        yield from _slice_table(
+            layout.class_heading, classes, shared or {m: m for m in present if m != "support"}
+        )
+    yield "\n".join(f"- {line}" for line in _provenance(section, overall))
+
+
+def _slice_table(heading: str, groups: Mapping[str, Figures], columns: Mapping[str, str]) -> Iterator[str]:
+    rows = [
+        [
+            name or "(empty)",
+            f"{next(iter(figures.values())).n:,}",
+            *(show(figures.get(m)) for m in columns.values()),
+        ]
+        for name, figures in list(groups.items())[:_MAX_ROWS]
+    ]
+    yield table([heading, "n", *columns], rows)
+    if len(groups) > _MAX_ROWS:
+        yield f"The other {len(groups) - _MAX_ROWS:,} rows are in the JSON sidecar."
+
+
+def _provenance(section: Section, overall: Figures) -> Iterator[str]:
+    details = dict(section.dataset_details)
+    counts = "".join(f"; {text(name.replace('_', ' '))}: {count:,}" for name, count in section.counts.items())
+    yield (
+        f"Measured on {text(section.measured_at[:10])}: {section.example_count:,} examples, "
+        f"{failed_or_missing(section):,} failed or missing{counts}."
+    )
+    if "call_p50_seconds" in overall:
+        p50, p95 = overall["call_p50_seconds"], overall.get("call_p95_seconds")
+        yield f"Time per call: p50 {show(p50)}, p95 {show(p95)}, over {p50.n:,} calls."
+    facts = " ".join(
+        f"{text(key.replace('_', ' ').capitalize())}: {text(v).rstrip('.')}." for key, v in details.items()
+    )
+    yield f"Dataset {text(section.dataset)}, pinned to {code(section.pin)}. {facts}"
+    yield f"Provider fingerprint {code(section.fingerprint)}, run {code(section.run_id)}, scoring {code(section.signature)}."
+    yield f"Reproduce with {code(section.command)}."
+
+
+def _withdrawal(entry: Entry) -> str:
+    return (
+        f"- **{text(entry.suite)}**, {text(label(entry))}: measured on {text(entry.measured_at[:10])} against "
+        f"{code(entry.pin)}. The dataset has been re-pinned since, so those numbers are not republished. "
+        f"Run {code(entry.command)}."
+    )
+
+
+def _claim_blocks(claims: Sequence[PublishedClaim]) -> Iterator[str]:
+    names = list(dict.fromkeys(name for claim in claims for name in claim.figures))
+    sources = list(dict.fromkeys((claim.source, claim.note) for claim in claims))
+    rows = (
+        [
+            claim.system,
+            *(claim.figures.get(name, "n/a") for name in names),
+            sources.index((claim.source, claim.note)) + 1,
+        ]
+        for claim in claims
+    )
+    yield table(["System", *names, "Source"], rows)
+    yield "\n".join(
+        f"{at}. {text(source)}. {text(note)}".rstrip() for at, (source, note) in enumerate(sources, 1)
+    )

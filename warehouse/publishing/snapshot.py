@@ -1,0 +1,110 @@
+"""The published numbers at one moment, as the JSON sidecar and the lake's snapshots hold them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from evallake.ingest.errors import InputError
+
+FORMAT = 1
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Figure(_Record):
+    slice_by: str
+    slice: str
+    metric: str
+    kind: str
+    value: float | None
+    n: int
+
+
+class Entry(_Record):
+    """A place on the page. A newer run replaces an older one only in the same place."""
+
+    suite: str
+    provider: str
+    options: dict[str, Any]
+    is_subset: bool
+    is_verified: bool
+    dataset: str
+    pin: str
+    measured_at: str
+    command: str
+
+    @property
+    def system(self) -> tuple[str, str, str]:
+        return self.suite, self.provider, json.dumps(self.options, sort_keys=True)
+
+    @property
+    def place(self) -> tuple[Any, ...]:
+        return *self.system, self.is_subset, not self.is_verified
+
+
+class Section(Entry):
+    run_id: str
+    task: str
+    fingerprint: str
+    revision: str
+    dataset_details: dict[str, str]
+    row_limit: int | None
+    signature: str
+    example_count: int
+    counts: dict[str, int]
+    committed_at: str
+    is_default: bool = False
+    description: str = ""
+    metrics: list[Figure]
+
+
+class Unmeasured(_Record):
+    suite: str
+    reason: str
+    command: str
+
+
+class PublishedClaim(_Record):
+    suite: str
+    system: str
+    figures: dict[str, str]
+    source: str
+    note: str
+
+
+class Snapshot(_Record):
+    format: int = FORMAT
+    sections: list[Section] = []
+    # Numbers whose dataset was pinned again. Only the fact that they existed is kept.
+    withdrawn: list[Entry] = []
+    not_yet_measured: list[Unmeasured] = []
+    claims: list[PublishedClaim] = []
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=1) + "\n"
+
+
+class _Header(_Record):
+    format: int
+
+
+def read_snapshot(path: Path) -> Snapshot:
+    content = path.read_bytes().removeprefix(b"\xef\xbb\xbf") if path.exists() else b""
+    if not content:
+        return Snapshot()
+    try:
+        if (found := _Header.model_validate_json(content).format) > FORMAT:
+            raise InputError(
+                f"{path} has format {found}, and this evallake reads up to {FORMAT}. Upgrade evallake."
+            )
+        return Snapshot.model_validate_json(content)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(
+            f"The earlier numbers in {path} can't be read ({'.'.join(map(str, first['loc']))} {first['msg']}), "
+            "so nothing was published. Restore the file, or pass --no-carry-forward to replace it."
+        ) from None

@@ -1,0 +1,1 @@
+"""Running the dbt models: compiled for direct calls, or through dbt itself under Dagster."""

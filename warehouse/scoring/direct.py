@@ -1,0 +1,56 @@
+"""Scores a run with the SQL that dbt compiled, importing neither dbt nor Dagster."""
+
+from collections.abc import Callable
+
+import duckdb
+import pyarrow as pa
+
+from evallake.ingest.errors import EvallakeError
+from evallake.ingest.parallel import threaded_map, usable_cores
+from evallake.warehouse.database import open_database
+from evallake.warehouse.scoring.project import TIMING_MODEL, CompiledProject, scorer_models
+from evallake.warehouse.scoring.sources import METRIC_COLUMNS, Scorable, example_scores_sql
+
+
+def score(
+    project: CompiledProject,
+    run: Scorable,
+    keep_example_scores: Callable[[pa.Table], object] | None = None,
+    advance: Callable[[int], object] = lambda done: None,
+) -> pa.Table:
+    """The run's metrics. Statistics add up, so chunks are summed apart and the metrics read all the sums."""
+    scorer = run.task.scorer
+    statistics, sums, metrics = scorer_models(scorer)
+
+    def sum_chunk(chunk: pa.Table) -> tuple[int, pa.Table, pa.Table | None]:
+        observed = run.task.observe(chunk, run.options)
+        with database.cursor() as cursor:
+            cursor.register("chunk", observed)
+            cursor.execute(f'create temp view "{scorer}" as {run.source_sql(observed, "chunk")}')
+            if keep_example_scores is None:
+                sql = f"with {statistics} as ({project.sql[statistics]}\n) select * from ({project.sql[sums]}\n)"
+                return chunk.num_rows, cursor.execute(sql).to_arrow_table(), None
+            cursor.execute(f"create temp table {statistics} as {project.sql[statistics]}")
+            scores = cursor.execute(example_scores_sql(scorer)).to_arrow_table()
+            return chunk.num_rows, cursor.execute(project.sql[sums]).to_arrow_table(), scores
+
+    try:
+        with open_database(preserve_insertion_order=False, temp_directory="") as database:
+            partial_sums = []
+            for rows, chunk_sums, scores in threaded_map(sum_chunk, run.chunks(), usable_cores()):
+                partial_sums.append(chunk_sums)
+                if keep_example_scores and scores is not None:
+                    keep_example_scores(scores)
+                advance(rows)
+            models = []
+            if partial_sums:
+                database.register(sums, pa.concat_tables(partial_sums))
+                models.append(metrics)
+            if run.timings is not None:
+                database.register("samples", run.timings)
+                database.execute(f"create temp view timings as {run.timings_sql('samples')}")
+                models.append(TIMING_MODEL)
+            queries = [f"select {METRIC_COLUMNS} from ({project.sql[model]}\n)" for model in models]
+            return pa.concat_tables(database.execute(query).to_arrow_table() for query in queries)
+    except duckdb.Error as error:
+        raise EvallakeError(f"The SQL of the {scorer} models failed: {error}") from error

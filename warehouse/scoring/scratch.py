@@ -1,0 +1,63 @@
+"""The throw-away database in which dbt itself builds the models."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import duckdb
+import pyarrow as pa
+
+from evallake.warehouse.database import literal, open_database
+from evallake.warehouse.examples import run_schema
+from evallake.warehouse.lake.records import TIMINGS, Run
+from evallake.warehouse.lake.scores import Scores
+from evallake.warehouse.scoring.project import SCRATCH_DATABASE, TIMING_MODEL, CompiledProject
+from evallake.warehouse.scoring.sources import METRIC_COLUMNS, Scorable, example_scores_sql
+from evallake.warehouse.tasks import get_task
+from evallake.warehouse.tasks.base import Task
+
+
+@contextmanager
+def scratch_project(
+    project: CompiledProject, runs: Sequence[Scorable], empty: Collection[Task] = ()
+) -> Iterator[Path]:
+    """A copy of the dbt project whose sources hold `runs`. The sources of the tasks in `empty` exist too."""
+    with TemporaryDirectory(prefix="evallake-") as name:
+        folder = Path(name)
+        project.copy_to(folder)
+        with open_database(str(folder / SCRATCH_DATABASE)) as database:
+            database.register("samples", TIMINGS.empty_table())
+            database.execute("create table timings as select *, ''::varchar as run_id from samples")
+            for task in empty:
+                _load(database, Scorable("", task, task.options(), []), run_schema(task.reader).empty_table())
+            for run in runs:
+                for chunk in run.chunks():
+                    _load(database, run, chunk)
+                if run.timings is not None:
+                    database.register("samples", run.timings)
+                    database.execute(f"insert into timings by name {run.timings_sql('samples')}")
+        yield folder
+
+
+def write_back(folder: Path, scores: Scores, runs: Sequence[Run]) -> None:
+    """Copy each run's rows from the models that dbt built into the lake."""
+    with open_database(str(folder / SCRATCH_DATABASE)) as database:
+        for run in runs:
+            scorer, own = get_task(run.task).scorer, f"where run_id = {literal(run.run_id)}"
+            with scores.example_scores_writer(run) as keep:
+                for batch in database.execute(f"{example_scores_sql(scorer)} {own}").to_arrow_reader():
+                    keep(pa.Table.from_batches([batch]))
+            queries = [
+                f"select {METRIC_COLUMNS} from {model} {own}" for model in (f"{scorer}_metrics", TIMING_MODEL)
+            ]
+            scores.write_metrics(run, database.execute(" union all ".join(queries)).to_arrow_table())
+
+
+def _load(database: duckdb.DuckDBPyConnection, run: Scorable, chunk: pa.Table) -> None:
+    observed = run.task.observe(chunk, run.options)
+    database.register("chunk", observed)
+    # Tasks that share a scorer may differ in their inputs, which no model reads.
+    rows = f"select * exclude (input) from ({run.source_sql(observed, 'chunk')})"
+    database.execute(f'create table if not exists "{run.task.scorer}" as {rows} limit 0')
+    database.execute(f'insert into "{run.task.scorer}" by name {rows}')

@@ -1,0 +1,64 @@
+"""A run as the dbt sources see it, which is the same whichever way the models are run."""
+
+import typing
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from evallake.ingest.options import required_type
+from evallake.warehouse.database import literal
+from evallake.warehouse.tasks.base import Task
+
+_SQL_TYPES = {
+    bool: "boolean",
+    int: "bigint",
+    float: "double",
+    tuple: "varchar[]",
+    dict: "map(varchar, varchar)",
+}
+METRIC_COLUMNS = "run_id, slice_by, slice, metric, kind, value, n"
+
+
+@dataclass(frozen=True)
+class Scorable:
+    run_id: str
+    task: Task
+    options: Any
+    # Tables of `run_schema`, which may be read one at a time.
+    tables: Iterable[pa.Table]
+    timings: pa.Table | None = None
+
+    def chunks(self) -> Iterator[pa.Table]:
+        """Pieces small enough that memory stays flat however long the run is."""
+        if self.task.chunk_bytes is None:
+            yield from [pa.concat_tables(tables)] if (tables := list(self.tables)) else []
+            return
+        for table in self.tables:
+            size = table["gold"].nbytes + table["prediction"].nbytes
+            pieces = size // self.task.chunk_bytes + 1
+            rows = max(1, -(-table.num_rows // pieces))
+            yield from (table.slice(start, rows) for start in range(0, table.num_rows, rows))
+
+    def source_sql(self, chunk: pa.Table, relation: str) -> str:
+        """Options are constant columns, so the planner drops the branches of those that are off."""
+        constants = [f"{literal(self.run_id)} as run_id"]
+        for name, hint in typing.get_type_hints(self.task.options).items():
+            hint = required_type(hint)
+            sql_type = _SQL_TYPES.get(typing.get_origin(hint) or hint, "varchar")
+            constants.append(f'{literal(getattr(self.options, name))}::{sql_type} as "{name}"')
+        unsliced = chunk["slices"].null_count == chunk.num_rows
+        columns = "* replace (null::map(varchar, varchar) as slices)" if unsliced else "*"
+        return f"select {columns}, {', '.join(constants)} from {relation}"
+
+    def timings_sql(self, relation: str) -> str:
+        return f"select *, {literal(self.run_id)} as run_id from {relation}"
+
+
+def example_scores_sql(scorer: str) -> str:
+    """The rows of the lake's `example_scores`."""
+    return f"""
+        select run_id, example_id, example_index, statistic, class, value
+        from {scorer}_statistics inner join "{scorer}" using (run_id, example_index)
+    """

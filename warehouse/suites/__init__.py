@@ -1,0 +1,1 @@
+"""Suites: what each is, where they are declared, and measuring one."""

@@ -1,0 +1,52 @@
+"""A suite: a task, a pinned dataset and a default provider."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from evallake.ingest.datasets import Dataset
+from evallake.ingest.errors import InputError
+from evallake.ingest.readers.base import Columns, Examples, Reader
+from evallake.warehouse.tasks import get_task
+
+
+@dataclass(frozen=True, kw_only=True)
+class Claim:
+    """Somebody else's figures. They are shown apart from ours, as their source printed them."""
+
+    system: str
+    figures: Mapping[str, str]
+    source: str
+    note: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suite:
+    name: str
+    task: str
+    dataset: Dataset
+    # None where the user has to name one. From Python it may be a function.
+    provider: Any = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    scoring: Mapping[str, Any] = field(default_factory=dict)
+    columns: Columns = field(default_factory=Columns)
+    description: str = ""
+    claims: tuple[Claim, ...] = ()
+    # Reads the dataset's folder, where giving its files to the task's reader won't do.
+    read: Callable[[Reader, Path], Examples] | None = None
+
+    def __post_init__(self) -> None:
+        if self.name == "all" or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]{0,63}", self.name):
+            raise InputError(
+                f'A suite can\'t be called "{self.name}". Start with a letter, and go on with letters, digits, _ or -.'
+            )
+        task = get_task(self.task)
+        object.__setattr__(self, "task", task.name)
+        task.parse_scoring(self.scoring)
+
+    @property
+    def slug(self) -> str:
+        """The name as Dagster allows it, which starts the names of the suite's assets."""
+        return self.name.replace("-", "_")

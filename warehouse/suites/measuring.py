@@ -1,0 +1,133 @@
+"""Runs one suite's provider over its dataset."""
+
+import shlex
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from evallake.ingest.acquisition import Acquired, acquire
+from evallake.ingest.errors import UnavailableError
+from evallake.ingest.extras import require_extra
+from evallake.ingest.files.source import Source
+from evallake.ingest.readers.base import Examples, Reader
+from evallake.providers.registry import find_registration, provider_name
+from evallake.warehouse.answerers import answerer_for, is_saved
+from evallake.warehouse.lake.records import Origin
+from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.recording import Recorded, record
+from evallake.warehouse.suites.base import Suite
+from evallake.warehouse.tasks import get_task
+
+ANY_DATASET = "*"
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user chose for this call, over what the suites declare."""
+
+    providers: Sequence[str] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    limit: int | None = None
+    # By the name of a dataset or of a suite, or under ANY_DATASET.
+    dataset_roots: Mapping[str, str] = field(default_factory=dict)
+    accept_non_commercial: bool = False
+    force: bool = False
+
+    def providers_for(self, suite: Suite) -> list[tuple[Any, dict[str, Any]]]:
+        """Each provider with its options. A suite's own options belong to its own provider."""
+        if not self.providers and suite.provider is None:
+            raise UnavailableError(
+                f'The suite "{suite.name}" has no default provider. Name one with --provider.'
+            )
+        return [
+            (provider, {**(suite.options if provider == suite.provider else {}), **self.options})
+            for provider in dict.fromkeys(self.providers) or [suite.provider]
+        ]
+
+    def local_copy(self, suite: Suite) -> Path | None:
+        names = (suite.dataset.name, suite.name, ANY_DATASET)
+        roots = {name.casefold(): root for name, root in self.dataset_roots.items()}
+        return next(
+            (Path(roots[key]).expanduser() for name in names if (key := name.casefold()) in roots), None
+        )
+
+
+def check_available(suite: Suite, choices: Choices) -> None:
+    """Raise UnavailableError if the user must supply something first. Touches neither data nor model."""
+    suite.dataset.pass_gate(choices.accept_non_commercial)
+    for provider, _ in choices.providers_for(suite):
+        is_named = isinstance(provider, str) and not is_saved(provider)
+        if is_named and (registration := find_registration(provider, suite.task)) and registration.extra:
+            require_extra(registration.extra, provider)
+
+
+def obstacle(suite: Suite, choices: Choices) -> str | None:
+    try:
+        check_available(suite, choices)
+    except UnavailableError as error:
+        return str(error)
+    return None
+
+
+def acquire_for(suite: Suite, choices: Choices) -> Acquired:
+    return acquire(suite.dataset, choices.local_copy(suite), choices.accept_non_commercial)
+
+
+def read_examples(suite: Suite, acquired: Acquired, limit: int | None) -> tuple[Reader, Examples]:
+    reader = get_task(suite.task).reader(suite.columns)
+    if suite.read:
+        examples = suite.read(reader, acquired.root)
+    else:
+        examples = reader.examples([Source(acquired.root / file) for file in suite.dataset.files])
+    return reader, examples if limit is None else _first_of_each(examples, limit)
+
+
+def measure(
+    lake: Lake, suite: Suite, choices: Choices, provider: Any, options: Mapping[str, Any]
+) -> Recorded:
+    task, acquired = get_task(suite.task), acquire_for(suite, choices)
+    reader, examples = read_examples(suite, acquired, choices.limit)
+    origin = Origin(
+        name=suite.name,
+        suite=suite.name,
+        dataset=suite.dataset.name,
+        pin=suite.dataset.pin,
+        revision=acquired.revision,
+        is_verified=acquired.is_verified,
+        dataset_details=suite.dataset.details(),
+        row_limit=choices.limit,
+        command=reproducing_command(suite, choices, provider),
+    )
+    answerer = answerer_for(task, reader, examples, provider, options)
+    return record(lake, task, examples, answerer, task.parse_scoring(suite.scoring), origin, choices.force)
+
+
+def reproducing_command(suite: Suite, choices: Choices, provider: Any = None) -> str:
+    words = ["evallake", "run", "--suite", suite.name]
+    if provider is None and suite.provider is None:
+        words += ["--provider", "PROVIDER"]
+    elif provider is not None and provider != suite.provider:
+        words += ["--provider", provider_name(provider)]
+    for key, value in sorted(choices.options.items()):
+        words += ["--option", f"{key}={value}"]
+    words += ["--limit", str(choices.limit)] if choices.limit else []
+    # The page is published, and the copy's place on this machine is of no use to its readers.
+    words += ["--dataset-root", "PATH"] if choices.local_copy(suite) else []
+    words += ["--accept-non-commercial"] if suite.dataset.is_non_commercial else []
+    return shlex.join(words)
+
+
+def _first_of_each(examples: Examples, limit: int) -> Examples:
+    """So that a subset still has every language or split."""
+    column = next((examples.slices[name] for name in ("language", "split") if name in examples.slices), None)
+    seen: Counter[str | None] = Counter()
+    kept = []
+    for index, group in enumerate([None] * len(examples) if column is None else column.to_pylist()):
+        seen[group] += 1
+        if seen[group] <= limit:
+            kept.append(index)
+    return examples.take(pa.array(kept, pa.int64()))

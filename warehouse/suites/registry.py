@@ -1,0 +1,44 @@
+"""Every known suite and dataset: built in, added by packages, declared in `evallake.toml` or registered."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.metadata import entry_points
+
+from evallake.ingest.datasets import Dataset
+from evallake.ingest.errors import InputError
+from evallake.warehouse.suites.base import Suite
+from evallake.warehouse.suites.config import read_config
+
+# Modules of this package that define a `SUITE`, in the order of the results page.
+BUILT_IN = (
+    "redaction",
+)  # fmt: skip
+
+_registered: dict[str, Suite] = {}
+
+
+@dataclass(frozen=True)
+class Registry:
+    suites: dict[str, Suite]
+    datasets: dict[str, Dataset]
+
+
+def register_suite(suite: Suite) -> Suite:
+    """Add a suite for the rest of this process. Registering its name again replaces it."""
+    _registered[suite.name] = suite
+    return suite
+
+
+def load_registry() -> Registry:
+    suites: list[Suite] = [import_module(f"{__package__}.{module}").SUITE for module in BUILT_IN]
+    suites += [entry.load() for entry in entry_points(group="evallake.suites")]
+    suites += _registered.values()
+    datasets = {suite.dataset.name: suite.dataset for suite in suites}
+    declared_datasets, declared_suites = read_config(datasets)
+    by_slug: dict[str, Suite] = {}
+    for suite in (*suites, *declared_suites):
+        if by_slug.setdefault(suite.slug, suite) is not suite:
+            raise InputError(
+                f'There is already a suite called "{by_slug[suite.slug].name}". Give yours another name.'
+            )
+    return Registry({suite.name: suite for suite in by_slug.values()}, datasets | declared_datasets)

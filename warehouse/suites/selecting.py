@@ -1,0 +1,86 @@
+"""Which suites a call of `evallake run` means, and whether the call makes sense."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from evallake.ingest.errors import EvallakeError, InputError, unknown_name
+from evallake.providers.registry import build_provider
+from evallake.warehouse.answerers import is_saved
+from evallake.warehouse.suites.base import Suite
+from evallake.warehouse.suites.measuring import ANY_DATASET, Choices, obstacle
+
+
+@dataclass(frozen=True)
+class Selection:
+    runnable: list[Suite] = field(default_factory=list)
+    # With the reason. A suite is skipped under `all`, and refused where it was asked for by name.
+    skipped: dict[str, str] = field(default_factory=dict)
+    refused: dict[str, str] = field(default_factory=dict)
+
+
+def select_suites(suites: Mapping[str, Suite], names: Sequence[str], choices: Choices) -> Selection:
+    for name in names:
+        if name != "all" and name not in suites:
+            raise unknown_name("suite", name, [*suites, "all"])
+    if "all" in names:
+        wanted = list(suites.values())
+    elif names:
+        wanted = [suites[name] for name in dict.fromkeys(names)]
+    else:
+        local = (
+            each
+            for each in suites.values()
+            if not each.dataset.needs_download or _has_own_copy(each, choices)
+        )
+        wanted = [
+            suite
+            for suite in local
+            if obstacle(suite, Choices(accept_non_commercial=choices.accept_non_commercial)) is None
+        ]
+    if choices.providers and ("all" in names or len({suite.task for suite in wanted}) > 1):
+        raise InputError(
+            "A provider answers one task, so --provider can't go with --suite all, or with suites of several tasks. Name the suite."
+        )
+    _check_roots(suites, wanted, choices)
+    selection = Selection()
+    for suite in wanted:
+        try:
+            reason = obstacle(suite, choices)
+            if reason is None:
+                _check_providers(suite, choices)
+        except EvallakeError as error:
+            # A mistake on the command line stops everything. One in a suite's declaration stops that suite.
+            if isinstance(error, InputError) and (choices.providers or choices.options or len(wanted) == 1):
+                raise
+            selection.refused[suite.name] = str(error)
+            continue
+        if reason is None:
+            selection.runnable.append(suite)
+        else:
+            (selection.refused if suite.name in names else selection.skipped)[suite.name] = reason
+    return selection
+
+
+def _has_own_copy(suite: Suite, choices: Choices) -> bool:
+    return ANY_DATASET not in choices.dataset_roots and choices.local_copy(suite) is not None
+
+
+def _check_providers(suite: Suite, choices: Choices) -> None:
+    for provider, options in choices.providers_for(suite):
+        if not is_saved(provider):
+            build_provider(provider, suite.task, options)
+
+
+def _check_roots(suites: Mapping[str, Suite], wanted: Sequence[Suite], choices: Choices) -> None:
+    known = {*suites, *(suite.dataset.name for suite in suites.values())}
+    for name in choices.dataset_roots:
+        if name != ANY_DATASET and name.casefold() not in map(str.casefold, known):
+            raise unknown_name("dataset", name, known)
+    datasets = sorted({suite.dataset.name for suite in wanted})
+    if ANY_DATASET in choices.dataset_roots and len(datasets) > 1:
+        raise InputError(
+            f"Say which dataset the copy is, with --dataset-root NAME=PATH: {', '.join(datasets)}."
+        )
+    for copy in filter(None, map(choices.local_copy, wanted)):
+        if not copy.exists():
+            raise InputError(f"--dataset-root: {copy} doesn't exist.")

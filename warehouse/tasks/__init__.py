@@ -1,0 +1,17 @@
+"""The tasks. Each is the `TASK` of the module named after it, imported when it is first needed."""
+
+from importlib import import_module
+
+from evallake.ingest.errors import unknown_name
+from evallake.warehouse.tasks.base import Task
+
+TASK_NAMES = (
+    "redaction",
+)  # fmt: skip
+
+
+def get_task(name: str) -> Task:
+    if name.lower() not in TASK_NAMES:
+        raise unknown_name("task", name, TASK_NAMES)
+    task: Task = import_module(f"{__name__}.{name.lower()}").TASK
+    return task

@@ -1,0 +1,65 @@
+"""What a task declares: how its files are read, which dbt models score it, and how it is shown."""
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from evallake.ingest.options import NoOptions, parse_options
+from evallake.ingest.readers.base import Reader
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A task's tables on the results page. With no `columns`, the page lists every overall metric."""
+
+    # Heading to metric name. Each slice's table has these columns.
+    columns: Mapping[str, str] = field(default_factory=dict)
+    # Row label to a prefix of those names, where the same columns are scored under several criteria.
+    # Slices are shown under the first.
+    criteria: Mapping[str, str] = field(default_factory=lambda: {"all": ""})
+    # What a class is called. None where classes are example text, which is never published.
+    class_heading: str | None = "class"
+    explanation: str = ""
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    summary: str
+    reader: type[Reader]
+    # Names the dbt source `<scorer>` and the models `<scorer>_statistics`, `_sums` and `_metrics`.
+    scorer: str
+    headline: str
+    # A frozen dataclass of the `--scoring` options. Each field is also a column of the dbt source.
+    options: type = NoOptions
+    # Given a whole run's examples, checks that they can be scored and makes the choices left to "auto".
+    # What it returns is stored with the run and stated in the signature.
+    settle: Callable[[pa.Table, Any], Any] = lambda examples, options: options
+    # Adds or replaces columns of a chunk, for what SQL has no means to see. It may run on several threads.
+    observe: Callable[[pa.Table, Any], pa.Table] = lambda chunk, options: chunk
+    # Raise this when `observe` changes what it returns, so that stored runs are rescored.
+    observer_version: int = 1
+    # Roughly how much gold and prediction is scored at once. None where examples can't be scored apart.
+    chunk_bytes: int | None = 4_000_000
+    # Inputs are files, so a run is identified by their content rather than by where they lie.
+    input_is_path: bool = False
+    layout: Layout = field(default_factory=Layout)
+
+    def parse_scoring(self, given: Mapping[str, Any]) -> Any:
+        return parse_options(self.options, given, f"scoring option of {self.name}")
+
+    def signature(self, options: Any) -> str:
+        """Every setting that moves the task's numbers."""
+        settings = [f"{name}:{_spell(value)}" for name, value in dataclasses.asdict(options).items()]
+        return "|".join([self.name, *settings])
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, dict):
+        value = [f"{key}={item}" for key, item in sorted(value.items())]
+    if isinstance(value, list | tuple):
+        return ",".join(value) or "none"
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
