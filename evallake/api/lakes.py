@@ -25,9 +25,9 @@ def connect(lake: Location = None) -> duckdb.DuckDBPyConnection:
 def sql(query: str, *, lake: Location = None) -> pa.Table:
     with connect(lake) as connection:
         try:
-            if not connection.extract_statements(query):
-                raise InputError("The query is empty.")
-            return connection.execute(query).to_arrow_table()
+            if (result := connection.sql(query)) is None:
+                return pa.table({})
+            return result.to_arrow_table()
         except duckdb.Error as error:
             raise InputError(f"The query failed. {error}") from None
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import as_keys, as_nested
+from evallake.ingest.files.cells import as_keys, as_nested, as_numbers
 from evallake.ingest.files.sheet import Sheet, match_name
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Column, Examples, Predictions, Reader, first_true, no_common_id
@@ -58,15 +58,6 @@ class SpanReader(Reader):
     text_names = ("text", "full_text")
     label_names = ("label", *_SPAN_COLUMNS)
     default_slices = ("language",)
-
-    def sheet(self, source: Source, role: Any) -> Sheet:
-        sheet = super().sheet(source, role)
-        # A file of its own may hold predictions under any of the gold's names.
-        if role == "prediction" and not (sheet.find(*self.prediction_names) or self._is_span_per_row(sheet)):
-            column = sheet.find(*self.label_names)
-            if column and not self.columns.prediction:
-                return replace(sheet, table=sheet.table.rename_columns({column: "prediction"}))
-        return sheet
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
         return self._span_lists(sheet, column, self.columns.label_map)
@@ -143,18 +134,10 @@ class SpanReader(Reader):
                 0, f'a span has no "{field}", only {", ".join(sheet.table.column_names)}. '
                 f"Say which it is with --field {field}=NAME.",
             )  # fmt: skip
-        values = sheet.table[column]
-        if field == "type" or not pa.types.is_integer(values.type):
-            values = as_keys(sheet, column)
+        values = as_keys(sheet, column) if field == "type" else as_numbers(sheet, column, pa.int64())
         if values.null_count:
             raise sheet.error(first_true(values.is_null()) or 0, f'a span has no "{column}".')
-        if field == "type":
-            return values.combine_chunks()
-        if not pa.types.is_integer(values.type):
-            at = first_true(pc.invert(pc.match_substring_regex(values, r"^-?\d{1,18}$")))
-            if at is not None:
-                raise sheet.error(at, f'"{column}" is "{values[at]}", and must be a whole number.')
-        return values.cast(pa.int64()).combine_chunks()
+        return values.combine_chunks()
 
     def _gather_rows(self, sheet: Sheet, examples: Examples) -> Predictions:
         """Predictions saved as one row per span, where a document without rows has no detections."""

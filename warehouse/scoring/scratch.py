@@ -46,12 +46,12 @@ def write_back(folder: Path, scores: Scores, runs: Sequence[Run]) -> None:
         for run in runs:
             scorer, own = get_task(run.task).scorer, f"where run_id = {literal(run.run_id)}"
             with scores.example_scores_writer(run) as keep:
-                for batch in database.execute(f"{example_scores_sql(scorer)} {own}").to_arrow_reader():
+                for batch in database.sql(f"{example_scores_sql(scorer)} {own}").to_arrow_reader():
                     keep(pa.Table.from_batches([batch]))
             queries = [
                 f"select {METRIC_COLUMNS} from {model} {own}" for model in (f"{scorer}_metrics", TIMING_MODEL)
             ]
-            scores.write_metrics(run, database.execute(" union all ".join(queries)).to_arrow_table())
+            scores.write_metrics(run, database.sql(" union all ".join(queries)).to_arrow_table())
 
 
 def _load(database: duckdb.DuckDBPyConnection, run: Scorable, chunk: pa.Table) -> None:

@@ -1,0 +1,1 @@
+"""Each module defines `cases(folder)`, which yields the Cases of one feature."""

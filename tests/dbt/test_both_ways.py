@@ -1,0 +1,50 @@
+"""dbt itself and the compiled SQL must give the same figures, for every task.
+
+Each task has a module in `samples/`, whose `calls(folder)` yields keyword arguments of `evaluate`.
+"""
+
+import subprocess
+from importlib import import_module
+
+import pytest
+
+import evallake
+from evallake.warehouse.lake.scores import Scores
+from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.scoring.project import compiled_project, dbt_executable
+from evallake.warehouse.scoring.scratch import scratch_project, write_back
+from evallake.warehouse.tasks import TASK_NAMES, get_task
+
+
+def stored(scores, run):
+    per_example = scores.lake.read(scores.path(run, "example_scores")).to_pylist()
+    return scores.metrics(run).to_pylist(), sorted(per_example, key=str)
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """Scores every sample directly, then builds the whole project, with its tests, over the same runs."""
+    lake = Lake(tmp_path_factory.mktemp("lake"))
+    for task in TASK_NAMES:
+        calls = import_module(f"tests.dbt.samples.{task}").calls(tmp_path_factory.mktemp(task))
+        for number, call in enumerate(calls):
+            evallake.evaluate(**call, task=task, save=f"{task}_{number}", lake=lake.root)
+    scores, runs = Scores(lake, compiled_project()), lake.runs()
+    direct = {run.run_id: stored(scores, run) for run in runs}
+    sources = [scores.scorable(run) for run in runs]
+    with scratch_project(scores.project, sources, [get_task(task) for task in TASK_NAMES]) as folder:
+        build = subprocess.run([dbt_executable(), "build"], cwd=folder, capture_output=True, text=True)
+        assert build.returncode == 0, build.stdout
+        write_back(folder, scores, runs)
+    return scores, runs, direct
+
+
+@pytest.mark.parametrize("task", TASK_NAMES)
+def test_dbt_and_the_compiled_sql_agree(built, task):
+    scores, runs, direct = built
+    own = [run for run in runs if run.task == task]
+    assert own
+    for run in own:
+        metrics, per_example = stored(scores, run)
+        assert per_example and get_task(task).headline in {row["metric"] for row in metrics}
+        assert (metrics, per_example) == direct[run.run_id]
