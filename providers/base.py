@@ -75,6 +75,9 @@ class Provider:
         """Return one output, `Detailed` or `Failure` per input, in order."""
         raise NotImplementedError
 
+    def synchronize(self) -> None:
+        """Wait until the device has finished what `predict` queued, so that a clock may be read."""
+
     def close(self) -> None:
         """Release what `load` took."""
 
@@ -97,6 +100,9 @@ class Wrapper(Provider):
 
     def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
         return self.inner.predict(inputs)
+
+    def synchronize(self) -> None:
+        self.inner.synchronize()
 
     def close(self) -> None:
         self.inner.close()
