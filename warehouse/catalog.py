@@ -1,6 +1,5 @@
 """Tables of what evallake knows, for `evallake list`."""
 
-import dataclasses
 from collections.abc import Callable
 
 import pyarrow as pa
@@ -46,7 +45,7 @@ def _tasks(lake: Lake) -> pa.Table:
                 "task": task.name,
                 "headline": task.headline,
                 "summary": task.summary,
-                "scoring_options": ", ".join(field.name for field in dataclasses.fields(task.options)),
+                "scoring_options": ", ".join(task.settings),
             }
             for task in map(get_task, TASK_NAMES)
         ]

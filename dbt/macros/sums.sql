@@ -16,6 +16,19 @@
     1152921504606846976::double
 {%- endmacro %}
 
+{# Whole parts and fractions are added apart, because casting each value to a hugeint is slow. #}
+{% macro fixed_point_sum(value) -%}
+    (
+        sum(trunc({{ value }})::bigint) * ({{ fixed_point_unit() }})::hugeint
+        + sum(((({{ value }}) - trunc({{ value }})) * {{ fixed_point_unit() }})::bigint)
+    )
+{%- endmacro %}
+
+{# A sum of fractions that is the same in any order. #}
+{% macro exact_sum(value) -%}
+    ({{ fixed_point_sum(value) }}::double / {{ fixed_point_unit() }})
+{%- endmacro %}
+
 {# Turns a CTE with one column per statistic into the rows of a `_statistics` model. #}
 {% macro statistic_rows(relation, statistics, class='null') -%}
     {%- for statistic in statistics %}
@@ -60,7 +73,7 @@
         {{ grain() }},
         class,
         statistic,
-        sum((value * {{ fixed_point_unit() }})::hugeint) as fixed_point_total
+        {{ fixed_point_sum('value') }} as fixed_point_total
     from sliced
     group by {{ grain() }}, class, statistic
 {%- endmacro %}

@@ -44,8 +44,9 @@ class Scorable:
     def source_sql(self, chunk: pa.Table, relation: str) -> str:
         """Options are constant columns, so the planner drops the branches of those that are off."""
         constants = [f"{literal(self.run_id)} as run_id"]
-        for name, hint in typing.get_type_hints(self.task.options).items():
-            hint = required_type(hint)
+        hints = typing.get_type_hints(self.task.options)
+        for name in self.task.settings:
+            hint = required_type(hints[name])
             sql_type = _SQL_TYPES.get(typing.get_origin(hint) or hint, "varchar")
             constants.append(f'{literal(getattr(self.options, name))}::{sql_type} as "{name}"')
         unsliced = chunk["slices"].null_count == chunk.num_rows

@@ -6,7 +6,11 @@ from evallake.ingest.errors import unknown_name
 from evallake.warehouse.tasks.base import Task
 
 TASK_NAMES = (
+    "classification",
+    "imageclassification",
+    "languagedetection",
     "redaction",
+    "spellcheck",
 )  # fmt: skip
 
 

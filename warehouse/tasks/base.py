@@ -10,6 +10,10 @@ import pyarrow as pa
 from evallake.ingest.options import NoOptions, parse_options
 from evallake.ingest.readers.base import Reader
 
+# Field metadata for what `Task.settle` works out for `Task.observe`. It is stored with the run, but is
+# neither a setting in the signature nor a column of the dbt source.
+DERIVED = {"derived": True}
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -48,13 +52,17 @@ class Task:
     input_is_path: bool = False
     layout: Layout = field(default_factory=Layout)
 
+    @property
+    def settings(self) -> list[str]:
+        """The names of the `--scoring` options."""
+        return [option.name for option in dataclasses.fields(self.options) if option.metadata != DERIVED]
+
     def parse_scoring(self, given: Mapping[str, Any]) -> Any:
         return parse_options(self.options, given, f"scoring option of {self.name}")
 
     def signature(self, options: Any) -> str:
         """Every setting that moves the task's numbers."""
-        settings = [f"{name}:{_spell(value)}" for name, value in dataclasses.asdict(options).items()]
-        return "|".join([self.name, *settings])
+        return "|".join([self.name, *(f"{name}:{_spell(getattr(options, name))}" for name in self.settings)])
 
 
 def _spell(value: Any) -> str:

@@ -1,0 +1,70 @@
+{#
+    The rows of a `_statistics` model, from a CTE of `run_id, example_index, gold_class, predicted_class`:
+    `tp`, `fp` and `fn` for each class. An example may have many pairs, one for each token say.
+    A null prediction is a miss for the gold's class, and no class of its own. A null gold is the reverse.
+#}
+{% macro label_statistics(pairs, one_per_example=false) -%}
+    {%- set verdicts -%}
+        select
+            run_id,
+            example_index,
+            gold_class::varchar as class,
+            case when predicted_class = gold_class then 'tp' else 'fn' end as statistic,
+            1::double as value
+        from {{ pairs }}
+        where gold_class is not null
+        union all
+        select run_id, example_index, predicted_class::varchar, 'fp', 1::double
+        from {{ pairs }}
+        where predicted_class is not null and predicted_class is distinct from gold_class
+    {%- endset -%}
+    {%- if one_per_example -%}
+        {{ verdicts }}
+    {%- else -%}
+        select run_id, example_index, class, statistic, sum(value) as value
+        from ({{ verdicts }})
+        group by run_id, example_index, class, statistic
+    {%- endif -%}
+{%- endmacro %}
+
+{#
+    The rows of a `_metrics` model, from the sums of `label_statistics`: accuracy, the weighted and macro
+    means, `support`, and each class's own scores. It is one query in brackets, so more can be added to it
+    with `union all`. Inside a mean, a class's 0 / 0 counts as 0.
+#}
+{% macro label_metrics(sums) -%}
+    {%- set ratios = {'Precision': precision(), 'Recall': recall(), 'F1': f1()} -%}
+    {%- set scores = {'accuracy': ratio('correct', 'support')} -%}
+    {%- for mean, divisor in [('weighted', 'support'), ('macro', 'class_count')] -%}
+        {%- for name in ratios -%}
+            {%- do scores.update({mean ~ name: ratio(mean ~ name ~ '_total', divisor)}) -%}
+        {%- endfor -%}
+    {%- endfor -%}
+    (
+        with classes as (
+            select * from ({{ class_totals(sums, ['tp', 'fp', 'fn']) }}) where tp + fp + fn > 0
+        ),
+
+        means as (
+            select
+                {{ grain() }},
+                {%- for name, expression in ratios.items() %}
+                {{ exact_sum('(tp + fn) * coalesce(' ~ expression ~ ', 0)') }} as weighted{{ name }}_total,
+                {{ exact_sum('coalesce(' ~ expression ~ ', 0)') }} as macro{{ name }}_total,
+                {%- endfor %}
+                count(*) as class_count,
+                sum(tp) as correct,
+                sum(tp + fn) as support
+            from classes
+            group by {{ grain() }}
+        ),
+
+        overall as (
+            select * from ({{ totals(sums, []) }}) left join means using ({{ grain() }})
+        )
+
+        {{ metric_rows('overall', scores=scores, counts={'support': 'coalesce(support, 0)'}) }}
+        union all
+        {{ class_match_metric_rows('classes') }}
+    )
+{%- endmacro %}

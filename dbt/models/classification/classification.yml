@@ -1,0 +1,32 @@
+sources:
+  - name: lake
+    schema: main
+    tables:
+      - name: classification
+        description: >
+          One row per run and example, with its gold and predicted label, and the class that each of them
+          stands for once spellings are folded and `label_map` is applied.
+
+models:
+  - name: classification_statistics
+    description: One row per run, example and verdict. A right label is a `tp`; a wrong one is an `fn` and an `fp`.
+  - name: classification_sums
+    description: One row per run, slice, class and statistic, summed over examples.
+  - name: classification_metrics
+    description: One row per run, slice and metric. Accuracy, precision, recall and F1 run from 0 to 1.
+
+unit_tests:
+  - name: a_missing_label_is_wrong_and_no_class
+    model: classification_statistics
+    given:
+      - input: source('lake', 'classification')
+        format: sql
+        rows: |
+          select 'r' as run_id, * from (values (0, 'cat', 'cat'), (1, 'cat', 'dog'), (2, 'dog', null))
+            as pairs (example_index, gold_class, predicted_class)
+    expect:
+      rows:
+        - {example_index: 0, class: cat, statistic: tp}
+        - {example_index: 1, class: cat, statistic: fn}
+        - {example_index: 1, class: dog, statistic: fp}
+        - {example_index: 2, class: dog, statistic: fn}

@@ -1,0 +1,1 @@
+{{ label_metrics(ref('classification_sums')) }}

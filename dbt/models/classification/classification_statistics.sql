@@ -1,0 +1,10 @@
+with pairs as not materialized (
+    select
+        run_id,
+        example_index,
+        gold_class,
+        predicted_class
+    from {{ source('lake', 'classification') }}
+)
+
+{{ label_statistics('pairs', one_per_example=true) }}

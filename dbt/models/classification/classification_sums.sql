@@ -1,0 +1,1 @@
+{{ sum_by_slice(ref('classification_statistics'), source('lake', 'classification')) }}

@@ -1,0 +1,19 @@
+with totals as (
+    {{ totals(ref('imageclassification_sums'), ['top_k_hits', 'top_k']) }}
+),
+
+-- Every example states the same k, so its mean recovers the number for the metric's name.
+top_k_accuracy as (
+    select
+        {{ grain() }},
+        examples::bigint as n,
+        'top' || (top_k / examples)::bigint || 'Accuracy' as metric,
+        'score' as kind,
+        top_k_hits / examples as value
+    from totals
+    where examples > 0
+)
+
+select * from top_k_accuracy
+union all by name
+{{ label_metrics(ref('imageclassification_sums')) }}

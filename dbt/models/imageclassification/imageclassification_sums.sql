@@ -1,0 +1,1 @@
+{{ sum_by_slice(ref('imageclassification_statistics'), source('lake', 'imageclassification')) }}

@@ -1,0 +1,148 @@
+"""Images and their classes. A class has a name, a number, or both: ImageNet has two called `crane`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallake.ingest.errors import InputError
+from evallake.ingest.files.cells import Column, as_keys, as_numbers, first_true, resolve_paths
+from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.files.source import Source
+from evallake.ingest.readers import rankings
+from evallake.ingest.readers.base import Examples, Reader, Role
+
+CLASS = pa.struct([("label", pa.string()), ("index", pa.int32())])
+_PATH_NAMES = ("file", "path", "image", "filename", "file_name", "image_path", "filepath")
+
+
+class ImageReader(Reader):
+    gold_type = CLASS
+    prediction_type = rankings.RANKING
+    text_names = (*_PATH_NAMES, "text")
+    label_names = ("label", *rankings.INDEX_NAMES)
+    prediction_names = ("prediction", "predictions", "scores", "probabilities", "logits")
+
+    def examples(self, sources: Sequence[Source]) -> Examples:
+        examples = super().examples(sources)
+        if (paths := examples.inputs) is None:
+            return examples
+        is_key = examples.ids is None and pc.count_distinct(paths).as_py() == len(paths)
+        return replace(
+            examples, ids=paths if is_key else examples.ids, inputs=resolve_paths(paths, sources[0].path)
+        )
+
+    def input_values(self, sheet: Sheet) -> Column | None:
+        column = self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
+        if column and pa.types.is_struct(sheet.table[column].type):
+            # A Hugging Face Image, which has a path unless only its bytes were kept.
+            has_path = "path" in sheet.table[column].type.names
+            return pc.struct_field(sheet.table[column], "path").cast(pa.string()) if has_path else None
+        return None if column is None else as_keys(sheet, column)
+
+    def gold_values(self, sheet: Sheet, column: str) -> Column:
+        labels = as_keys(sheet, column).combine_chunks()
+        # With a column named by the user, a class number beside it may belong to another labelling.
+        index = sheet.find(*rankings.INDEX_NAMES) if sheet.find(*self.label_names) == column else None
+        if names := sheet.class_names.get(column):
+            indices = pc.index_in(labels, value_set=pa.array(names))
+        elif index:
+            indices = as_numbers(sheet, index, pa.int32()).combine_chunks()
+        else:
+            indices = pa.nulls(len(sheet), pa.int32())
+        return pa.StructArray.from_arrays([labels, indices], fields=list(CLASS), mask=labels.is_null())
+
+    def predicted_values(self, sheet: Sheet, column: str) -> Column:
+        return rankings.rankings(sheet, column)
+
+    def sheet(self, source: Source, role: Role) -> Sheet:
+        sheet = super().sheet(source, role)
+        if role == "gold" or sheet.unnamed or not len(sheet):
+            return sheet
+        chosen = self.columns.prediction and sheet.require(self.columns.prediction, flag="--predicted-col")
+        column = chosen or sheet.find(*self.prediction_names, *self.label_names)
+        if column is None:
+            return self._from_score_columns(sheet)
+        if pa.types.is_nested(sheet.table[column].type):
+            return sheet
+        return self._from_rows(sheet, column)
+
+    def pair(self, examples: Examples, sheet: Sheet) -> tuple[Column | None, dict[str, int]]:
+        """The predictions' key is compared with the gold's ids or with its paths, whichever it holds."""
+        key = self.id_column(sheet)
+        gold = examples.sheet
+        if key is None or (super().id_column(sheet) and super().id_column(gold)):
+            return super().pair(examples, sheet)
+        paths = self.input_values(gold)
+        if paths is None or pc.count_distinct(paths).as_py() < len(paths):
+            return super().pair(replace(examples, ids=None), sheet)
+        if super().id_column(sheet) and not pc.any(pc.is_in(as_keys(sheet, key), value_set=paths)).as_py():
+            paths = None
+        return super().pair(replace(examples, ids=paths), sheet)
+
+    def id_column(self, sheet: Sheet) -> str | None:
+        return super().id_column(sheet) or sheet.find(*filter(None, [self.columns.text]), *_PATH_NAMES)
+
+    def _from_score_columns(self, sheet: Sheet) -> Sheet:
+        """A column of scores for each class. Any other table is left for the usual error."""
+        keys = [name for name in (super().id_column(sheet), sheet.find(*_PATH_NAMES)) if name]
+        scores = replace(sheet, table=sheet.table.drop_columns(keys))
+        head = replace(scores, table=scores.table.slice(0, 1))
+        if scores.table.num_columns < 2 or not all(
+            _is_number(head, name) for name in head.table.column_names
+        ):
+            return sheet
+        table = sheet.table.select(keys).append_column("prediction", rankings.from_score_columns(scores))
+        return replace(sheet, table=table)
+
+    def _from_rows(self, sheet: Sheet, column: str) -> Sheet:
+        """A row for each candidate, with its class number, rank or score in the columns beside it."""
+        key, rank = self.id_column(sheet), sheet.find("rank")
+        index = (
+            sheet.find(*rankings.INDEX_NAMES)
+            if not sheet.find("label") or column == sheet.find("label")
+            else None
+        )
+        score = None if rank else sheet.find(*rankings.SCORE_NAMES)
+        if key is None or not (rank or score):
+            items = index and rankings.one_each(rankings.candidates(sheet, column, index))
+            return _with_column(sheet, column, items) if index else sheet
+        images = as_keys(sheet, key).combine_chunks().dictionary_encode(null_encoding="encode").indices
+        order = _order(sheet, images, rank)
+        items = rankings.candidates(sheet, column, index, score).take(order)
+        offsets = rankings.offsets_of(pc.value_counts(images).field("counts"))
+        lists = pa.ListArray.from_arrays(offsets, items, rankings.RANKING)
+        return _with_column(sheet.take(order.take(offsets[:-1])), column, lists)
+
+
+def _order(sheet: Sheet, images: pa.Array, rank: str | None) -> pa.Array:
+    """The rows image by image, and by rank within each."""
+    if rank is None:
+        return pc.sort_indices(images)
+    ranks = as_numbers(sheet, rank, pa.int32()).combine_chunks()
+    if ranks.null_count:
+        raise sheet.error(first_true(ranks.is_null()) or 0, f'"{rank}" is empty. Fill it in or drop the row.')
+    keys = pc.add(pc.multiply(images.cast(pa.int64()), 2**32), ranks)
+    if pc.all(pc.less(keys[:-1], keys[1:]), min_count=0).as_py():
+        return pa.arange(0, len(keys))
+    order = pc.sort_indices(keys)
+    keys = keys.take(order)
+    if (at := first_true(pc.equal(keys[:-1], keys[1:]))) is not None:
+        earlier = sheet.place(order[at].as_py())
+        raise sheet.error(
+            order[at + 1].as_py(), f"the image and rank repeat {earlier}. Drop one of the two rows."
+        )
+    return order
+
+
+def _with_column(sheet: Sheet, column: str, cells: Column) -> Sheet:
+    return replace(sheet, table=sheet.table.drop_columns(column).append_column(column, cells))
+
+
+def _is_number(sheet: Sheet, column: str) -> bool:
+    try:
+        as_numbers(sheet, column, pa.float64())
+    except InputError:
+        return False
+    return True

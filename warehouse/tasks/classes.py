@@ -1,0 +1,146 @@
+"""Which labels are the same class. It is settled once for a run, since each chunk sees only some labels."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallake.ingest.errors import InputError
+from evallake.ingest.files.cells import Column, to_keys
+from evallake.warehouse.tasks.base import DERIVED, Layout
+
+LABEL_LAYOUT = Layout(
+    columns={
+        "Accuracy": "accuracy",
+        "Weighted precision": "weightedPrecision",
+        "Weighted recall": "weightedRecall",
+        "Weighted F1": "weightedF1",
+        "Macro F1": "macroF1",
+    }
+)
+_LISTED_LABELS = 12
+
+Relabel = Literal["auto", "predictions", "gold", "both"]
+
+
+@dataclass(frozen=True)
+class LabelScoring:
+    label_map: dict[str, str] = field(default_factory=dict)
+    # Whose labels `label_map` renames.
+    relabel: Relabel = "auto"
+    allow_disjoint: bool = False
+    # The class of each label that isn't its own.
+    gold_classes: dict[str, str] = field(default_factory=dict, metadata=DERIVED)
+    predicted_classes: dict[str, str] = field(default_factory=dict, metadata=DERIVED)
+
+
+Scoring = TypeVar("Scoring", bound=LabelScoring)
+
+
+def label_counts(labels: Column) -> dict[str, int]:
+    counts = pc.value_counts(labels.drop_null())
+    return dict(zip(counts.field("values").to_pylist(), counts.field("counts").to_pylist(), strict=True))
+
+
+def settle_classes(
+    gold: Mapping[str, int], predicted: Mapping[str, int], options: Scoring, fold: bool
+) -> Scoring:
+    """From how often each side uses each label. A class is spelled as the gold most often spells it."""
+    spelled = [*gold, *predicted, *options.label_map, *options.label_map.values()]
+    keys = _folded(spelled) if fold else {label: label for label in spelled}
+    targets = {keys[label]: target for label, target in options.label_map.items()}
+
+    def renamed(labels: Iterable[str], applies: bool) -> dict[str, str]:
+        return {label: targets.get(keys[label], label) if applies else label for label in labels}
+
+    for relabel in _relabel_choices(
+        options, maps_a_prediction=any(keys[label] in targets for label in predicted)
+    ):
+        gold_names, predicted_names = (
+            renamed(gold, relabel != "predictions"),
+            renamed(predicted, relabel != "gold"),
+        )
+        if {keys[name] for name in gold_names.values()} & {keys[name] for name in predicted_names.values()}:
+            break
+    else:
+        relabel = "predictions" if options.relabel == "auto" else options.relabel
+        gold_names, predicted_names = (
+            renamed(gold, relabel != "predictions"),
+            renamed(predicted, relabel != "gold"),
+        )
+        if predicted and not options.allow_disjoint:
+            raise disjoint_labels(gold_names.values(), predicted_names.values())
+    spellings = _spellings(predicted, predicted_names, keys.__getitem__) | _spellings(
+        gold, gold_names, keys.__getitem__
+    )
+    if fold:
+        spellings = {key: _tidy(name, key) for key, name in spellings.items()}
+
+    def classes(names: Mapping[str, str]) -> dict[str, str]:
+        return {
+            label: spellings[keys[name]] for label, name in names.items() if spellings[keys[name]] != label
+        }
+
+    return replace(
+        options, relabel=relabel, gold_classes=classes(gold_names), predicted_classes=classes(predicted_names)
+    )
+
+
+def rename(labels: Column, classes: Mapping[str, str]) -> Column:
+    if not classes:
+        return labels
+    found = pc.index_in(labels, value_set=pa.array(list(classes), pa.string()))
+    return pc.coalesce(pc.take(pa.array(list(classes.values()), pa.string()), found), labels)
+
+
+def disjoint_labels(gold: Iterable[str], predicted: Iterable[str]) -> InputError:
+    ours, theirs = sorted(set(gold)), sorted(set(predicted))
+    return InputError(
+        "The gold and the predictions have no label in common, so every example would count as wrong.\n"
+        f"  gold       {_listed(ours)}\n"
+        f"  predicted  {_listed(theirs)}\n"
+        "Say which is which with one --label-map PREDICTED=GOLD for each label. If they really differ, "
+        "add --scoring allow_disjoint=true."
+    )
+
+
+def _relabel_choices(options: LabelScoring, maps_a_prediction: bool) -> list[Relabel]:
+    """In order of preference: the first that leaves the two sides with a class in common is taken."""
+    if options.relabel != "auto":
+        return [options.relabel]
+    if not options.label_map:
+        return ["predictions"]
+    return ["predictions", "both" if maps_a_prediction else "gold"]
+
+
+def _folded(labels: list[str]) -> dict[str, str]:
+    """Python folds case by the Unicode standard, which DuckDB's `lower` doesn't."""
+    keys = to_keys(pa.array(labels, pa.string())).to_pylist()
+    return {label: _fold(key or "") for label, key in zip(labels, keys, strict=True)}
+
+
+def _fold(label: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(label.split()).casefold())
+
+
+def _tidy(name: str, key: str) -> str:
+    """Without stray spaces, and `1` for `1.0`."""
+    return " ".join(name.split()) if _fold(name) == key else key
+
+
+def _spellings(
+    counts: Mapping[str, int], names: Mapping[str, str], key: Callable[[str], str]
+) -> dict[str, str]:
+    uses: Counter[str] = Counter()
+    for label, count in counts.items():
+        uses[names[label]] += count
+    return {key(name): name for name in sorted(uses, key=lambda name: (uses[name], name))}
+
+
+def _listed(labels: Collection[str]) -> str:
+    shown = ", ".join(f'"{label[:60]}"' for label in list(labels)[:_LISTED_LABELS])
+    return shown + (f" and {len(labels) - _LISTED_LABELS:,} more" if len(labels) > _LISTED_LABELS else "")
