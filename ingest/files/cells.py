@@ -123,7 +123,7 @@ def as_nested(sheet: Sheet, column: str) -> pa.ChunkedArray:
     if not pc.any(pc.match_substring_regex(cells, r"^\s*[\[{]")).as_py():
         return cells
     texts = cells.to_pylist()
-    values = [_parse_cell(text) for text in texts]
+    values = [parse_cell(text) for text in texts]
     if not any(isinstance(value, list | dict) for value in values):
         return cells
     if any(map(_is_structured, values)):
@@ -142,7 +142,8 @@ def _is_structured(value: Any) -> bool:
     return isinstance(value, dict) or isinstance(first, list | dict)
 
 
-def _parse_cell(text: str | None) -> Any:
+def parse_cell(text: str | None) -> Any:
+    """The list or record that a cell spells, None if it is blank, or else its text."""
     if text is None or not (trimmed := text.strip()):
         return None
     if trimmed[0] not in "[{":

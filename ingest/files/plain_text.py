@@ -24,9 +24,9 @@ def has_header(layout: Layout, expected: Sequence[str]) -> bool:
     return layout.at == 0 and regularity(layout) > 0.9
 
 
-def sheet_from_lines(name: str, lines: pa.Array) -> Sheet:
+def sheet_from_lines(name: str, lines: pa.Array, free_text: bool = False) -> Sheet:
     sheet = Sheet(name, pa.table({VALUE: lines}), lambda index: f"line {index + 1}", unnamed=True)
-    if not _are_pairs(lines[: header.HEAD_ROWS]) or not _are_pairs(lines):
+    if free_text or not _are_pairs(lines[: header.HEAD_ROWS]) or not _are_pairs(lines):
         return sheet
     sheet = sheet.take(pc.indices_nonzero(pc.invert(header.is_blank(lines))))
     halves = pc.split_pattern(sheet.table[VALUE], "\t", max_splits=1, reverse=True)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from evallake.ingest.errors import InputError
 from evallake.ingest.files import limits
 from evallake.ingest.files.content import read_bytes, split_lines, to_utf8
-from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.files.sheet import Sheet, match_name
 
 _PARQUET_MAGIC = b"PAR1\x15"
 _ZIP_MAGIC = b"PK\x03\x04"
@@ -31,7 +31,7 @@ class Source:
         self.data = data
         self.path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
         self.name = os.fspath(data) if self.path else role
-        self._sheets: dict[tuple[str, ...], Sheet] = {}
+        self._sheets: dict[tuple[bool | str, ...], Sheet] = {}
 
     @property
     def suffix(self) -> str:
@@ -55,12 +55,16 @@ class Source:
         """The parsed file; for JSON Lines, a list of each line's value. Data in memory is left as it is."""
         return self._json if self.path else self.data
 
-    def sheet(self, expected: Sequence[str] = ()) -> Sheet:
-        """The data as a table. `expected` lists column names that may mark its header row."""
-        key = tuple(expected)
+    def sheet(self, expected: Sequence[str] = (), free_text: bool = False) -> Sheet:
+        """The data as a table. `expected` lists column names that may mark its header row.
+
+        With `free_text`, a file of no stated format is a table only if it names an expected column.
+        Otherwise each line is a value, whatever tabs or brackets it holds.
+        """
+        key = (free_text, *expected)
         if key not in self._sheets:
             try:
-                self._sheets[key] = self._read(expected)
+                self._sheets[key] = self._read(expected, free_text)
             except RecursionError:
                 raise limits.too_deep(self.name) from None
             if self.path and self.path.is_file():
@@ -93,7 +97,7 @@ class Source:
             return True
         return self.suffix != ".json" and not re.match(rb"\s*(\[\s*\{|[\[{]\s*\n)", self.utf8())
 
-    def _read(self, expected: Sequence[str]) -> Sheet:
+    def _read(self, expected: Sequence[str], free_text: bool) -> Sheet:
         # Each format's module is imported when it is needed, since start-up time counts.
         if self.path is None:
             from evallake.ingest.files.frames import sheet_from_memory
@@ -109,9 +113,16 @@ class Source:
             from evallake.ingest.files.workbook import read_workbook
 
             return read_workbook(self._bytes, self.name, expected)
-        if self.suffix in _JSON_SUFFIXES or re.match(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', self.utf8()):
+        if self.suffix in _JSON_SUFFIXES or self._starts_with_record(expected if free_text else None):
             return self._read_json(expected)
-        return self._read_text(expected)
+        return self._read_text(expected, free_text)
+
+    def _starts_with_record(self, needed: Sequence[str] | None) -> bool:
+        """Whether the text opens with a JSON object, which has one of the keys in `needed` if it is given."""
+        if not re.match(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', self.utf8()):
+            return False
+        keys = re.findall(r'"([^"\n]*)"\s*:', self.utf8()[: limits.MIB // 16].decode(errors="ignore"))
+        return needed is None or match_name(needed, keys) is not None
 
     def _parquet_parts(self, path: Path) -> Sequence[Path | bytes]:
         if os.path.isdir(path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
@@ -129,11 +140,11 @@ class Source:
             return sheet_from_mapping(self.name, data, expected)
         return sheet_from_list(self.name, data if isinstance(data, list) else [data])
 
-    def _read_text(self, expected: Sequence[str]) -> Sheet:
+    def _read_text(self, expected: Sequence[str], free_text: bool) -> Sheet:
         from evallake.ingest.files.delimited import find_layout, read_delimited
         from evallake.ingest.files.plain_text import has_header, sheet_from_lines
 
         layout = find_layout(self.utf8(), expected, _DELIMITERS.get(self.suffix, "\t"))
         if self.suffix in _DELIMITERS or has_header(layout, expected):
             return read_delimited(self.utf8, self.name, layout, expected)
-        return sheet_from_lines(self.name, self.lines())
+        return sheet_from_lines(self.name, self.lines(), free_text)

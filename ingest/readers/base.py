@@ -91,6 +91,8 @@ class Reader:
     prediction_names: ClassVar[tuple[str, ...]] = ("prediction",)
     # Gold columns that are sliced on whenever they are present.
     default_slices: ClassVar[tuple[str, ...]] = ()
+    # Values are running text, so a line of a plain file is never taken apart.
+    free_text: ClassVar[bool] = False
 
     def __init__(self, columns: Columns | None = None) -> None:
         self.columns = columns or Columns()
@@ -115,7 +117,7 @@ class Reader:
     def sheet(self, source: Source, role: Role) -> Sheet:
         chosen = (self.columns.id, self.columns.text, self.columns.label, self.columns.prediction)
         usual = (*self.id_names, *self.text_names, *self.label_names, *self.prediction_names)
-        return source.sheet([*filter(None, chosen), *usual])
+        return source.sheet([*filter(None, chosen), *usual], self.free_text)
 
     def examples(self, sources: Sequence[Source]) -> Examples:
         if len(sources) != 1:

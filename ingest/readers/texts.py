@@ -1,0 +1,112 @@
+"""Running text to be compared with one or several references."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallake.ingest.errors import InputError
+from evallake.ingest.files.cells import Column, as_text, first_true, parse_cell, to_strings
+from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.files.source import Source
+from evallake.ingest.files.values import to_array
+from evallake.ingest.readers.base import Examples, Reader
+
+REFERENCES = pa.list_(pa.string())
+
+_LIST_OF_STRINGS = r"""(?s)^\s*\[\s*(["'].*)?\]\s*$"""
+_NUMPY_ARRAY = r"""^\s*\[\s*('[^']*'|"[^"]*")(\s+('[^']*'|"[^"]*"))+\s*\]\s*$"""
+
+
+class ReferencesReader(Reader):
+    """A cell holds one reference or a list of them, and each further gold file adds its own."""
+
+    gold_type = REFERENCES
+    prediction_type = pa.string()
+    free_text = True
+
+    label_names: ClassVar[tuple[str, ...]] = ("label", "reference", "references", "target")
+    prediction_names: ClassVar[tuple[str, ...]] = ("prediction", "hypothesis")
+    # Whether an empty list is gold in its own right, as it is for a question with no answer.
+    allows_no_reference: ClassVar[bool] = False
+
+    def gold_values(self, sheet: Sheet, column: str) -> Column:
+        references = as_references(sheet, column)
+        is_empty = pc.equal(pc.list_value_length(references), 0)
+        if not self.allows_no_reference and (index := first_true(is_empty)) is not None:
+            raise sheet.error(index, f'"{column}" lists no reference. Add one or drop the row.')
+        return references
+
+    def predicted_values(self, sheet: Sheet, column: str) -> Column:
+        return as_text(sheet, column)
+
+    def examples(self, sources: Sequence[Source]) -> Examples:
+        examples = super().examples(sources[:1])
+        sets = [self._paired_references(examples, source) for source in sources[1:]]
+        return replace(examples, gold=_side_by_side([examples.gold, *sets])) if sets else examples
+
+    def _paired_references(self, examples: Examples, source: Source) -> Column:
+        """A further file's references, in the examples' order. Joined on ids, it may leave some out."""
+        sheet = self.sheet(source, "gold")
+        if not len(sheet):
+            raise InputError(f"{sheet.name} holds no references.")
+        label = self.required_column(sheet, self.columns.label, self.label_names, "--label-col")
+        references = as_references(sheet, label)
+        rows, _ = self.pair(examples, sheet)
+        return references if rows is None else references.take(rows)
+
+
+def as_references(sheet: Sheet, column: str) -> pa.Array:
+    """A list of texts for each row. Empty text is a reference like any other, and a null in a list is none."""
+    cells = sheet.table[column]
+    if pa.types.is_string(cells.type) and not sheet.unnamed:
+        cells = _with_lists_parsed(sheet, column)
+    if not pa.types.is_list(cells.type):
+        texts = as_text(sheet, column).combine_chunks()
+        return _lists(pa.arange(0, len(texts) + 1), texts, texts.is_null())
+    lists = cells.combine_chunks()
+    if pa.types.is_nested(lists.type.value_type):
+        index = first_true(pc.greater(pc.list_value_length(lists), 0)) or 0
+        raise sheet.error(index, f'"{column}" holds {lists.type}, but it takes a text or a list of texts.')
+    texts = to_strings(lists.flatten())
+    kept_before = _starts(texts.is_valid().cast(pa.int32()))
+    offsets = kept_before.take(_starts(pc.list_value_length(lists)))
+    return _lists(offsets, texts.drop_null(), lists.is_null())
+
+
+def _with_lists_parsed(sheet: Sheet, column: str) -> pa.ChunkedArray:
+    """Only a list of quoted strings is a list: `[Music]`, `[1]` and `{"a": 1}` are text."""
+    cells = sheet.table[column]
+    is_list = pc.match_substring_regex(cells, _LIST_OF_STRINGS)
+    if not pc.any(is_list).as_py():
+        return cells
+    if (index := first_true(pc.match_substring_regex(cells, _NUMPY_ARRAY))) is not None:
+        raise sheet.error(index, f'"{column}" is a list without commas. Write it as JSON: ["a", "b"].')
+    pairs = zip(cells.to_pylist(), is_list.to_pylist(), strict=True)
+    return pa.chunked_array([to_array([_listed(text) if marked else text for text, marked in pairs])])
+
+
+def _listed(text: str) -> list[str | None] | str:
+    value = parse_cell(text)
+    return value if isinstance(value, list) and all(isinstance(item, str | None) for item in value) else text
+
+
+def _side_by_side(sets: Sequence[Column]) -> pa.Array:
+    """Each row's references from all the sets, in their order."""
+    rows = pa.concat_arrays([pc.list_parent_indices(lists) for lists in sets])
+    texts = pa.chunked_array([lists.flatten() for lists in sets]).take(pc.sort_indices(rows))
+    starts = [_starts(pc.list_value_length(lists)) for lists in sets]
+    offsets = starts[0]
+    for more in starts[1:]:
+        offsets = pc.add(offsets, more)
+    return pa.ListArray.from_arrays(offsets, texts.combine_chunks(), REFERENCES)
+
+
+def _starts(lengths: pa.Array) -> pa.Array:
+    return pa.concat_arrays([pa.array([0], pa.int32()), pc.cumulative_sum(lengths.fill_null(0))])
+
+
+def _lists(offsets: pa.Array, texts: pa.Array, is_null: pa.Array) -> pa.Array:
+    return pa.ListArray.from_arrays(offsets.cast(pa.int32()), texts, REFERENCES, mask=is_null)
