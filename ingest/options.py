@@ -1,6 +1,7 @@
 """Typed options from KEY=VALUE text. A dataclass declares the names, types and defaults."""
 
 import dataclasses
+import json
 import math
 import types
 import typing
@@ -36,7 +37,8 @@ def parse_options(declared: type[T], given: Mapping[str, Any], kind: str) -> T:
     """Build `declared` from text or from values that already have their type.
 
     A field may be a bool, int, float, str or Literal, a `tuple[str, ...]` (typed as `a,b`), a
-    `dict[str, str]` (typed as `a=x,b=y`), or any of these `| None`. `kind` names the options in errors.
+    `dict[str, str]` (typed as `a=x,b=y`), a `dict[str, Any]` (typed as JSON), or any of these `| None`.
+    `kind` names the options in errors.
     """
     hints = typing.get_type_hints(declared)
     values = {}
@@ -70,6 +72,8 @@ def _convert(hint: Any, value: Any) -> Any:
         return choices[text]
     if origin is tuple:
         return tuple(str(item).strip() for item in (value.split(",") if isinstance(value, str) else value))
+    if hint == dict[str, Any]:
+        return dict(json.loads(value) if isinstance(value, str) else value)
     if origin is dict:
         pairs = split_pairs(value.split(","), "it") if isinstance(value, str) else dict(value)
         return {str(key): str(item) for key, item in pairs.items()}
