@@ -1,0 +1,111 @@
+"""From `REPO[@REVISION]` or a folder to a fixed revision, and to its files on disk. Imports no torch."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Any
+
+from evallake.ingest.acquisition import content_digest
+from evallake.ingest.errors import InputError
+from evallake.providers.base import ProviderError
+
+# Only files at the top of a repository count. Its folders hold exports and training checkpoints.
+SETTINGS = ("*.json", "*.txt", "*.model", "*.spm", "*.codes", "*.tiktoken", "*.tokenizer", "*.jinja")
+CODE = ("*.py",)
+# In order of preference. Many repositories hold the same weights in both formats.
+_WEIGHTS = (("model.safetensors*", "model-*.safetensors"), ("pytorch_model.bin", "pytorch_model-*.bin"))
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    # A repository's name, or a folder.
+    source: str | Path
+    # A 40-hex commit, or for a folder the digest of its settings, code and weights.
+    revision: str
+
+    def fetch(self, patterns: Sequence[str], *, quiet: bool = False) -> Path:
+        """A folder with the files that match. The hub is asked only for what its cache lacks."""
+        if isinstance(self.source, Path):
+            return self.source
+        with (
+            _hub(f"{self.source}@{self.revision}") as hub,
+            hub.utils.disable_progress_bars() if quiet or not sys.stderr.isatty() else nullcontext(),
+        ):
+            folder = hub.snapshot_download(
+                self.source, revision=self.revision, allow_patterns=list(patterns), ignore_patterns="*/*"
+            )
+        return Path(folder)
+
+    def download(self, *, with_code: bool = False) -> Path:
+        """A folder for `from_pretrained`: the settings and one copy of the weights."""
+        for weights in _WEIGHTS:
+            folder = self.fetch([*SETTINGS, *(CODE if with_code else ()), *weights])
+            if _matching(folder, weights):
+                return folder
+        raise InputError(f"{self.source} has no weights: neither model.safetensors nor pytorch_model.bin.")
+
+    def read_json(self, name: str) -> dict[str, Any]:
+        """A settings file such as `config.json`, or {} if there is none."""
+        path = self.fetch([name], quiet=True) / name
+        try:
+            return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{name} of {self.source} is not a JSON object: {error}.") from None
+
+
+def resolve(target: str) -> Snapshot:
+    """A folder that exists wins over a repository of the same name. Offline, the last commit seen is used."""
+    if not target.strip():
+        raise InputError("Name a model, as in hf:dslim/bert-base-NER or hf:path/to/folder.")
+    path = Path(target).expanduser()
+    if path.is_dir():
+        weights = next(filter(None, (_matching(path, patterns) for patterns in _WEIGHTS)), [])
+        if not weights:
+            raise InputError(
+                f"The folder {target} has neither model.safetensors nor pytorch_model.bin. "
+                "Name the folder that save_pretrained wrote."
+            )
+        files = {*weights, *_matching(path, SETTINGS + CODE)}
+        return Snapshot(path.resolve(), content_digest(path, sorted(files)))
+    if path.is_file():
+        raise InputError(f"{target} is a file. Name the model's folder instead.")
+    if path.is_absolute() or target.startswith("."):
+        raise InputError(f"The model's folder {target} doesn't exist.")
+    repository, _, revision = target.partition("@")
+    with _hub(target) as hub:
+        return Snapshot(repository, hub.resolve_revision(repository, revision=revision or None).resolved)
+
+
+def _matching(folder: Path, patterns: Sequence[str]) -> list[str]:
+    names = (path.name for path in folder.glob("*") if path.is_file() and not path.name.startswith("."))
+    return sorted(name for name in names if any(fnmatch(name, pattern) for pattern in patterns))
+
+
+@contextmanager
+def _hub(target: str) -> Iterator[Any]:
+    """The hub's client with its telemetry off, and its errors turned into ours."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    import huggingface_hub
+    from huggingface_hub import constants, errors
+
+    # The variable is read on import, which the user's own code may have done already.
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    try:
+        yield huggingface_hub
+    except errors.GatedRepoError:
+        raise ProviderError(f"{target} is gated. Accept its terms on the hub, then set HF_TOKEN.") from None
+    except errors.RevisionNotFoundError:
+        raise InputError(f"The hub has no revision {target}. Check what follows the @.") from None
+    except (errors.RepositoryNotFoundError, errors.HFValidationError):
+        raise InputError(
+            f'"{target}" is neither a folder nor a model on the hub. If it is private, set HF_TOKEN.'
+        ) from None
+    except Exception as error:
+        # Which errors the network raises depends on the hub client's version.
+        reason = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise ProviderError(f"{target} could not be fetched from the hub or its cache. {reason}") from error
