@@ -1,13 +1,17 @@
 """Gets a dataset's files, after its licence gate, and shows whether they are the pinned ones."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from evallake.ingest.datasets import DIGEST_PREFIX, Dataset
+from evallake.ingest.datasets import DIGEST_PREFIX, UNKNOWN_PIN, Dataset, lies_outside
 from evallake.ingest.digests import file_digest
 from evallake.ingest.errors import EvallakeError
+from evallake.ingest.hub import HubError, Revision
+from evallake.ingest.progress import log
+
+_MAX_NAMED = 10
 
 
 class PinError(EvallakeError):
@@ -26,27 +30,137 @@ def acquire(
     dataset: Dataset, local_copy: Path | None = None, accept_non_commercial: bool = False
 ) -> Acquired:
     dataset.pass_gate(accept_non_commercial)
-    root = local_copy or dataset.path
-    if local_copy and local_copy.is_file() and dataset.files == (local_copy.name,):
-        root = local_copy.parent
-    if missing := [file for file in dataset.files if not (root / file).is_file()]:
-        raise PinError(f'Dataset "{dataset.name}" is incomplete. Missing from {root}: {", ".join(missing)}.')
-    found = content_digest(root, dataset.files)
+    if local_copy:
+        return _examine(dataset, _root_of(local_copy.absolute(), dataset.files), is_copy=True)
+    dataset.require_pin()
+    if dataset.path:
+        return _examine(dataset, dataset.path, is_copy=False)
+    revision = hub_revision(dataset)
+    files = [PurePosixPath(file).as_posix() for file in dataset.files]
+    _fetch(dataset, revision, files)
+    _fetch(dataset, revision, _listed(dataset, revision.folder))
+    return Acquired(revision.folder, dataset.pin, is_verified=True)
+
+
+def hub_revision(dataset: Dataset) -> Revision:
+    return Revision(str(dataset.repo), dataset.repo_type, dataset.pin)
+
+
+def file_digests(dataset: Dataset, root: Path) -> dict[str, str]:
+    """The digest of every file that the dataset requires. Refuses a folder that lacks one."""
+    _refuse_missing(dataset, root, [file for file in dataset.files if not (root / file).is_file()])
+    listed = _listed(dataset, root)
+    _refuse_missing(dataset, root, [file for file in listed if not (root / file).is_file()])
+    return {file: DIGEST_PREFIX + file_digest(root / file) for file in (*dataset.files, *listed)}
+
+
+def content_digest(digests: Mapping[str, str]) -> str:
+    """One file's SHA-256. For several, that of what `sha256sum` prints for them in sorted order."""
+    if len(digests) == 1:
+        return next(iter(digests.values()))
+    listing = "".join(f"{digests[file].removeprefix(DIGEST_PREFIX)}  {file}\n" for file in sorted(digests))
+    return DIGEST_PREFIX + hashlib.sha256(listing.encode(errors="surrogateescape")).hexdigest()
+
+
+def name_some(files: Sequence[str]) -> str:
+    rest = f" and {len(files) - _MAX_NAMED:,} more" if len(files) > _MAX_NAMED else ""
+    return ", ".join(files[:_MAX_NAMED]) + rest
+
+
+def _root_of(copy: Path, files: Collection[str]) -> Path:
+    """The user may name the dataset's one file, or the one folder that all its files are in."""
+    tops = {PurePosixPath(file).parts[:1] for file in files}
+    is_inside = tops == {(copy.name,)} and not (copy / copy.name).exists()
+    return copy.parent if is_inside else copy
+
+
+def _listed(dataset: Dataset, root: Path) -> list[str]:
+    listed = sorted(set(dataset.listed_files(root) if dataset.listed_files else ()) - set(dataset.files))
+    for file in filter(lies_outside, listed):
+        raise PinError(f'Dataset "{dataset.name}" names the file "{file}", which lies outside {root}.')
+    return listed
+
+
+def _refuse_missing(dataset: Dataset, place: object, missing: Sequence[str]) -> None:
+    if missing:
+        raise PinError(f'Dataset "{dataset.name}" is incomplete. Missing from {place}: {name_some(missing)}.')
+
+
+def _examine(dataset: Dataset, root: Path, is_copy: bool) -> Acquired:
+    digests = file_digests(dataset, root)
+    found = content_digest(digests)
     # A digest cut to a commit's length is a pin too.
     if found.removeprefix(DIGEST_PREFIX).startswith(dataset.pin.removeprefix(DIGEST_PREFIX)):
         return Acquired(root, dataset.pin, is_verified=True)
-    if local_copy or not dataset.pin.startswith(DIGEST_PREFIX):
-        return Acquired(root, found, is_verified=False)
-    raise PinError(
-        f'Dataset "{dataset.name}" doesn\'t match its pin ({", ".join(dataset.files)} in {root}).\n'
-        f"  pinned  {dataset.pin}\n  found   {found}\n"
-        "Nothing was run. If the data changed on purpose, pin the new digest; earlier results stay with the old one."
-    )
+    changed = [file for file, digest in digests.items() if dataset.digests.get(file, digest) != digest]
+    is_commit = not dataset.pin.startswith(DIGEST_PREFIX)
+    if not is_copy and (changed or not is_commit):
+        raise PinError(
+            f'Dataset "{dataset.name}" doesn\'t match its pin ({name_some(changed or list(digests))} in {root}).\n'
+            f"  pinned  {dataset.pin}\n  found   {found}\n"
+            f"Nothing was run. If the data changed on purpose, `evallake pin {dataset.name}` pins the new "
+            "digest; earlier results stay with the old one."
+        )
+    doubt = _doubt(dataset, root, list(digests)) if is_commit else "its digest is not the pin."
+    if doubt is None:
+        return Acquired(root, dataset.pin, is_verified=True)
+    log.warning('The copy of "%s" in %s is labelled as unverified: %s', dataset.name, root, doubt)
+    return Acquired(root, found, is_verified=False)
 
 
-def content_digest(root: Path, files: Sequence[str]) -> str:
-    """One file's SHA-256. For several, that of what `sha256sum` prints for them in sorted order."""
-    if len(files) == 1:
-        return DIGEST_PREFIX + file_digest(root / files[0])
-    listing = "".join(f"{file_digest(root / file)}  {file}\n" for file in sorted(files))
-    return DIGEST_PREFIX + hashlib.sha256(listing.encode()).hexdigest()
+def _doubt(dataset: Dataset, root: Path, files: Sequence[str]) -> str | None:
+    """Why the files can't be shown to be those of the pinned commit. Makes no request."""
+    if dataset.pin == UNKNOWN_PIN:
+        return "no revision is pinned."
+    hashes = (_hub_hashes(hub_revision(dataset), files) if dataset.repo else {}) | dict(dataset.digests)
+    if changed := [file for file in files if file in hashes and not _has_hash(root / file, hashes[file])]:
+        return f"these differ from the pinned revision: {name_some(changed)}."
+    if unknown := [file for file in files if file not in hashes]:
+        return f"no digest at the pin is known for {name_some(unknown)}."
+    return None
+
+
+def _hub_hashes(revision: Revision, files: Sequence[str]) -> dict[str, str]:
+    """Those that this machine already knows."""
+    tree = revision.known_tree() or {}
+    hashes = {file: tree[file].hash if file in tree else revision.known_hash(file) for file in files}
+    return {file: found for file, found in hashes.items() if found}
+
+
+def _has_hash(path: Path, expected: str) -> bool:
+    """`expected` is a SHA-256, or git's SHA-1 of a blob."""
+    expected = expected.removeprefix(DIGEST_PREFIX)
+    if len(expected) == 64:
+        return file_digest(path) == expected
+    with path.open("rb") as file:
+        start = hashlib.sha1(b"blob %d\0" % path.stat().st_size, usedforsecurity=False)
+        return hashlib.file_digest(file, lambda: start).hexdigest() == expected
+
+
+def _fetch(dataset: Dataset, revision: Revision, files: Sequence[str]) -> None:
+    """Leave `files` in the hub's cache, whole and as pinned. Makes no request if they are already."""
+    root, hashes = revision.folder, _hub_hashes(revision, files)
+    if wanted := [file for file in files if file not in hashes or not (root / file).is_file()]:
+        tree = revision.tree()
+        _refuse_missing(dataset, revision, [file for file in files if file not in tree])
+        revision.download(wanted)
+        hashes = _hub_hashes(revision, files)
+
+    def damaged(among: Sequence[str]) -> list[str]:
+        return [file for file in among if file in hashes and not _has_hash(root / file, hashes[file])]
+
+    if broken := damaged(files):
+        problem = f'Files of "{dataset.name}" in {root} are not what the hub holds: {name_some(broken)}.'
+        log.warning("%s They will be downloaded again.", problem)
+        try:
+            revision.download(broken, replace=True)
+        except HubError as error:
+            raise PinError(f"{problem} {error}") from None
+        if damaged(broken):
+            raise PinError(f"{problem} Downloading them again didn't mend them, so nothing was run.")
+    recorded = [file for file in files if file in dataset.digests]
+    if changed := [file for file in recorded if not _has_hash(root / file, dataset.digests[file])]:
+        raise PinError(
+            f'Dataset "{dataset.name}" doesn\'t match its recorded digests: {name_some(changed)} of {revision}. '
+            f"Nothing was run. If the pin was changed on purpose, run: evallake pin {dataset.name}"
+        )

@@ -1,51 +1,60 @@
 """The record of a dataset: what it is, exactly which bytes, and on what terms."""
 
 import re
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Literal
 
-from evallake.ingest.errors import InputError
+from evallake.ingest.errors import InputError, UnavailableError
 from evallake.ingest.licences import pass_gate, terms_of
 
 DIGEST_PREFIX = "sha256:"
-_PIN = re.compile(rf"[0-9a-f]{{40}}|{DIGEST_PREFIX}[0-9a-f]{{64}}")
+# The pin of a built-in dataset whose revision couldn't be established. `evallake pin` supplies it.
+UNKNOWN_PIN = "unknown"
+
+COMMIT = re.compile("[0-9a-f]{40}")
+_DIGEST = re.compile(f"{DIGEST_PREFIX}[0-9a-f]{{64}}")
+_REPO = re.compile(r"(?!.*(--|\.\.))(\w([\w.-]*\w)?/)?\w([\w.-]*\w)?", re.ASCII)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Dataset:
+    """Its files lie in the folder `path`, or in the hub repository `repo`."""
+
     name: str
-    # A 40-hex commit, or `sha256:` and the content digest of `files`.
+    # A 40-hex commit, or for a folder `sha256:` and the content digest of the files.
     pin: str
-    # Relative to `path`. A copy that lacks any of them is refused.
+    # Relative to the folder or repository. A copy that lacks any of them is refused.
     files: tuple[str, ...]
     corpus_licence: str
     toolkit_licence: str
     credit: str
-    # The folder that holds the files.
-    path: Path
+    path: Path | None = None
+    repo: str | None = None
+    repo_type: Literal["dataset", "model"] = "dataset"
+    # Given a folder that holds `files`, the further files that they name. Those are required too.
+    listed_files: Callable[[Path], Iterable[str]] | None = None
+    # The SHA-256 of files at the pin. They show a copy to be that revision without asking the hub.
+    digests: Mapping[str, str] = field(default_factory=dict, hash=False)
+    # Where the user read the licences that they recorded.
+    licence_source: str = ""
 
     def __post_init__(self) -> None:
-        pin = str(self.pin).strip().lower()
-        object.__setattr__(self, "pin", DIGEST_PREFIX + pin if len(pin) == 64 else pin)
-        object.__setattr__(self, "files", (self.files,) if isinstance(self.files, str) else tuple(self.files))
-        object.__setattr__(self, "path", Path(self.path).absolute())
-        if not _PIN.fullmatch(self.pin):
-            raise self._invalid(
-                f'"{pin}" is not a pin. A branch or a tag can move, so give a commit\'s 40 hex digits, '
-                f'or "{DIGEST_PREFIX}" and the digest that `sha256sum` prints for the file.'
-            )
-        if not self.files:
-            raise self._invalid("it lists no files.")
-        for file in map(PurePosixPath, self.files):
-            if file.is_absolute() or ".." in file.parts:
-                raise self._invalid(f'the file "{file}" lies outside its folder. Put the folder in "path".')
-        if not self.credit.strip():
-            raise self._invalid('"credit" is empty. Say who made it.')
-        for licence in self.licences.values():
-            try:
-                terms_of(licence)
-            except InputError as error:
-                raise self._invalid(str(error)) from None
+        normalised = {
+            "pin": _prefixed(self.pin),
+            "files": (self.files,) if isinstance(self.files, str) else tuple(self.files),
+            "path": None if self.path is None else Path(self.path).absolute(),
+            "digests": {file: _prefixed(digest) for file, digest in self.digests.items()},
+        }
+        for name, value in normalised.items():
+            object.__setattr__(self, name, value)
+        try:
+            self._check_place()
+            self._check_pin()
+            self._check_terms()
+        except InputError as error:
+            raise InputError(f'Dataset "{self.name}": {error}') from None
 
     @property
     def licences(self) -> dict[str, str]:
@@ -53,7 +62,7 @@ class Dataset:
 
     @property
     def needs_download(self) -> bool:
-        return False
+        return self.path is None
 
     @property
     def is_non_commercial(self) -> bool:
@@ -62,13 +71,63 @@ class Dataset:
     def pass_gate(self, accept_non_commercial: bool) -> None:
         pass_gate(self.name, self.licences, accept_non_commercial)
 
+    def require_pin(self) -> None:
+        if self.pin == UNKNOWN_PIN:
+            raise UnavailableError(
+                f'No revision of "{self.name}" is pinned. Record one with: evallake pin {self.name}'
+            )
+
     def details(self) -> dict[str, str]:
         """What the page says about the dataset besides its pin."""
-        return {
+        details = {
+            "repository": self.repo,
             "corpus_licence": self.corpus_licence,
             "toolkit_licence": self.toolkit_licence,
+            "licence_verified_by_the_publisher_of_this_page_at": self.licence_source,
             "credit": self.credit,
         }
+        return {key: value for key, value in details.items() if value}
 
-    def _invalid(self, problem: str) -> InputError:
-        return InputError(f'Dataset "{self.name}": {problem}')
+    def _check_place(self) -> None:
+        if (self.path is None) == (self.repo is None):
+            raise InputError('give either "path", its folder, or "repo", its repository on the hub.')
+        if self.repo is not None and not _REPO.fullmatch(self.repo):
+            raise InputError('"repo" takes the repository\'s id, such as "allenai/olmOCR-bench", not a URL.')
+        if self.repo_type not in ("dataset", "model"):
+            raise InputError('"repo_type" is "dataset" or "model".')
+        if not self.files:
+            raise InputError("it lists no files.")
+        for file in filter(lies_outside, self.files):
+            raise InputError(f'the file "{file}" lies outside its folder. Put the folder in "path".')
+
+    def _check_pin(self) -> None:
+        if self.pin != UNKNOWN_PIN and not is_pin(self.pin):
+            raise InputError(
+                f'"{self.pin}" is not a pin. A branch or a tag can move, so give a commit\'s 40 hex digits, '
+                f'or "{DIGEST_PREFIX}" and the digest that `sha256sum` prints for the file. '
+                f"`evallake pin {self.name}` finds and records it."
+            )
+        if self.repo and _DIGEST.fullmatch(self.pin):
+            raise InputError("the pin of a hub repository is a commit's 40 hex digits.")
+        for file, digest in self.digests.items():
+            if not _DIGEST.fullmatch(digest):
+                raise InputError(f'the digest of "{file}" is not a SHA-256, which has 64 hex digits.')
+
+    def _check_terms(self) -> None:
+        if not self.credit.strip():
+            raise InputError('"credit" is empty. Say who made it.')
+        for licence in self.licences.values():
+            terms_of(licence)
+
+
+def is_pin(text: str) -> bool:
+    return any(pattern.fullmatch(_prefixed(text)) for pattern in (COMMIT, _DIGEST))
+
+
+def lies_outside(file: str) -> bool:
+    return any(path.anchor or ".." in path.parts for path in (PurePosixPath(file), PureWindowsPath(file)))
+
+
+def _prefixed(digest: str) -> str:
+    text = str(digest).strip().lower()
+    return DIGEST_PREFIX + text if len(text) == 64 else text

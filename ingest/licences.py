@@ -1,6 +1,7 @@
 """The licence gate, which a dataset passes before any of its files is touched."""
 
 import re
+import shlex
 from typing import Literal
 
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
@@ -48,7 +49,8 @@ def pass_gate(dataset: str, licences: dict[str, str], accept_non_commercial: boo
     for part in (part for part in terms if terms[part] == "unverified"):
         raise UnavailableError(
             f'The {part} licence of "{dataset}" is {UNVERIFIED}, which no flag lifts. '
-            "Find out its terms and record them in evallake.toml."
+            f"Once you have found out its terms, record them with: evallake pin {shlex.quote(dataset)} "
+            f"--{part}-licence LICENCE --licence-source WHERE"
         )
     for part in (part for part in terms if terms[part] == "non-commercial" and not accept_non_commercial):
         raise UnavailableError(

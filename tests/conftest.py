@@ -2,8 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
+from huggingface_hub import constants, hf_api
 
 from evallake.cli import main
+from tests.hub_stand_in import HubStandIn
 
 
 @pytest.fixture(scope="session")
@@ -34,3 +36,32 @@ def cli(capsys):
         return err if status else out
 
     return run
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path_factory):
+    """An empty hub on loopback and an empty cache, for this process and those that it starts."""
+    stand_in, home = HubStandIn(), tmp_path_factory.mktemp("huggingface")
+    # The client reads its environment once, on import.
+    monkeypatch.setattr(hf_api.api, "endpoint", stand_in.url)
+    for name, value in {
+        "ENDPOINT": stand_in.url,
+        "HUGGINGFACE_CO_URL_TEMPLATE": stand_in.url + "/{repo_id}/resolve/{revision}/{filename}",
+        "HF_HUB_CACHE": str(home / "hub"),
+        "HF_TOKEN_PATH": str(home / "token"),
+        "HF_HUB_OFFLINE": False,
+    }.items():
+        monkeypatch.setattr(constants, name, value)
+    for name, value in {"HF_ENDPOINT": stand_in.url, "HF_HOME": home, "HF_HUB_CACHE": home / "hub"}.items():
+        monkeypatch.setenv(name, str(value))
+    for name in ("HF_TOKEN", "HF_HUB_OFFLINE"):
+        monkeypatch.delenv(name, raising=False)
+    yield stand_in
+    stand_in.close()
+
+
+@pytest.fixture(autouse=True)
+def no_real_hub(request):
+    """Only a test marked `models` reaches the real hub. `--suite all` would otherwise download datasets."""
+    if not request.node.get_closest_marker("models"):
+        request.getfixturevalue("hub")

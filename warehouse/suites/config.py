@@ -1,20 +1,27 @@
 """`evallake.toml`: the user's own datasets and suites."""
 
 import os
+import shlex
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from evallake.ingest.datasets import Dataset
+from evallake.ingest.datasets import UNKNOWN_PIN, Dataset
 from evallake.ingest.errors import InputError, unknown_name
+from evallake.ingest.licences import terms_of
 from evallake.ingest.readers.base import Columns
 from evallake.warehouse.suites.base import Claim, Suite
 
 _TEXTS = (str, list)
 _TOP_KEYS = {"datasets": dict, "suites": dict}
-_DATASET_KEYS = {"pin": str, "files": _TEXTS, "corpus_licence": str, "toolkit_licence": str, "credit": str}
-_DATASET_EXTRAS = {"path": str, "columns": dict, "fields": dict, "label_map": dict}
+_DATASET_KEYS = {"files": _TEXTS, "corpus_licence": str, "toolkit_licence": str, "credit": str}
+_DATASET_EXTRAS = {
+    **dict.fromkeys(("pin", "path", "repo", "repo_type", "licence_source"), str),
+    **dict.fromkeys(("digests", "columns", "fields", "label_map"), dict),
+}
 _COLUMN_KEYS = dict.fromkeys(("id", "text", "label", "prediction", "predicted_label"), str)
 _SUITE_KEYS = {"task": str, "dataset": str}
 _SUITE_EXTRAS = {
@@ -34,24 +41,53 @@ def config_path() -> Path:
 
 
 def read_config(built_in: Mapping[str, Dataset]) -> tuple[dict[str, Dataset], list[Suite]]:
-    """The file's datasets by name, and its suites, which may also use a dataset of `built_in`."""
+    """The file's datasets by name, and its suites. Both may draw on a dataset of `built_in`."""
     path = config_path()
     if not path.exists() and not os.environ.get("EVALLAKE_CONFIG"):
         return {}, []
-    try:
+    with errors_of(path):
         document = _checked(
             tomllib.loads(path.read_text(encoding="utf-8-sig")), "the top level", {}, _TOP_KEYS
         )
-        declared = {
-            name: _dataset(name, table, path.parent) for name, table in document.get("datasets", {}).items()
-        }
-        for name in declared.keys() & built_in.keys():
-            raise InputError(f'The dataset "{name}" is built in. Give yours another name.')
+        declared: dict[str, tuple[Dataset, dict[str, Any]]] = {}
+        for name, table in document.get("datasets", {}).items():
+            dataset, naming = read_dataset(name, table, built_in)
+            if declared.setdefault(dataset.name, (dataset, naming))[0] is not dataset:
+                raise InputError(f'The dataset "{dataset.name}" has two tables. Merge them.')
         known = {name: (dataset, {}) for name, dataset in built_in.items()} | declared
         suites = [_suite(name, table, known) for name, table in document.get("suites", {}).items()]
+    return {name: dataset for name, (dataset, _) in declared.items()}, suites
+
+
+def read_dataset(name: str, table: Any, built_in: Mapping[str, Dataset]) -> tuple[Dataset, dict[str, Any]]:
+    """The record, and the arguments of Columns that say how its files name things."""
+    where = f"[datasets.{name}]"
+    table = _checked(table, where, {}, _DATASET_KEYS | _DATASET_EXTRAS)
+    naming = _checked(table.pop("columns", {}), f"[datasets.{name}.columns]", {}, _COLUMN_KEYS)
+    naming |= {key: _as_texts(table.pop(key, {})) for key in ("fields", "label_map")}
+    if known := spelled_as_in(built_in, name):
+        return _completed(built_in[known], table), naming
+    _checked(table, where, _DATASET_KEYS, _DATASET_EXTRAS)
+    if "pin" not in table:
+        raise InputError(f"{where} needs pin. To find and record it, run: evallake pin {shlex.quote(name)}")
+    if "path" in table or "repo" not in table:
+        table["path"] = config_path().parent / Path(table.get("path", ".")).expanduser()
+    return Dataset(name=name, **table), naming
+
+
+def spelled_as_in(names: Collection[str], name: str) -> str | None:
+    """The names of datasets are matched in any case."""
+    if name in names:
+        return name
+    return next((each for each in names if each.casefold() == name.casefold()), None)
+
+
+@contextmanager
+def errors_of(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, OSError, RecursionError) as error:
         raise InputError(f"{path}: {error}") from None
-    return {name: dataset for name, (dataset, _) in declared.items()}, suites
 
 
 def _checked(
@@ -74,19 +110,32 @@ def _checked(
     return table
 
 
-def _dataset(name: str, table: Any, folder: Path) -> tuple[Dataset, dict[str, Any]]:
-    """The record, and the arguments of Columns that say how its files name things."""
-    table = _checked(table, f"[datasets.{name}]", _DATASET_KEYS, _DATASET_EXTRAS)
-    naming = _checked(table.pop("columns", {}), f"[datasets.{name}.columns]", {}, _COLUMN_KEYS)
-    naming |= {key: _as_texts(table.pop(key, {})) for key in ("fields", "label_map")}
-    return Dataset(name=name, path=folder / Path(table.pop("path", ".")).expanduser(), **table), naming
+def _completed(dataset: Dataset, table: Mapping[str, Any]) -> Dataset:
+    """The user may supply what evallake couldn't establish, but not overrule what it could."""
+    unverified = [
+        f"{part}_licence" for part, name in dataset.licences.items() if terms_of(name) == "unverified"
+    ]
+    unknown = [*unverified, *(("pin", "files") if dataset.pin == UNKNOWN_PIN else ())]
+    for key, value in table.items():
+        if key not in (*unknown, "digests", "licence_source") and value != getattr(dataset, key):
+            raise InputError(
+                f'The dataset "{dataset.name}" is built in, and its {key} can\'t be changed. '
+                "Give yours another name."
+            )
+    if table.keys() & unverified and not table.get("licence_source", "").strip():
+        raise InputError(
+            f'Say where you verified the licence of "{dataset.name}": give licence_source, '
+            "or --licence-source to `evallake pin`. The results page shows it."
+        )
+    return replace(dataset, **table)
 
 
 def _suite(name: str, table: Any, datasets: Mapping[str, tuple[Dataset, dict[str, Any]]]) -> Suite:
     table = _checked(table, f"[suites.{name}]", _SUITE_KEYS, _SUITE_EXTRAS)
-    if table["dataset"] not in datasets:
-        raise unknown_name("dataset", table["dataset"], datasets)
-    dataset, naming = datasets[table.pop("dataset")]
+    wanted = table.pop("dataset")
+    if (known := spelled_as_in(datasets, wanted)) is None:
+        raise unknown_name("dataset", wanted, datasets)
+    dataset, naming = datasets[known]
     by = table.pop("by", [])
     claims = [
         _checked(claim, f"[[suites.{name}.claims]]", _CLAIM_KEYS, {"note": str})

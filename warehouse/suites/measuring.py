@@ -59,6 +59,8 @@ class Choices:
 def check_available(suite: Suite, choices: Choices) -> None:
     """Raise UnavailableError if the user must supply something first. Touches neither data nor model."""
     suite.dataset.pass_gate(choices.accept_non_commercial)
+    if not choices.local_copy(suite):
+        suite.dataset.require_pin()
     for provider, _ in choices.providers_for(suite):
         is_named = isinstance(provider, str) and not is_saved(provider)
         if is_named and (registration := find_registration(provider, suite.task)) and registration.extra:

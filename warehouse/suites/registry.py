@@ -1,11 +1,12 @@
 """Every known suite and dataset: built in, added by packages, declared in `evallake.toml` or registered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from importlib.metadata import entry_points
 
 from evallake.ingest.datasets import Dataset
 from evallake.ingest.errors import InputError
+from evallake.ingest.known_datasets import KNOWN_DATASETS
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.config import read_config
 
@@ -29,12 +30,22 @@ def register_suite(suite: Suite) -> Suite:
     return suite
 
 
-def load_registry() -> Registry:
+def built_in() -> tuple[list[Suite], dict[str, Dataset]]:
+    """The suites and datasets that are known without `evallake.toml`."""
     suites: list[Suite] = [import_module(f"{__package__}.{module}").SUITE for module in BUILT_IN]
     suites += [entry.load() for entry in entry_points(group="evallake.suites")]
     suites += _registered.values()
     datasets = {suite.dataset.name: suite.dataset for suite in suites}
+    return suites, datasets | {each.name: each for each in KNOWN_DATASETS if each.name not in datasets}
+
+
+def load_registry() -> Registry:
+    suites, datasets = built_in()
     declared_datasets, declared_suites = read_config(datasets)
+    # The file may complete a built-in dataset.
+    suites = [
+        replace(each, dataset=declared_datasets.get(each.dataset.name, each.dataset)) for each in suites
+    ]
     by_slug: dict[str, Suite] = {}
     for suite in (*suites, *declared_suites):
         if by_slug.setdefault(suite.slug, suite) is not suite:
