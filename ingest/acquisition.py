@@ -54,7 +54,11 @@ def file_digests(dataset: Dataset, root: Path) -> dict[str, str]:
     return {file: DIGEST_PREFIX + file_digest(root / file) for file in (*dataset.files, *listed)}
 
 
-def content_digest(digests: Mapping[str, str]) -> str:
+def content_digest(root: Path, files: Sequence[str]) -> str:
+    return combined_digest({file: DIGEST_PREFIX + file_digest(root / file) for file in files})
+
+
+def combined_digest(digests: Mapping[str, str]) -> str:
     """One file's SHA-256. For several, that of what `sha256sum` prints for them in sorted order."""
     if len(digests) == 1:
         return next(iter(digests.values()))
@@ -88,7 +92,7 @@ def _refuse_missing(dataset: Dataset, place: object, missing: Sequence[str]) -> 
 
 def _examine(dataset: Dataset, root: Path, is_copy: bool) -> Acquired:
     digests = file_digests(dataset, root)
-    found = content_digest(digests)
+    found = combined_digest(digests)
     # A digest cut to a commit's length is a pin too.
     if found.removeprefix(DIGEST_PREFIX).startswith(dataset.pin.removeprefix(DIGEST_PREFIX)):
         return Acquired(root, dataset.pin, is_verified=True)
