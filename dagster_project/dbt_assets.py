@@ -93,7 +93,7 @@ def _build(scores: Scores, runs: Sequence[Run]) -> dict[str, float]:
     """
     selectors = _selectors({get_task(run.task).scorer for run in runs})
     with scratch_project(scores.project, [scores.scorable(run) for run in runs]) as folder:
-        dbt = _LocalDbt(project_dir=folder, profiles_dir=folder, dbt_executable=dbt_executable())
+        dbt = _LocalDbt(project_dir=str(folder), profiles_dir=str(folder), dbt_executable=dbt_executable())
         invocation = dbt.cli(["run", "--select", " ".join(selectors)], target_path=Path("target"))
         try:
             invocation.wait()

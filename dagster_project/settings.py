@@ -11,17 +11,23 @@ from evallake.warehouse.suites.measuring import Choices
 
 
 class Settings(dg.ConfigurableResource):
-    lake: str | None = Field(None, description="Default: $EVALLAKE_LAKE, else ./lake.")
-    providers: list[str] = Field([], description="Run in place of each suite's default.")
-    options: dict[str, str] = Field({}, description="Configure the providers.")
-    limit: int | None = Field(None, gt=0, description="The first N examples of each language or split.")
-    dataset_roots: dict[str, str] = Field({}, description="Local copies, by the name of a dataset or suite.")
+    lake: str | None = Field(default=None, description="Default: $EVALLAKE_LAKE, else ./lake.")
+    providers: list[str] = Field(default=[], description="Run in place of each suite's default.")
+    options: dict[str, str] = Field(default={}, description="Configure the providers.")
+    limit: int | None = Field(
+        default=None, gt=0, description="The first N examples of each language or split."
+    )
+    dataset_roots: dict[str, str] = Field(
+        default={}, description="Local copies, by the name of a dataset or suite."
+    )
     accept_non_commercial: bool = False
-    force: bool = Field(False, description="Predict again even if nothing changed.")
+    force: bool = Field(default=False, description="Predict again even if nothing changed.")
     markdown_out: str = MARKDOWN_OUT
     json_out: str = JSON_OUT
-    carry_forward: bool = Field(True, description="Keep earlier sections that the lake has no run for.")
-    only_runs: list[str] | None = Field(None, description="Publish just these of the lake's runs.")
+    carry_forward: bool = Field(
+        default=True, description="Keep earlier sections that the lake has no run for."
+    )
+    only_runs: list[str] | None = Field(default=None, description="Publish just these of the lake's runs.")
 
     def open_lake(self) -> Lake:
         return Lake(self.lake)

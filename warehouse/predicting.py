@@ -49,7 +49,7 @@ def predict(
 ) -> Iterator[Shard]:
     """Rows and timing samples for the examples whose indices are `wanted`."""
     inputs = provider_inputs(examples)
-    calls = 0
+    pending, calls = _Pending(), 0
 
     def hand_over() -> Shard:
         nonlocal pending, calls

@@ -120,7 +120,8 @@ def _run_ids(lake: Lake, series: str) -> list[str]:
 def _write_shards(
     lake: Lake, prediction_id: str, answerer: Answerer, total: int
 ) -> tuple[pa.Table, dict[str, str], int]:
-    wanted, tables, files = pa.arange(0, total), [], {}
+    wanted, tables = pa.arange(0, total), []
+    files: dict[str, str] = {}
     for rows, shard_files in lake.unfinished_shards(prediction_id):
         rest = wanted.filter(pc.invert(pc.is_in(wanted, value_set=rows["example_index"])))
         # Two attempts at once may have left shards that overlap. Only one of those is taken.

@@ -34,8 +34,8 @@ def without_pandas() -> Iterator[None]:
             if hidden and name == "pandas":
                 raise ModuleNotFoundError(name)
 
-    sys.meta_path.insert(0, refusal := Refusal())  # type: ignore[arg-type]
+    sys.meta_path.insert(0, refusal := Refusal())
     try:
         yield
     finally:
-        sys.meta_path.remove(refusal)  # type: ignore[arg-type]
+        sys.meta_path.remove(refusal)

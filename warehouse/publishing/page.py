@@ -104,7 +104,7 @@ def _section_blocks(section: Section) -> Iterator[str]:
     overall, classes = slices.pop("all")["all"], slices.pop("class", {})
     yield f"### {text(label(section))}{' · default' if section.is_default else ''}"
     if section.is_subset:
-        yield f"**SUBSET RUN**: at most {section.row_limit:,} of each language or split, so not a result on the dataset."
+        yield f"**SUBSET RUN**: at most {section.row_limit:,} of each language or split. Not the dataset's result."
     if not section.is_verified:
         yield f"**Unverified**: a local copy that can't be shown to be the pin. Its digest is {code(section.revision)}."
     columns = layout.columns or {
@@ -156,7 +156,10 @@ def _provenance(section: Section, overall: Figures) -> Iterator[str]:
         f"{text(key.replace('_', ' ').capitalize())}: {text(v).rstrip('.')}." for key, v in details.items()
     )
     yield f"Dataset {text(section.dataset)}, pinned to {code(section.pin)}. {facts}"
-    yield f"Provider fingerprint {code(section.fingerprint)}, run {code(section.run_id)}, scoring {code(section.signature)}."
+    yield (
+        f"Provider fingerprint {code(section.fingerprint)}, run {code(section.run_id)}, "
+        f"scoring {code(section.signature)}."
+    )
     yield f"Reproduce with {code(section.command)}."
 
 

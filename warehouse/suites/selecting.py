@@ -39,7 +39,8 @@ def select_suites(suites: Mapping[str, Suite], names: Sequence[str], choices: Ch
         ]
     if choices.providers and ("all" in names or len({suite.task for suite in wanted}) > 1):
         raise InputError(
-            "A provider answers one task, so --provider can't go with --suite all, or with suites of several tasks. Name the suite."
+            "A provider answers one task, so --provider can't go with --suite all, or with suites of "
+            "several tasks. Name the suite."
         )
     _check_roots(suites, wanted, choices)
     selection = Selection()

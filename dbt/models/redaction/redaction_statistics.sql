@@ -7,11 +7,11 @@ spans as (
 ),
 
 covered as (
-    {{ coverage_matches('spans') }}
+    {{ coverage_matches('spans') }}  -- noqa: PRS
 ),
 
 covered_within_type as (
-    {{ coverage_matches('spans', within='run_id, example_index, type') }}
+    {{ coverage_matches('spans', within='run_id, example_index, type') }}  -- noqa: PRS
 ),
 
 exact as (

@@ -1,0 +1,39 @@
+# `make run` and `make test` install what they need into .venv, at the versions in requirements.lock.
+PYTHON ?= python3
+# Extras to install for the tests, as in `make test EXTRAS=all`. Tests that need a missing one are skipped.
+EXTRAS ?=
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
+TESTING := .venv/testing-$(EXTRAS).stamp
+
+.PHONY: run test lint install lock
+
+run: install
+	$(BIN)/evallake run $(ARGS)
+
+test: $(TESTING)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: $(TESTING)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/sqlfluff lint dbt/models --processes 0
+
+install: .venv/core.stamp
+
+# Needs uv. The lock holds names and versions only, so it works with any package index.
+lock:
+	uv pip compile pyproject.toml --universal --python-version 3.11 --all-extras --group test --group lint \
+		--no-header --no-annotate --quiet --output-file requirements.lock
+
+.venv/core.stamp: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(INSTALL) "pip>=25.1"
+	$(INSTALL) --editable .
+	touch $@
+
+$(TESTING): .venv/core.stamp
+	$(INSTALL) --group test --group lint --editable ".$(if $(EXTRAS),[$(EXTRAS)])"
+	touch $@

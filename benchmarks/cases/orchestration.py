@@ -1,0 +1,42 @@
+"""Suites through Dagster and dbt, and queries, beside the floors that no wiring can go below."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import START_UP_FLOOR, Case, evallake, measure, peer
+
+_RUN = evallake("run", "--suite", "redaction")
+
+
+def _copy_project(folder: Path) -> None:
+    from evallake.warehouse.scoring.project import compiled_project
+
+    compiled_project().copy_to(folder / "project")
+
+
+def cases(folder: Path) -> Iterator[Case]:
+    floor, name = peer("orchestration_floor.py", folder / "project"), "orchestration floor"
+
+    def prepare() -> None:
+        _copy_project(folder)
+        measure(floor, folder)
+        measure(_RUN, folder)
+
+    script = (sys.executable, "-c", "import evallake; evallake.run('redaction', force=True)")
+    dagster = (sys.executable, "-m", "dagster", "asset", "materialize", "-m", "evallake.definitions")
+
+    forced = ("--config-json", '{"resources": {"settings": {"config": {"force": true}}}}')
+    yield Case("forced redaction run, CLI", (*_RUN, "--force"), floor, name, 1 / 2.5, prepare=prepare)
+    yield Case("forced redaction run, Python", script, floor, name, 1 / 2.5, prepare=prepare)
+    yield Case(
+        "forced redaction run, Dagster",
+        (*dagster, "--select", "*redaction_predictions*", *forced),
+        floor,
+        name,
+        1 / 2.5,
+        prepare=prepare,
+    )
+    yield Case("unchanged redaction run, CLI", _RUN, floor, name, prepare=prepare)
+    query = evallake("sql", "select provider, value from metrics where metric = 'coverage_f1'")
+    yield Case("a query of the metrics", query, START_UP_FLOOR, "start-up floor", prepare=prepare, repeats=7)

@@ -1,0 +1,78 @@
+"""A user's folder with a small dataset, a provider that counts its calls, and an evallake.toml."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.suites.measuring import Choices, measure
+from evallake.warehouse.suites.registry import load_registry
+
+SECRET_TEXT = "Zebulon"
+PROVIDERS = """
+from pathlib import Path
+
+def names(texts):
+    with Path("calls.log").open("a") as log:
+        log.write("x" * len(texts))
+    return [[(0, 7, "name")] for _ in texts]
+
+def nothing(texts):
+    return [[] for _ in texts]
+"""
+SUITE = """
+[datasets.{name}]
+files = ["{name}.jsonl"]
+pin = "sha256:{digest}"
+corpus_licence = "{licence}"
+toolkit_licence = "MIT"
+credit = "Generated for this test"
+
+[suites.{name}]
+task = "redaction"
+dataset = "{name}"
+provider = "providers.py:names"
+"""
+
+
+def write_dataset(name, rows=6, kind="name", folder="."):
+    """Every document has a name, which `names` finds, and a town, which it doesn't."""
+    documents = (
+        {
+            "text": f"{SECRET_TEXT} of Ulm {n}",
+            "language": "de" if n % 2 else "en",
+            "label": [[0, 7, kind], [11, 14, "town"]],
+        }
+        for n in range(rows)
+    )
+    content = "".join(json.dumps(document) + "\n" for document in documents).encode()
+    Path(folder).mkdir(exist_ok=True)
+    Path(folder, f"{name}.jsonl").write_bytes(content)
+    return hashlib.sha256(content).hexdigest()
+
+
+def declare(*names, licence="CC0-1.0", **dataset):
+    Path("providers.py").write_text(PROVIDERS)
+    tables = (
+        SUITE.format(name=name, digest=write_dataset(name, **dataset), licence=licence) for name in names
+    )
+    Path("evallake.toml").write_text("".join(tables))
+
+
+def calls():
+    return len(Path("calls.log").read_text()) if Path("calls.log").exists() else 0
+
+
+def measure_suite(name, lake=None, **chosen):
+    """What the predictions asset does, without Dagster."""
+    suite, choices = load_registry().suites[name], Choices(**chosen)
+    [(provider, options)] = choices.providers_for(suite)
+    return measure(Lake(lake), suite, choices, provider, options).run
+
+
+def page():
+    return Path("docs/BENCHMARKS.md").read_text()
+
+
+def sections():
+    return json.loads(Path("docs/benchmarks/results.json").read_text())["sections"]

@@ -1,0 +1,142 @@
+import json
+import shutil
+from pathlib import Path
+
+import duckdb
+import pytest
+
+import evallake
+from evallake.warehouse import predicting
+from evallake.warehouse.lake.audits import unaccounted_examples
+from evallake.warehouse.lake.store import Lake
+from tests.projects import PROVIDERS, calls, declare, measure_suite
+
+RELATIONS = {
+    "runs": "run_id name suite task provider fingerprint dataset revision is_subset measured_at",
+    "metrics": "run_id suite provider slice_by slice metric value ci_low ci_high n",
+    "example_scores": "run_id example_id statistic value",
+    "predictions": "run_id example_id input gold prediction failure",
+    "examples": "run_id example_id input gold",
+    "timings": "run_id case_name repetition seconds items rss_bytes",
+}
+
+
+def rows(query, **arguments):
+    return [tuple(row.values()) for row in evallake.sql(query, **arguments).to_pylist()]
+
+
+@pytest.mark.parametrize(("relation", "columns"), RELATIONS.items())
+def test_an_empty_lake_has_every_relation_and_is_not_created(relation, columns):
+    assert rows(f"select {', '.join(columns.split())} from {relation}") == []
+    assert not Path("lake").exists()
+
+
+def test_a_number_can_be_traced_to_its_examples():
+    declare("towns")
+    measure_suite("towns")
+    assert rows("select value, n from metrics where metric = 'coverage_recall' and slice = 'all'") == [
+        (0.5, 6)
+    ]
+    traced = rows("""
+        select example_id, input, gold ->> '$[1].type', prediction ->> '$[0].end'
+        from example_scores inner join predictions using (run_id, example_id)
+        where statistic = 'coverage_fn' and value > 0 order by example_id
+    """)
+    assert len(traced) == 6 and traced[0] == ("1", "Zebulon of Ulm 0", "town", "7")
+    assert rows("select sum(items)::int from timings where phase = 'timed'") == [(6,)]
+
+
+def test_an_unchanged_run_is_reused_and_a_changed_one_is_not():
+    declare("towns")
+    first = measure_suite("towns")
+    assert measure_suite("towns") == first and calls() == 6
+    assert measure_suite("towns", force=True).prediction_id != first.prediction_id and calls() == 12
+    Path("providers.py").write_text(PROVIDERS + "import helpers\n")
+    for version, expected in (("A = 1", 18), ("A = 2", 24)):
+        Path("helpers.py").write_text(version)
+        assert measure_suite("towns").fingerprint != first.fingerprint and calls() == expected
+
+
+def test_going_back_to_an_earlier_provider_makes_its_run_the_latest_without_calling_it():
+    declare("towns")
+    first = measure_suite("towns")
+    Path("providers.py").write_text(PROVIDERS.replace("0, 7", "0, 6"))
+    measure_suite("towns")
+    Path("providers.py").write_text(PROVIDERS)
+    again = measure_suite("towns")
+    assert (again.prediction_id, again.measured_at, calls()) == (first.prediction_id, first.measured_at, 12)
+    assert Lake().runs()[-1] == again
+    assert rows("select count(*) from predictions group by run_id") == [(6,)] * 3
+
+
+def test_an_interrupted_run_is_invisible_and_resumes(monkeypatch):
+    monkeypatch.setattr(predicting, "SHARD_ROWS", 2)
+    declare("towns")
+    stopper = "    if Path('stop').exists() and texts[0].endswith('4'):\n        raise KeyboardInterrupt\n"
+    Path("providers.py").write_text(PROVIDERS.replace("def names(texts):\n", "def names(texts):\n" + stopper))
+    Path("stop").touch()
+    with pytest.raises(KeyboardInterrupt):
+        measure_suite("towns")
+    assert rows("select count(*) from predictions") == [(0,)]
+    Path("stop").unlink()
+    run = measure_suite("towns")
+    assert calls() == 6 and unaccounted_examples(Lake(), run) == 0
+    assert rows("select value from metrics where metric = 'coverage_tp' and slice = 'all'") == [(6,)]
+
+
+def test_the_audit_notices_a_lost_row():
+    declare("towns")
+    run, lake = measure_suite("towns"), Lake()
+    [shard] = run.files_in("predictions")
+    lake.write(shard, lake.read(shard).slice(1))
+    assert unaccounted_examples(lake, run) == 1
+
+
+def test_derived_files_can_be_deleted_or_damaged():
+    declare("towns")
+    measure_suite("towns")
+    query = "select (select sum(value) from example_scores), (select count(*) from metrics)"
+    before = rows(query)
+    shutil.rmtree("lake/scores")
+    assert rows(query) == before
+    Path("lake/warehouse.duckdb").write_bytes(b"junk")
+    assert rows(query) == before and calls() == 6
+
+
+def test_an_open_connection_blocks_nothing():
+    declare("towns")
+    measure_suite("towns")
+    with evallake.connect() as held:
+        measure_suite("towns", force=True)
+        assert rows("select count(*) from runs") == [(2,)]
+        assert held.sql("select count(*) from predictions").fetchall() == [(6,)]
+
+
+def test_a_copied_lake_never_answers_from_the_old_place():
+    declare("towns")
+    measure_suite("towns", lake="it's [old]")
+    assert rows("select count(*) from predictions", lake="it's [old]") == [(6,)]
+    with duckdb.connect("it's [old]/warehouse.duckdb", read_only=True) as plain:
+        assert plain.sql("select count(*) from example_scores").fetchall()[0][0] > 0
+    shutil.copytree("it's [old]", "copy")
+    with (
+        duckdb.connect("copy/warehouse.duckdb", read_only=True) as plain,
+        pytest.raises(duckdb.Error, match="copied"),
+    ):
+        plain.sql("select count(*) from predictions").fetchall()
+    shutil.rmtree("it's [old]")
+    assert rows("select count(*) from predictions", lake="copy") == [(6,)]
+
+
+def test_a_newer_format_is_refused(cli):
+    Path("lake").mkdir()
+    Path("lake/lake.json").write_text('{"format": 99}')
+    assert "Upgrade evallake" in cli("sql", "select 1", status=2)
+
+
+def test_sql_output_formats(cli):
+    query = "select '=1+1' as text, '-1.5' as number, 0.5 as half, 0 / 0 as undefined, [1] as list"
+    expected = {"text": "=1+1", "number": "-1.5", "half": 0.5, "undefined": None, "list": [1]}
+    assert json.loads(cli("sql", query, "--format", "json")) == [expected]
+    assert cli("sql", query, "--format", "csv") == "text,number,half,undefined,list\n'=1+1,-1.5,0.5,,[1]\n"
+    assert "nowhere" in cli("sql", "select * from nowhere", status=2)

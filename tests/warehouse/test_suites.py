@@ -1,0 +1,79 @@
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import evallake
+from evallake.ingest.acquisition import acquire
+from evallake.warehouse.suites.redaction import DATASET
+from tests.projects import calls, declare, measure_suite
+
+
+@pytest.mark.parametrize("pin", ["main", "v1.2", "54a96a6", "refs/tags/" + "a" * 30, ""])
+def test_a_branch_or_tag_is_no_pin(pin):
+    with pytest.raises(evallake.InputError, match="pin"):
+        replace(DATASET, pin=pin)
+
+
+def test_the_shipped_corpus_is_verified_and_an_edit_fails(tmp_path):
+    assert acquire(DATASET).is_verified
+    (tmp_path / "pii.jsonl").write_bytes((DATASET.path / "pii.jsonl").read_bytes() + b"\n")
+    with pytest.raises(evallake.EvallakeError, match="doesn't match its pin"):
+        acquire(replace(DATASET, path=tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("licence", "flag", "message"),
+    [
+        ("CC-BY-NC-4.0", False, "--accept-non-commercial"),
+        ("cc by-nc-sa 4.0", False, "--accept-non-commercial"),
+        ("research only", False, "--accept-non-commercial"),
+        ("UNVERIFIED", True, "no flag lifts"),
+        ("unknown", True, "no flag lifts"),
+    ],
+)
+def test_the_gate_comes_before_any_look_at_the_files(licence, flag, message):
+    declare("towns", licence=licence)
+    Path("towns.jsonl").unlink()
+    with pytest.raises(evallake.EvallakeError, match=message):
+        measure_suite("towns", accept_non_commercial=flag)
+
+
+def test_the_flag_admits_a_non_commercial_dataset():
+    declare("towns", licence="CC-BY-NC-4.0")
+    assert "--accept-non-commercial" in measure_suite("towns", accept_non_commercial=True).command
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("credit", "credti", 'Did you mean "credit"'),
+        ('"CC0-1.0"', '"do what you like"', "SPDX"),
+        ('task = "redaction"', 'task = "redactoin"', 'Did you mean "redaction"'),
+        ('task = "redaction"', "task = 3", "text in quotes"),
+        ('dataset = "towns"', 'dataset = "town"', 'Did you mean "towns"'),
+        ("[suites.towns]", "[suites.redaction]", "already a suite"),
+        ("[suites.towns]", "[suites.towns", "line 9"),
+    ],
+)
+def test_mistakes_in_the_config_are_named(cli, old, new, message):
+    declare("towns")
+    Path("evallake.toml").write_text(Path("evallake.toml").read_text().replace(old, new))
+    assert message in cli("list", "suites", status=2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["--suite", "all", "--provider", "providers.py:names"], 2, "--suite all"),
+        (["--suite", "town"], 2, 'Did you mean "towns"'),
+        (["--suite", "redaction", "--provider", "redaction.rule"], 2, "redaction.hybrid_rule"),
+        (["--suite", "redaction", "--option", "colour=red"], 2, "colour"),
+        (["--suite", "redaction", "--dataset-root", "nowhere"], 2, "doesn't exist"),
+        (["--suite", "towns"], 1, "--accept-non-commercial"),
+    ],
+)
+def test_a_run_that_cannot_start_writes_nothing(cli, arguments, status, message):
+    declare("towns", licence="CC-BY-NC-4.0")
+    assert message in cli("run", *arguments, status=status)
+    assert not calls() and not Path("lake").exists() and not Path("docs").exists()
