@@ -33,11 +33,9 @@ class _Pending:
     since: float = field(default_factory=time.monotonic)
 
 
-def provider_inputs(examples: Examples) -> Column:
+def provider_inputs(reader: Reader, examples: Examples) -> Column:
     if examples.inputs is None:
-        raise InputError(
-            f'A provider needs inputs, and {examples.sheet.name} has no column "text". Name it with --text-col.'
-        )
+        raise InputError(f"A provider needs inputs, and {examples.sheet.name} lacks {reader.input_columns}.")
     if examples.inputs.null_count:
         index = first_true(examples.inputs.is_null()) or 0
         raise examples.sheet.error(index, "the input is empty, so a provider can't be run on it.")
@@ -48,7 +46,7 @@ def predict(
     task: Task, reader: Reader, examples: Examples, provider: Provider, name: str, wanted: pa.Array
 ) -> Iterator[Shard]:
     """Rows and timing samples for the examples whose indices are `wanted`."""
-    inputs = provider_inputs(examples)
+    inputs = provider_inputs(reader, examples)
     pending, calls = _Pending(), 0
 
     def hand_over() -> Shard:

@@ -89,6 +89,8 @@ class Reader:
     text_names: ClassVar[tuple[str, ...]] = ("text",)
     label_names: ClassVar[tuple[str, ...]] = ("label",)
     prediction_names: ClassVar[tuple[str, ...]] = ("prediction",)
+    # Completes "A provider needs inputs, and gold.csv lacks ...".
+    input_columns: ClassVar[str] = 'a column "text". Name it with --text-col'
     # Gold columns that are sliced on whenever they are present.
     default_slices: ClassVar[tuple[str, ...]] = ()
     # Values are running text, so a line of a plain file is never taken apart.
@@ -115,9 +117,13 @@ class Reader:
         return None
 
     def sheet(self, source: Source, role: Role) -> Sheet:
+        return source.sheet(self.expected_names(), self.free_text)
+
+    def expected_names(self) -> list[str]:
+        """The column names that may mark a header row, or the records among a JSON object's values."""
         chosen = (self.columns.id, self.columns.text, self.columns.label, self.columns.prediction)
         usual = (*self.id_names, *self.text_names, *self.label_names, *self.prediction_names)
-        return source.sheet([*filter(None, chosen), *usual], self.free_text)
+        return [*filter(None, chosen), *usual]
 
     def examples(self, sources: Sequence[Source]) -> Examples:
         if len(sources) != 1:

@@ -9,8 +9,10 @@ TASK_NAMES = (
     "classification",
     "imageclassification",
     "languagedetection",
+    "questionanswering",
     "redaction",
     "spellcheck",
+    "summarization",
 )  # fmt: skip
 
 

@@ -1,0 +1,113 @@
+{#
+    Longest common subsequences of lists of integers, by the bit-parallel method.
+
+    One column of the usual table is kept as a bit for each token of the reference, which is 0 where the
+    LCS grows. A predicted token turns it into the next column with one addition. The reference is cut into
+    blocks of 63 tokens, so that a block's 64th bit can hold its carry. Each block runs one predicted token
+    behind the block before it: the carry that it needs is then ready, and a step moves all blocks at once.
+#}
+
+{% macro _block_size() -%}
+    63
+{%- endmacro %}
+
+{% macro _full_block() -%}
+    9223372036854775807::ubigint
+{%- endmacro %}
+
+{# Names a value inside an expression, so that it is worked out once. #}
+{% macro _with_value(name, value) -%}
+    list_transform([{{ value }}], lambda {{ name }}: {{ caller() }})[1]
+{%- endmacro %}
+
+{# The tokens that `others` has too. The rest can be in no common subsequence. #}
+{% macro shared_tokens(tokens, others) -%}
+    list_filter({{ tokens }}, lambda token: list_contains({{ others }}, token))
+{%- endmacro %}
+
+{# The columns `blocks` and `masks`. A token's mask marks its places in its block. #}
+{% macro subsequence_blocks(reference) -%}
+    list_transform(
+        range(0, len({{ reference }}), {{ _block_size() }}),
+        lambda skipped: {{ reference }}[skipped + 1:skipped + {{ _block_size() }}]
+    ) as blocks,
+    list_transform(blocks, lambda tokens: list_transform(tokens, lambda token: list_bit_or(
+        list_transform(tokens, lambda other, place: (other = token)::ubigint << (place - 1)::ubigint)
+    ))) as masks
+{%- endmacro %}
+
+{# The places in a block that match the predicted token which it meets at `step`. #}
+{% macro _matching_places(predicted, block) -%}
+    coalesce(
+        masks[{{ block }}][list_position(blocks[{{ block }}], {{ predicted }}[greatest(step - {{ block }} + 1, 0)])],
+        0
+    )
+{%- endmacro %}
+
+{% macro _steps(predicted) -%}
+    range(1, len({{ predicted }}) + len(blocks))
+{%- endmacro %}
+
+{% macro _first_column() -%}
+    list_transform(blocks, lambda tokens: {{ _full_block() }})
+{%- endmacro %}
+
+{# The blocks' bits after `step`, from those at the start of the list `state`. #}
+{% macro _next_column(predicted) -%}
+    list_transform(
+        list_transform(blocks, lambda tokens, block: state[block] & {{ _matching_places(predicted, 'block') }}),
+        lambda matched, block:
+            ((state[block] & {{ _full_block() }}) + matched + coalesce(state[block - 1] >> {{ _block_size() }}, 0))
+            | ((state[block] & {{ _full_block() }}) - matched)
+    )
+{%- endmacro %}
+
+{# The LCS's length, in a row that has the reference's `subsequence_blocks`. Memory is linear. #}
+{% macro subsequence_length(predicted) -%}
+    coalesce(list_sum(list_transform(
+        list_reduce({{ _steps(predicted) }}, lambda state, step: {{ _next_column(predicted) }}, {{ _first_column() }}),
+        lambda bits: bit_count(~bits & {{ _full_block() }})
+    )), 0)::bigint
+{%- endmacro %}
+
+{# The blocks' bits after every step, in one flat list with the last step first. #}
+{% macro subsequence_history(predicted) -%}
+    list_reduce(
+        {{ _steps(predicted) }}, lambda state, step: {{ _next_column(predicted) }} || state, {{ _first_column() }}
+    )
+{%- endmacro %}
+
+{#
+    The reference's places in the one LCS that rouge-score picks. From the end, it takes equal tokens, and
+    otherwise passes over reference tokens for as long as that keeps the LCS's length. So a step finds the
+    highest open place of the current block that matches or has a 0 bit, or else moves down a block.
+#}
+{% macro subsequence_places(predicted, history) -%}
+    {%- set bits = history ~ '[(len(' ~ predicted ~ ') + len(blocks) - 1 - step) * len(blocks) + walk.block]' -%}
+    list_reduce(
+        list_reverse({{ _steps(predicted) }}),
+        lambda walk, step: {% call _with_value('matching', _matching_places(predicted, 'walk.block')) -%}
+            {% call _with_value('stops', '(matching | ~' ~ bits ~ ') & walk.open') -%}
+                {#- `bin` counts the bits exactly, where `log2` would round. -#}
+                {% call _with_value('place', 'strlen(bin(stops))::ubigint') -%}
+                    case
+                        when walk.block = 0 then walk
+                        when stops = 0
+                            then { 'block': walk.block - 1, 'open': {{ _full_block() }}, 'places': walk.places }
+                        when (matching >> (place - 1)) & 1 = 0 then {
+                            'block': walk.block,
+                            'open': {{ _full_block() }} >> ({{ _block_size() }} - place),
+                            'places': walk.places
+                        }
+                        else {
+                            'block': walk.block,
+                            'open': {{ _full_block() }} >> ({{ _block_size() }} + 1 - place),
+                            'places': walk.places || [(walk.block - 1) * {{ _block_size() }} + place::bigint]
+                        }
+                    end
+                {%- endcall %}
+            {%- endcall %}
+        {%- endcall %},
+        { 'block': len(blocks), 'open': {{ _full_block() }}, 'places': []::bigint[] }
+    ).places
+{%- endmacro %}

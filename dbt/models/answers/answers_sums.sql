@@ -1,0 +1,1 @@
+{{ sum_by_slice(ref('answers_statistics'), source('lake', 'answers')) }}

@@ -1,0 +1,1 @@
+{{ sum_by_slice(ref('rouge_statistics'), source('lake', 'rouge')) }}

@@ -1,0 +1,126 @@
+"""Questions and their accepted answers: SQuAD's nested JSON, or a table with a row for each."""
+
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallake.ingest.files.cells import Column, as_nested, as_text, first_true
+from evallake.ingest.files.sheet import Sheet, match_name
+from evallake.ingest.files.source import Source
+from evallake.ingest.readers.base import Role
+from evallake.ingest.readers.texts import ReferencesReader
+
+QUESTION = pa.struct([("question", pa.string()), ("context", pa.string())])
+
+# SQuAD's articles hold paragraphs, which hold questions.
+_LEVELS = ("paragraphs", "qas")
+_ANSWER_FIELDS = ("text", "answer", "prediction_text")
+_ANSWER_RECORD = r"""^\s*(\[\s*)?\{\s*["'](text|answer|answer_start|answer_id|score)["']\s*:"""
+
+
+class QuestionsReader(ReferencesReader):
+    input_type = QUESTION
+    allows_no_reference = True
+    input_columns = 'the columns "question" and "context". Name others with --text-col and --field context=C'
+
+    text_names = ("question", "text")
+    label_names = ("label", "answers", "answer", "reference", "references", "target")
+    prediction_names = ("prediction", "prediction_text", "predicted_answer")
+
+    def sheet(self, source: Source, role: Role) -> Sheet:
+        sheet = super().sheet(source, role)
+        for level in _LEVELS:
+            if level in sheet.table.column_names:
+                sheet = _one_level_down(sheet, level)
+        return sheet
+
+    def expected_names(self) -> list[str]:
+        return [*super().expected_names(), *_LEVELS]
+
+    def gold_values(self, sheet: Sheet, column: str) -> Column:
+        return super().gold_values(self._answer_texts(sheet, column), column)
+
+    def predicted_values(self, sheet: Sheet, column: str) -> Column:
+        is_text = pa.types.is_string(sheet.table[column].type)
+        return as_text(sheet if is_text else self._answer_texts(sheet, column), column)
+
+    def input_values(self, sheet: Sheet) -> Column | None:
+        question = self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
+        if question is None:
+            return None
+        usual = [name for name in ("context", "passage", "text") if sheet.find(name) != question]
+        context = self.optional_column(sheet, self.columns.fields.get("context"), usual, "--field context=C")
+        if context is None:
+            return _whole_inputs(sheet, question)
+        parts = [as_text(sheet, column).combine_chunks() for column in (question, context)]
+        return pa.StructArray.from_arrays(parts, fields=QUESTION, mask=pc.or_(*map(pc.is_null, parts)))
+
+    def _answer_texts(self, sheet: Sheet, column: str) -> Sheet:
+        """`sheet` with texts in place of records: `{"text": [...]}`, or a list of `{"text": ...}`."""
+        cells = sheet.table[column]
+        if pa.types.is_string(cells.type):
+            cells = _parsed_records(sheet, column)
+        is_list = pa.types.is_list(cells.type)
+        kind = cells.type.value_type if is_list else cells.type
+        if not pa.types.is_struct(kind):
+            return sheet
+        name = match_name([self.columns.fields.get("text", "text"), *_ANSWER_FIELDS], kind.names)
+        if name is None:
+            raise sheet.error(
+                first_true(cells.is_valid()) or 0,
+                f'the answers in "{column}" have no field "text". Name it with --field text=NAME.',
+            )
+        if is_list:
+            lists = cells.combine_chunks()
+            texts = pc.struct_field(lists.values, [name])
+            cells = pa.ListArray.from_arrays(pa.concat_arrays([lists.offsets]), texts, mask=lists.is_null())
+        else:
+            cells = pc.struct_field(cells, [name])
+        return replace(sheet, table=pa.table({column: cells}))
+
+
+def _parsed_records(sheet: Sheet, column: str) -> Column:
+    """A spreadsheet's cells hold answer records as text. Any other text is an answer, braces or not."""
+    is_record = pc.match_substring_regex(sheet.table[column], _ANSWER_RECORD)
+    if (index := first_true(is_record)) is None:
+        return sheet.table[column]
+    cells = as_nested(sheet, column)
+    if pa.types.is_string(cells.type):
+        raise sheet.error(index, f'"{column}" isn\'t valid JSON. Write it as {{"text": ["an answer"]}}.')
+    return cells
+
+
+def _whole_inputs(sheet: Sheet, column: str) -> Column | None:
+    """A column in which each cell is `{"question": ..., "context": ...}`, if it is one."""
+    cells = sheet.table[column]
+    if not pa.types.is_struct(cells.type):
+        if not pc.all(pc.match_substring_regex(as_text(sheet, column), r"^\s*\{")).as_py():
+            return None
+        cells = as_nested(sheet, column)
+    if not pa.types.is_struct(cells.type) or not set(QUESTION.names) <= set(cells.type.names):
+        return None
+    fields = replace(sheet, table=pa.table({name: pc.struct_field(cells, name) for name in QUESTION.names}))
+    return QuestionsReader().input_values(fields)
+
+
+def _one_level_down(sheet: Sheet, column: str) -> Sheet:
+    """A row for each record in the lists of `column`, which keeps its parent's other columns but its id."""
+    lists = sheet.table[column].combine_chunks()
+    if not pa.types.is_list(lists.type):
+        return sheet
+    records = lists.flatten()
+    if len(records) and not pa.types.is_struct(records.type):
+        index = first_true(pc.greater(pc.list_value_length(lists), 0)) or 0
+        raise sheet.error(index, f'"{column}" must be a list of records, as it is in SQuAD.')
+    parents = pc.list_parent_indices(lists)
+    own = dict(zip(records.type.names, records.flatten(), strict=True)) if len(records) else {}
+    kept = [name for name in sheet.table.column_names if name not in (column, "id", *own)]
+    inherited = {name: sheet.table[name].take(parents) for name in kept}
+    parent_place = sheet.place
+
+    def place(index: int) -> str:
+        parent = parents[index].as_py()
+        return f"{parent_place(parent)}, {column}[{index - pc.index(parents, parent).as_py()}]"
+
+    return replace(sheet, table=pa.table({**inherited, **own}), place=place)

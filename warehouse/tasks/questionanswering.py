@@ -1,0 +1,43 @@
+"""Short answers against the accepted ones, by SQuAD's rules."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallake.ingest.errors import InputError
+from evallake.ingest.files.cells import first_true
+from evallake.ingest.readers.questions import QuestionsReader
+from evallake.warehouse.tasks.base import Layout, Task
+
+
+@dataclass(frozen=True)
+class AnswerScoring:
+    rule: Literal["v2.0", "v1.1"] = "v2.0"
+
+
+def settle(examples: pa.Table, options: AnswerScoring) -> AnswerScoring:
+    is_unanswerable = pc.equal(pc.list_value_length(examples["gold"]), 0)
+    if options.rule == "v1.1" and (index := first_true(is_unanswerable)) is not None:
+        raise InputError(
+            f"Question {examples['example_index'][index].as_py() + 1:,} of the gold has no answer, which "
+            "SQuAD 1.1's rule can't score. Leave out --scoring rule=v1.1."
+        )
+    return options
+
+
+TASK = Task(
+    name="questionanswering",
+    summary="Short answers, by SQuAD's exact match and word F1",
+    reader=QuestionsReader,
+    scorer="answers",
+    headline="f1",
+    options=AnswerScoring,
+    settle=settle,
+    chunk_bytes=1_500_000,
+    layout=Layout(
+        columns={"Exact match": "exact_match", "F1": "f1"},
+        explanation="Answers are compared without case, ASCII punctuation or English articles.",
+    ),
+)
