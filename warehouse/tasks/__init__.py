@@ -9,6 +9,7 @@ TASK_NAMES = (
     "classification",
     "imageclassification",
     "languagedetection",
+    "parse",
     "questionanswering",
     "redaction",
     "spellcheck",

@@ -1,0 +1,1 @@
+"""What Python sees on behalf of the SQL, which gives the verdicts."""

@@ -1,0 +1,1 @@
+"""What a page of output shows of each olmOCR-bench test: similarities, positions and equations."""
