@@ -104,6 +104,14 @@ def as_numbers(sheet: Sheet, column: str, kind: pa.DataType) -> pa.ChunkedArray:
     return pc.if_else(is_nan, None, numbers) if pc.any(is_nan).as_py() else numbers
 
 
+def as_paths(sheet: Sheet, column: str) -> Column | None:
+    """Paths of files. A Hugging Face Image or Audio has one, unless only its bytes were kept."""
+    cells = sheet.table[column]
+    if not pa.types.is_struct(cells.type):
+        return as_keys(sheet, column)
+    return pc.struct_field(cells, "path").cast(pa.string()) if "path" in cells.type.names else None
+
+
 def resolve_paths(paths: Column, beside: Path | None) -> Column:
     """Absolute paths. Relative ones start from the folder of the file `beside`, or else the current one."""
     folder = beside.absolute().parent if beside and beside.is_file() else Path.cwd()

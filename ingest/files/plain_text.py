@@ -13,8 +13,11 @@ from evallake.ingest.files.sheet import VALUE, Sheet, fold_name
 _LONE_HEADERS = ("label", "prediction")
 
 
-def has_header(layout: Layout, expected: Sequence[str]) -> bool:
+def has_header(layout: Layout, expected: Sequence[str], free_text: bool = False) -> bool:
     known = header.known_names(layout.names, expected)
+    if known > 1 and free_text:
+        # A sentence may list such words too: "source, target, and so on".
+        return regularity(layout) > 0.5
     if known != 1:
         return known > 1
     if sum(header.known_names(row, expected) for row in layout.head) > 1:

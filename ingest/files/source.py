@@ -145,6 +145,6 @@ class Source:
         from evallake.ingest.files.plain_text import has_header, sheet_from_lines
 
         layout = find_layout(self.utf8(), expected, _DELIMITERS.get(self.suffix, "\t"))
-        if self.suffix in _DELIMITERS or has_header(layout, expected):
+        if self.suffix in _DELIMITERS or has_header(layout, expected, free_text):
             return read_delimited(self.utf8, self.name, layout, expected)
         return sheet_from_lines(self.name, self.lines(), free_text)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import Column, as_keys, as_numbers, first_true, resolve_paths
+from evallake.ingest.files.cells import Column, as_keys, as_numbers, as_paths, first_true, resolve_paths
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers import rankings
@@ -35,11 +35,7 @@ class ImageReader(Reader):
 
     def input_values(self, sheet: Sheet) -> Column | None:
         column = self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
-        if column and pa.types.is_struct(sheet.table[column].type):
-            # A Hugging Face Image, which has a path unless only its bytes were kept.
-            has_path = "path" in sheet.table[column].type.names
-            return pc.struct_field(sheet.table[column], "path").cast(pa.string()) if has_path else None
-        return None if column is None else as_keys(sheet, column)
+        return None if column is None else as_paths(sheet, column)
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
         labels = as_keys(sheet, column).combine_chunks()

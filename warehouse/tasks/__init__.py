@@ -12,8 +12,10 @@ TASK_NAMES = (
     "parse",
     "questionanswering",
     "redaction",
+    "speechrecognition",
     "spellcheck",
     "summarization",
+    "translation",
 )  # fmt: skip
 
 

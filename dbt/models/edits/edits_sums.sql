@@ -1,0 +1,1 @@
+{{ sum_by_slice(ref('edits_statistics'), source('lake', 'edits')) }}

@@ -1,0 +1,50 @@
+with totals as (
+    {{ totals(ref('translation_sums'), [
+        'matches_1', 'matches_2', 'matches_3', 'matches_4', 'predicted_1', 'predicted_2', 'predicted_3', 'predicted_4',
+        'reference_tokens', 'chrf_segments', 'chrfpp_segments'
+    ] + chrf_statistics('chrf', 6).split() + chrf_statistics('chrfpp', 8).split()) }}
+),
+
+penalized as (
+    select
+        *,
+        case
+            when predicted_1 >= reference_tokens then 1
+            when predicted_1 = 0 then 0
+            else exp(1 - reference_tokens / predicted_1)
+        end as brevity_penalty,
+        -- An order without a match has none above it either. The j-th such order counts as 1 / 2^j matches.
+        len(list_filter([matches_1, matches_2, matches_3, matches_4], lambda m: m > 0)) as matched_orders
+    from totals
+),
+
+scored as (
+    select
+        *,
+        case
+            when matches_1 = 0 or predicted_4 = 0 then 0
+            else brevity_penalty * exp((
+                {%- for n in [1, 2, 3, 4] %}
+                    {{ '+' if n > 1 }} ln(coalesce(nullif(matches_{{ n }}, 0), 0.5 ** ({{ n }} - matched_orders)) / predicted_{{ n }})
+                {%- endfor %}
+            ) / 4)
+        end as bleu
+    from penalized
+)
+
+{{ metric_rows(
+    'scored',
+    scores={
+        'bleu': 'bleu',
+        'brevity_penalty': 'brevity_penalty',
+        'precision_1': ratio('matches_1', 'predicted_1'),
+        'precision_2': ratio('matches_2', 'predicted_2'),
+        'precision_3': ratio('matches_3', 'predicted_3'),
+        'precision_4': ratio('matches_4', 'predicted_4'),
+    },
+    counts={'support': 'examples', 'predicted_tokens': 'predicted_1', 'reference_tokens': 'reference_tokens'}
+) }}
+union all
+{{ metric_rows('totals', scores={'chrf': corpus_chrf('chrf', 6)}, where='chrf_segments > 0') }}
+union all
+{{ metric_rows('totals', scores={'chrf++': corpus_chrf('chrfpp', 8)}, where='chrfpp_segments > 0') }}

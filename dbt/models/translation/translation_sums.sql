@@ -1,0 +1,1 @@
+{{ sum_by_slice(ref('translation_statistics'), source('lake', 'translation')) }}
