@@ -72,7 +72,9 @@ def evaluate(
             predicted_label=predicted_label_col,
             by=(by,) if isinstance(by, str) else tuple(by),
             fields=fields or {},
-        )
+        ),
+        settings,
+        "provider" if provider is not None else "gold" if predictions is None else "file",
     )
     examples = reader.examples(gold_sources(data))
     answerer: Answerer

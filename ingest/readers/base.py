@@ -15,6 +15,7 @@ from evallake.ingest.files.sheet import VALUE, Sheet
 from evallake.ingest.files.source import Source
 
 Role = Literal["gold", "prediction"]
+Origin = Literal["provider", "file", "gold"]
 
 
 @dataclass(frozen=True)
@@ -96,8 +97,14 @@ class Reader:
     # Values are running text, so a line of a plain file is never taken apart.
     free_text: ClassVar[bool] = False
 
-    def __init__(self, columns: Columns | None = None) -> None:
+    def __init__(
+        self, columns: Columns | None = None, scoring: Any = None, predictions_from: Origin = "provider"
+    ) -> None:
         self.columns = columns or Columns()
+        # The task's scoring options, for the checks that one of them lifts.
+        self.scoring = scoring
+        # A file without a header can have its gold in another column when it holds the predictions too.
+        self.predictions_from = predictions_from
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
         """The gold, as `gold_type`. A bad value raises `sheet.error(...)`."""

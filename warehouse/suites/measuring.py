@@ -80,7 +80,8 @@ def acquire_for(suite: Suite, choices: Choices) -> Acquired:
 
 
 def read_examples(suite: Suite, acquired: Acquired, limit: int | None) -> tuple[Reader, Examples]:
-    reader = get_task(suite.task).reader(suite.columns)
+    task = get_task(suite.task)
+    reader = task.reader(suite.columns, task.parse_scoring(suite.scoring))
     if suite.read:
         examples = suite.read(reader, acquired.root)
     else:

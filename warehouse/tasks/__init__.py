@@ -7,15 +7,19 @@ from evallake.warehouse.tasks.base import Task
 
 TASK_NAMES = (
     "classification",
+    "dependencyparsing",
     "imageclassification",
     "languagedetection",
+    "ner",
     "parse",
+    "pos",
     "questionanswering",
     "redaction",
     "speechrecognition",
     "spellcheck",
     "summarization",
     "translation",
+    "wordsegmentation",
 )  # fmt: skip
 
 

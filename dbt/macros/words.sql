@@ -1,0 +1,41 @@
+{#
+    Words that a system may have split its own way. Its list has the partner of each gold word, or null,
+    and then its words that have no partner.
+#}
+
+{# A missing prediction counts as one wrong word for each of the gold's, so that it can't raise precision. #}
+{% macro predicted_word_count(prediction, gold) -%}
+    coalesce(list_count({{ prediction }}), len({{ gold }}))
+{%- endmacro %}
+
+{# The UD scorer's figure, which is accuracy when both sides have the same words. #}
+{% macro word_f1(correct, gold, predicted) -%}
+    {{ ratio('2 * ' ~ correct, gold ~ ' + ' ~ predicted) }}
+{%- endmacro %}
+
+{# A relation without its subtype: nmod for nmod:poss. #}
+{% macro universal_relation(label) -%}
+    case when contains({{ label }}, ':') then split_part({{ label }}, ':', 1) else {{ label }} end
+{%- endmacro %}
+
+{# The relations of content words, to which CLAS is limited. #}
+{% macro content_relations() -%}
+    (
+        'acl', 'advcl', 'advmod', 'amod', 'appos', 'ccomp', 'compound', 'conj', 'csubj', 'dep', 'discourse',
+        'dislocated', 'expl', 'fixed', 'flat', 'goeswith', 'iobj', 'list', 'nmod', 'nsubj', 'nummod', 'obj',
+        'obl', 'orphan', 'parataxis', 'reparandum', 'root', 'vocative', 'xcomp'
+    )
+{%- endmacro %}
+
+{# The distinct segments of a list, each as one number, since numbers compare much faster than records. #}
+{% macro segment_keys(segments) -%}
+    list_distinct(list_transform(
+        {{ segments }},
+        lambda segment: (segment.start::hugeint << 64) + ((segment."end"::bigint << 32) + segment.part)
+    ))
+{%- endmacro %}
+
+{# At how many positions two lists hold the same item. #}
+{% macro equal_item_count(ours, theirs) -%}
+    len(list_filter({{ ours }}, lambda item, i: item = {{ theirs }}[i]))
+{%- endmacro %}

@@ -1,0 +1,1 @@
+{{ sum_by_slice(ref('dependencyparsing_statistics'), source('lake', 'dependencyparsing')) }}

@@ -1,0 +1,1 @@
+{{ sum_by_slice(ref('ner_statistics'), source('lake', 'ner')) }}

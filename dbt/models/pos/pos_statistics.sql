@@ -1,0 +1,34 @@
+with examples as not materialized (
+    select * from {{ source('lake', 'pos') }}
+),
+
+words as (
+    select
+        run_id,
+        example_index,
+        label_map,
+        unnest(gold) as gold_class,
+        unnest(prediction) as tag
+    from examples
+),
+
+pairs as not materialized (
+    select
+        run_id,
+        example_index,
+        gold_class,
+        case when cardinality(label_map) = 0 then tag else coalesce(label_map[tag], tag) end as predicted_class
+    from words
+),
+
+counts as (
+    select
+        run_id,
+        example_index,
+        {{ predicted_word_count('prediction', 'gold') }} as predicted_words
+    from examples
+)
+
+select * from ({{ label_statistics('pairs') }})
+union all
+{{ statistic_rows('counts', ['predicted_words']) }}

@@ -1,0 +1,1 @@
+{{ sum_by_slice(ref('pos_statistics'), source('lake', 'pos')) }}

@@ -1,0 +1,1 @@
+{{ sum_by_slice(ref('wordsegmentation_statistics'), source('lake', 'wordsegmentation')) }}

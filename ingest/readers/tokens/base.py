@@ -1,0 +1,224 @@
+"""What the token tasks share: telling their file formats apart, and pairing sentences and tokens."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallake.ingest.errors import InputError
+from evallake.ingest.files.blocks import head_lines
+from evallake.ingest.files.cells import Column, first_true
+from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.files.source import Source
+from evallake.ingest.readers.base import Examples, Predictions, Reader, Role
+from evallake.ingest.readers.tokens.alignment import Window, windows
+from evallake.ingest.readers.tokens.conll import ConllSheet, find_shape, read_conll
+from evallake.ingest.readers.tokens.conllu import Treebank, is_conllu, read_conllu
+from evallake.ingest.readers.tokens.sentences import (
+    SENTENCE_ID_NAMES,
+    STRINGS,
+    TOKEN_NAMES,
+    TokenSheet,
+    as_string_lists,
+    count_differing,
+    find_sentence_column,
+    gather_sentences,
+    has_token_rows,
+)
+
+OUTPUT_NAME = "the provider's output"
+_TOKEN_LIST_NAMES = ("tokens", "words", *TOKEN_NAMES)
+
+
+class TokenReader(Reader):
+    input_type = STRINGS
+    text_names = (*_TOKEN_LIST_NAMES, "text", "sentence")
+    prediction_names = ("prediction", "predictions", "predicted", "pred")
+    # The fields of CoNLL-U that are scored, of which the first is the label.
+    treebank_fields: ClassVar[tuple[str, ...]] = ()
+    aligns_treebanks: ClassVar[bool] = True
+    # Whether a file without a header has a sentence on each line rather than CoNLL's columns.
+    lines_hold_sentences: ClassVar[bool] = False
+
+    def fitted_values(self, sheet: Sheet, column: str, examples: Examples) -> Column:
+        """Predictions whose rows are those of `examples`, checked against them."""
+        values = self.predicted_values(sheet, column)
+        if misfit := self.find_misfit(examples, values):
+            raise sheet.error(*misfit)
+        return values
+
+    def aligned_values(self, window: Window, column: str) -> pa.Array:
+        """For each gold sentence of the window, what a system with tokens of its own predicted."""
+        raise NotImplementedError
+
+    def sheet(self, source: Source, role: Role) -> Sheet:
+        expected = self.expected_names()
+        head = head_lines(source)
+        if is_conllu(source, head):
+            return read_conllu(source, self.treebank_columns(role))
+        shape = None if source.suffix == ".csv" or self.lines_hold_sentences else find_shape(head, expected)
+        sheet = read_conll(source, shape) if shape else source.sheet(expected)
+        return sheet if shape else self._with_sentence_rows(sheet, role)
+
+    def expected_names(self) -> list[str]:
+        names = self.columns
+        chosen = (names.id, names.text, names.label, names.prediction, names.predicted_label)
+        usual = (*self.id_names, *self.text_names, *self.label_names, *self.prediction_names)
+        return [*filter(None, chosen), *usual, *SENTENCE_ID_NAMES]
+
+    def treebank_columns(self, role: Role) -> list[str]:
+        names = self.columns
+        if role == "gold":
+            scored, others = names.label, ["form", names.id, names.text, *names.by]
+        else:
+            scored, others = names.prediction or names.label, [names.predicted_label]
+        first, *rest = self.treebank_fields
+        return [scored or first, *rest, *filter(None, others)]
+
+    def _with_sentence_rows(self, sheet: Sheet, role: Role) -> Sheet:
+        """A table with a token in each row is gathered into sentences."""
+        gold = (self.columns.label, *self.label_names)
+        names = gold if role == "gold" else (self.columns.prediction, *self.prediction_names, *gold)
+        column = sheet.find(*filter(None, names))
+        if column is None or not len(sheet) or not has_token_rows(sheet, column):
+            return sheet
+        if sentences := find_sentence_column(sheet, self.columns.id):
+            return gather_sentences(sheet, sentences, self.columns.by)
+        self.check_lone_tokens(sheet, column)
+        return sheet
+
+    def check_lone_tokens(self, sheet: Sheet, column: str) -> None:
+        """Refuse a table whose rows seem to be single tokens, if they can't be scored out of their sentence."""
+
+    def required_column(self, sheet: Sheet, chosen: str | None, usual: Sequence[str], flag: str) -> str:
+        if isinstance(sheet, Treebank) and not chosen:
+            return self.treebank_fields[0]
+        if isinstance(sheet, ConllSheet) and sheet.numbered and not chosen:
+            has_both = flag == "--label-col" and self.predictions_from == "gold" and len(sheet.numbered) > 1
+            return sheet.numbered[-2 if has_both else -1]
+        return super().required_column(sheet, chosen, usual, flag)
+
+    def examples_from(self, sheet: Sheet) -> Examples:
+        if self.predictions_from == "gold" and not self.columns.prediction and _lacks_predictions(sheet):
+            raise InputError(f"{sheet.name} holds only the gold. Give the predictions with --pred.")
+        return self.with_checked_inputs(super().examples_from(sheet))
+
+    def input_values(self, sheet: Sheet) -> Column | None:
+        column = self._token_column(sheet) if not self.columns.text else None
+        column = column or self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
+        return None if column is None else as_string_lists(sheet, column)
+
+    def _token_column(self, sheet: Sheet) -> str | None:
+        if isinstance(sheet, ConllSheet) and sheet.numbered:
+            return sheet.numbered[0] if len(sheet.numbered) > 1 else None
+        return sheet.find(*_TOKEN_LIST_NAMES)
+
+    def with_checked_inputs(self, examples: Examples) -> Examples:
+        """There is a gold value for each token. Running text beside saved predictions need not be tokens."""
+        if examples.inputs is None or (row := _first_unequal(examples.inputs, examples.gold)) is None:
+            return examples
+        if self.predictions_from != "provider" and not self._token_column(examples.sheet):
+            return replace(examples, inputs=None)
+        raise examples.sheet.error(
+            row,
+            f"the sentence has {len(examples.inputs[row])} tokens, but gold values for "
+            f"{len(examples.gold[row])}. Give one for each token, or name the tokens with --text-col.",
+        )
+
+    def find_misfit(self, examples: Examples, values: Column) -> tuple[int, str] | None:
+        if (row := _first_unequal(values, examples.gold)) is None:
+            return None
+        gold = examples.sheet
+        return row, (
+            f"the prediction has {len(values[row])} tokens, but the gold has {len(examples.gold[row])} "
+            f"({gold.name}, {gold.place(row)}). Predict one value for each of the gold's tokens."
+        )
+
+    def predictions(self, source: Source | None, examples: Examples) -> Predictions:
+        sheet = examples.sheet if source is None else self._predicted_sheet(source, examples)
+        if not len(sheet):
+            raise InputError(f"{sheet.name} holds no predictions.")
+        column = self.prediction_column(sheet, examples)
+        scored = self.scored_columns(sheet, column)
+        if source is None:
+            return Predictions(self.fitted_values(sheet, column, examples), scored)
+        if self.aligns_treebanks and isinstance(sheet, Treebank) and isinstance(examples.sheet, Treebank):
+            pieces = [self.aligned_values(window, column) for window in windows(examples.sheet, sheet)]
+            return Predictions(pa.chunked_array(pieces, self.prediction_type), scored)
+        rows, notes = self.pair(examples, sheet)
+        sheet = sheet if rows is None else sheet.take(rows)
+        values = self.fitted_values(sheet, column, examples)
+        return Predictions(values, scored, notes | self._token_notes(examples, sheet, column))
+
+    def _predicted_sheet(self, source: Source, examples: Examples) -> Sheet:
+        if not isinstance(examples.sheet, Treebank) and is_conllu(source, head_lines(source)):
+            return read_conllu(source, ["form", *self.treebank_columns("prediction")])
+        return self.sheet(source, "prediction")
+
+    def scored_columns(self, sheet: Sheet, column: str) -> tuple[str, ...]:
+        return (f"column {column}",) if isinstance(sheet, ConllSheet) and sheet.numbered else (column,)
+
+    def prediction_column(self, sheet: Sheet, examples: Examples) -> str:
+        chosen, label = self.columns.prediction, self.columns.label
+        if isinstance(sheet, Treebank):
+            return self.required_column(sheet, chosen or (label and sheet.find(label)), (), "--predicted-col")
+        if not isinstance(sheet, ConllSheet) or not sheet.numbered:
+            return super().prediction_column(sheet, examples)
+        is_alike = sheet is not examples.sheet and sheet.table.schema == examples.sheet.table.schema
+        if is_alike and label and not chosen and label != sheet.numbered[-1]:
+            raise InputError(
+                f"The predictions in {sheet.name} may be its column {label}, as the gold is, or its last. "
+                "Say which with --predicted-col."
+            )
+        return self.required_column(sheet, chosen, (), "--predicted-col")
+
+    def pair(self, examples: Examples, sheet: Sheet) -> tuple[Column | None, dict[str, int]]:
+        is_by_order = examples.ids is None or self.id_column(sheet) is None
+        if is_by_order and isinstance(sheet, TokenSheet) and len(sheet) != len(examples):
+            raise _unequal_sentences(examples.sheet, sheet)
+        return super().pair(examples, sheet)
+
+    def outputs(self, outputs: Sequence[Any], examples: Examples) -> Column:
+        sheet = Source([{"prediction": output} for output in outputs], OUTPUT_NAME).sheet()
+        values = self.fitted_values(sheet, "prediction", examples)
+        if values.null_count:
+            raise InputError("The provider's output is blank.")
+        return values
+
+    def _token_notes(self, examples: Examples, sheet: Sheet, scored: str) -> dict[str, int]:
+        column = self._token_column(sheet)
+        if examples.inputs is None or examples.inputs.type != STRINGS or column in (None, scored):
+            return {}
+        return {"differing_tokens": count_differing(examples.inputs, as_string_lists(sheet, str(column)))}
+
+
+def _lacks_predictions(sheet: Sheet) -> bool:
+    """Two columns are a token and its gold, unless the first has the second's values."""
+    if not isinstance(sheet, ConllSheet) or not 0 < len(sheet.numbered) < 3:
+        return isinstance(sheet, Treebank)
+    first, last = (pc.list_flatten(sheet.table[sheet.numbered[at]][:1000]) for at in (0, -1))
+    return len(sheet.numbered) == 1 or (pc.mean(pc.is_in(first, value_set=last.unique())).as_py() or 0) < 0.5
+
+
+def _first_unequal(ours: Column, theirs: Column) -> int | None:
+    return first_true(pc.not_equal(pc.list_value_length(ours), pc.list_value_length(theirs)))
+
+
+def _unequal_sentences(gold: Sheet, predicted: Sheet) -> InputError:
+    shared = min(len(gold), len(predicted))
+    lists = [
+        next((cells[:shared] for cells in sheet.table.columns if pa.types.is_list(cells.type)), None)
+        for sheet in (gold, predicted)
+    ]
+    row = _first_unequal(*lists) if all(cells is not None for cells in lists) else None
+    if row is None:
+        longer = gold if len(gold) > shared else predicted
+        where = f"The first without a partner is at {longer.name}, {longer.place(shared)}."
+    else:
+        where = f"They part at {gold.name}, {gold.place(row)} and {predicted.name}, {predicted.place(row)}."
+    return InputError(
+        f"{gold.name} has {len(gold):,} sentences but {predicted.name} has {len(predicted):,}. {where} "
+        "Give both the same sentences, with a blank line after each."
+    )

@@ -1,0 +1,193 @@
+"""CoNLL columns: a token on each line, and a blank line between sentences."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from evallake.ingest.errors import InputError
+from evallake.ingest.files import limits
+from evallake.ingest.files.blocks import Block, paragraph_blocks
+from evallake.ingest.files.cells import first_true
+from evallake.ingest.files.content import split_lines
+from evallake.ingest.files.header import known_names
+from evallake.ingest.files.source import Source
+from evallake.ingest.parallel import threaded_map, usable_cores
+from evallake.ingest.readers.tokens.arrays import grouped, running_total, shifted, whole
+from evallake.ingest.readers.tokens.sentences import TOKEN_NAMES, TokenSheet
+
+DOCUMENT = "document"
+_DOCUMENT_START = "-DOCSTART-"
+# A token may be "#" too, so any other line that starts with one is a comment only if it lacks the columns.
+_COMMENT = r"^# (\S+( id)? = |id \S+\s)"
+_LOOSE_COMMENT = r"^#[ \t]."
+
+
+@dataclass(frozen=True)
+class ConllSheet(TokenSheet):
+    """Without a header, the columns are called 1, 2, 3 and so on."""
+
+    numbered: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Shape:
+    separator: str
+    names: tuple[str, ...]
+    header_line: int | None = None
+
+
+def find_shape(head: Sequence[str], expected: Sequence[str]) -> Shape | None:
+    """The columns of a file that starts with these lines, or None if it has a sentence on each line."""
+    numbers = [number for number, line in enumerate(head, 1) if _is_token_line(line)]
+    rows = [_cells(head[number - 1]) for number in numbers]
+    if not rows or re.match(r'\s*(\[\s*)?(\{\s*"[^"]*"\s*:|\{\s*$|\[\s*"[^"]*"\s*[,\]])', "".join(head[:3])):
+        return None
+    has_breaks = any(not line.strip() for line in head[numbers[0] : numbers[-1]])
+    separator = "\t" if "\t" in head[numbers[0] - 1] else " "
+    if _is_header(rows[0], expected):
+        has_tokens = known_names(rows[0], TOKEN_NAMES)
+        return Shape(separator, tuple(rows[0]), numbers[0]) if has_breaks and has_tokens else None
+    if not has_breaks and _are_sentences(rows):
+        return None
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    return Shape(separator, tuple(str(number) for number in range(1, width + 1)))
+
+
+def _is_token_line(line: str) -> bool:
+    return bool(line.strip()) and not line.startswith(_DOCUMENT_START) and not re.match(_COMMENT, line)
+
+
+def _cells(line: str) -> list[str]:
+    line = line.rstrip(" \t")
+    return re.split(r" *\t[ \t]*", line) if "\t" in line else re.split(" +", line.lstrip(" "))
+
+
+def _is_header(row: Sequence[str], expected: Sequence[str]) -> bool:
+    cells = [piece for cell in row for piece in re.split("[,;]", cell)]
+    return known_names(cells, expected) >= min(2, len(cells)) and len(set(row)) == len(row)
+
+
+def _are_sentences(rows: Sequence[Sequence[str]]) -> bool:
+    """Lines without a blank one among them are sentences, unless they have the columns of a single one."""
+    if len(rows) == 1 or any(" " in row[-1] for row in rows):
+        return True
+    if Counter(map(len, rows)).most_common(1)[0][1] * 2 <= len(rows):
+        return True
+    later = {cell for row in rows for cell in row[1:]}
+    return sum(row[0] in later for row in rows) * 2 >= len(rows)
+
+
+def read_conll(source: Source, shape: Shape) -> ConllSheet:
+    limits.check_count(source.name, len(shape.names), limits.MAX_COLUMNS, "columns")
+    read = partial(_read_block, source.name, shape)
+    blocks = list(threaded_map(read, paragraph_blocks(source), usable_cores()))
+    table = pa.concat_tables(sentences for sentences, _, _ in blocks)
+    first_lines = pa.chunked_array([lines for _, lines, _ in blocks])
+    if DOCUMENT not in shape.names:
+        table = table.append_column(DOCUMENT, _document_numbers([starts for _, _, starts in blocks]))
+
+    def token_place(row: int, position: int) -> str:
+        return f"line {first_lines[row].as_py() + position}"
+
+    numbered = () if shape.header_line else shape.names
+    return ConllSheet(
+        source.name, table, lambda row: token_place(row, 0), token_place=token_place, numbered=numbered
+    )
+
+
+def _document_numbers(starts_before: Sequence[pa.Array]) -> pa.Array:
+    """From each block's count of document starts before each of its sentences, and then in all."""
+    numbers, earlier = [], 0
+    for counts in starts_before:
+        numbers.append(pc.add(counts[:-1], earlier))
+        earlier += counts[-1].as_py()
+    return pa.concat_arrays(numbers)
+
+
+def _read_block(name: str, shape: Shape, block: Block) -> tuple[pa.Table, pa.Array, pa.Array]:
+    """The block's sentences, the line on which each starts, and the document starts before each."""
+    has_header = shape.header_line is not None and block.first_line == 1
+    columns = None if has_header else _regular_columns(block.text, shape)
+    columns = columns or _tidied_columns(name, shape, block)
+    is_document = pc.equal(columns[0], _DOCUMENT_START)
+    is_token = pc.and_not(pc.not_equal(columns[-1], ""), is_document)
+    starts = pc.indices_nonzero(pc.and_not(is_token, shifted(is_token, False))).cast(pa.int64())
+    ends = pc.indices_nonzero(pc.and_not(shifted(is_token, False), is_token)).cast(pa.int64())
+    offsets = running_total(pc.subtract(ends, starts))
+    lists = [grouped(offsets, cells.filter(is_token)) for cells in columns]
+    documents = running_total(is_document) if is_document.true_count else None
+    places = pa.concat_arrays([starts, pa.array([len(is_token)])])
+    counts = pa.repeat(0, len(places)) if documents is None else documents.take(places)
+    return pa.table(lists, names=shape.names), pc.add(starts, block.first_line), counts
+
+
+def split_columns(
+    text: pa.Buffer | bytes, separator: str, width: int, wanted: Sequence[int]
+) -> list[pa.Array]:
+    """Columns of unquoted text, in which a blank line has empty cells. Raises ArrowInvalid if they're ragged."""
+    names = [str(index) for index in range(width)]
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(text),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(text) + 1),
+        pyarrow.csv.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            include_columns=[names[index] for index in wanted],
+            check_utf8=False,
+        ),
+    )
+    return [column.chunk(0) if column.num_chunks == 1 else whole(column) for column in table.columns]
+
+
+def _regular_columns(text: bytes, shape: Shape) -> list[pa.Array] | None:
+    """The columns, if every line is blank or has one separator between each two. Most files are so."""
+    if shape.separator == " " and b"\t" in text:
+        return None
+    if shape.separator == "\t" and b" " in text and any(pad in text for pad in (b" \t", b"\t ", b" \n")):
+        return None
+    try:
+        columns = split_columns(text, shape.separator, len(shape.names), range(len(shape.names)))
+    except pa.ArrowInvalid:
+        return None
+    is_blank = pc.equal(columns[0], "")
+    if not all(pc.equal(cells, "").equals(is_blank) for cells in columns[1:]):
+        return None
+    may_have_comments = len(columns) > 2 or shape.separator == "\t"
+    return None if may_have_comments and _has_comments(text) else columns
+
+
+def _has_comments(text: bytes) -> bool:
+    return any(re.match(_COMMENT.encode(), line) for line in re.findall(rb"# .*", text))
+
+
+def _tidied_columns(name: str, shape: Shape, block: Block) -> list[pa.Array]:
+    """The columns of lines with padding, mixed separators or comments. Skipped lines get empty cells."""
+    lines = pc.ascii_rtrim(split_lines(block.text, name), " \t")
+    has_tabs = pc.match_substring(lines, "\t")
+    cells = pc.ascii_split_whitespace(pc.ascii_ltrim(lines, " "))
+    if has_tabs.true_count:
+        tabbed = pc.split_pattern(pc.replace_substring_regex(lines, r" +\t[ \t]*|\t[ \t]+", "\t"), "\t")
+        cells = pc.if_else(has_tabs, tabbed, cells)
+    width, widths = len(shape.names), pc.list_value_length(cells)
+    is_ragged = pc.not_equal(widths, width)
+    is_document = pc.starts_with(lines, _DOCUMENT_START)
+    is_skipped = pc.or_(
+        pc.or_(pc.equal(lines, ""), pc.match_substring_regex(lines, _COMMENT)),
+        pc.and_(is_ragged, pc.match_substring_regex(lines, _LOOSE_COMMENT)),
+    )
+    numbers = pa.arange(block.first_line, block.first_line + len(lines))
+    is_skipped = pc.or_(pc.or_(is_skipped, is_document), pc.equal(numbers, shape.header_line or 0))
+    if (index := first_true(pc.and_not(is_ragged, is_skipped))) is not None:
+        raise InputError(
+            f"{name}, line {numbers[index]}: this line has {widths[index]} columns, but most have {width}. "
+            "Give every token the same columns, with tabs between them if a token holds a space."
+        )
+    cells = pc.if_else(is_skipped, pa.scalar([""] * width, cells.type), cells)
+    first, *others = (pc.list_element(cells, index) for index in range(width))
+    return [pc.if_else(is_document, _DOCUMENT_START, first), *others]

@@ -1,0 +1,138 @@
+"""The words of a text, given as strings or as "begin:end" with both ends inclusive.
+
+As in the Universal Dependencies scorer, stored offsets count the code points that aren't spaces.
+"""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallake.ingest.files.cells import Column, as_text, first_true
+from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.readers.base import Examples, Role
+from evallake.ingest.readers.tokens.alignment import Window
+from evallake.ingest.readers.tokens.arrays import whole
+from evallake.ingest.readers.tokens.base import TokenReader
+from evallake.ingest.readers.tokens.conllu import SPELLING, Treebank
+from evallake.ingest.readers.tokens.offsets import (
+    SEGMENTATION,
+    are_offsets,
+    from_offsets,
+    from_words,
+    segmentation,
+    without_spaces,
+)
+from evallake.ingest.readers.tokens.sentences import as_string_lists, in_slices
+from evallake.ingest.readers.tokens.treebank_segments import (
+    aligned_segmentation,
+    matched_segmentation,
+    token_segments,
+    treebank_segmentation,
+)
+
+
+class SegmentReader(TokenReader):
+    input_type = pa.string()
+    gold_type = prediction_type = SEGMENTATION
+    text_names = ("text", "sentence")
+    label_names = ("label", "words", "tokens", "segments", "labels", "gold", "word", "token")
+    treebank_fields = ("form",)
+    lines_hold_sentences = True
+
+    def treebank_columns(self, role: Role) -> list[str]:
+        others = filter(None, [self.columns.id, self.columns.text or "text", *self.columns.by])
+        return list(others) if role == "gold" else []
+
+    def required_column(self, sheet: Sheet, chosen: str | None, usual: Sequence[str], flag: str) -> str:
+        return "form" if isinstance(sheet, Treebank) else super().required_column(sheet, chosen, usual, flag)
+
+    def input_values(self, sheet: Sheet) -> Column | None:
+        texts = self._given_texts(sheet)
+        if isinstance(sheet, Treebank):
+            # The scorer goes by the tokens, so a `# text` comment that doesn't spell them is of no use.
+            spelling = sheet.table[SPELLING]
+            is_usable = False if texts is None else pc.equal(without_spaces(texts), spelling).fill_null(False)
+            return spelling if texts is None else pc.if_else(is_usable, texts, spelling)
+        if texts is not None:
+            return texts
+        words = self._words(sheet, self._label_column(sheet))
+        return None if are_offsets(words, None) else pc.binary_join(words, "")
+
+    def gold_values(self, sheet: Sheet, column: str) -> Column:
+        if isinstance(sheet, Treebank):
+            return pa.chunked_array(
+                (treebank_segmentation(part.table) for part in in_slices(sheet)), SEGMENTATION
+            )
+        pieces = (self._segments(part, column, self._given_texts(part), None) for part in in_slices(sheet))
+        return pa.chunked_array(map(segmentation, pieces), SEGMENTATION)
+
+    def with_checked_inputs(self, examples: Examples) -> Examples:
+        return examples
+
+    def fitted_values(self, sheet: Sheet, column: str, examples: Examples) -> Column:
+        pieces, start = [], 0
+        for part in in_slices(sheet):
+            texts = None if examples.inputs is None else examples.inputs.slice(start, len(part))
+            words = self._segments(part, column, texts, whole(examples.gold.slice(start, len(part))))
+            if isinstance(examples.sheet, Treebank):
+                pieces.append(matched_segmentation(examples.sheet.table.slice(start, len(part)), words))
+            else:
+                pieces.append(segmentation(words))
+            start += len(part)
+        return pa.chunked_array(pieces, SEGMENTATION)
+
+    def aligned_values(self, window: Window, column: str) -> pa.Array:
+        return aligned_segmentation(window)
+
+    def _label_column(self, sheet: Sheet) -> str:
+        return self.required_column(sheet, self.columns.label, self.label_names, "--label-col")
+
+    def _given_texts(self, sheet: Sheet) -> Column | None:
+        column = self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
+        if column is None or (not self.columns.text and pa.types.is_list(sheet.table[column].type)):
+            return None
+        return as_text(sheet, column)
+
+    def _words(self, sheet: Sheet, column: str) -> pa.Array:
+        return as_string_lists(sheet, column, pc.utf8_split_whitespace)
+
+    def _segments(self, sheet: Sheet, column: str, texts: Column | None, gold: pa.Array | None) -> pa.Array:
+        """Each row's segments, which are checked against its text or, failing that, its gold."""
+        texts = None if texts is None else whole(texts)
+        if isinstance(sheet, Treebank):
+            segments, spelling = token_segments(sheet.table), whole(sheet.table[SPELLING])
+        elif are_offsets(words := whole(self._words(sheet, column)), texts):
+            return from_offsets(sheet, words, texts)
+        else:
+            segments, spelling = from_words(sheet, words)
+        if texts is not None:
+            _check_spelling(sheet, spelling, without_spaces(texts))
+        elif gold is not None:
+            _check_length(sheet, spelling, gold.field("words"))
+        return segments
+
+
+def _check_spelling(sheet: Sheet, spelling: pa.Array, expected: pa.Array) -> None:
+    row = first_true(pc.and_(pc.not_equal(spelling, expected), pc.not_equal(spelling, "")))
+    if row is None:
+        return
+    ours, theirs = spelling[row].as_py(), expected[row].as_py()
+    at = next((at for at, pair in enumerate(zip(ours, theirs, strict=False)) if pair[0] != pair[1]), None)
+    at = min(len(ours), len(theirs)) if at is None else at
+    raise sheet.error(
+        row,
+        f'the words don\'t spell the text: they go on with "{ours[at : at + 20]}" where it has '
+        f'"{theirs[at : at + 20]}". Keep every character but spaces, or give "begin:end" offsets.',
+    )
+
+
+def _check_length(sheet: Sheet, spelling: pa.Array, gold: pa.Array) -> None:
+    """Gold offsets with no text can be compared with words only if they leave no room for spaces."""
+    for row, (length, segments) in enumerate(zip(pc.utf8_length(spelling).to_pylist(), gold, strict=True)):
+        if length and length != (segments[-1]["end"].as_py() if len(segments) else 0):
+            raise sheet.error(
+                row,
+                f"the words have {length} characters, which isn't where the gold's offsets end. "
+                'Give the gold a column "text", so that the words can be found in it.',
+            )

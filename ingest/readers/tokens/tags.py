@@ -1,0 +1,106 @@
+"""A tag for each token: parts of speech, or the prefixed tags that mark entities."""
+
+import re
+from collections.abc import Callable, Mapping
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallake.ingest.files.cells import Column, first_true, to_strings
+from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.readers.tokens.alignment import Window
+from evallake.ingest.readers.tokens.arrays import items, like, map_items
+from evallake.ingest.readers.tokens.base import TokenReader
+from evallake.ingest.readers.tokens.sentences import STRINGS, as_string_lists, check_items
+
+ENTITY_TAG = re.compile(r"O|[BIESLUM](-.+)?", re.DOTALL)
+_TAG_NAMES = ("label", "labels", "tags", "tag", "gold")
+
+
+class TagReader(TokenReader):
+    """A prediction that was aligned to the gold has a null for each word that it lacks, and its other words last."""
+
+    gold_type = prediction_type = STRINGS
+    label_names = (*_TAG_NAMES, "upos", "pos_tags", "pos")
+    treebank_fields = ("upos",)
+
+    def gold_values(self, sheet: Sheet, column: str) -> Column:
+        return self._tags(sheet, column, self.gold_tag)
+
+    def predicted_values(self, sheet: Sheet, column: str) -> Column:
+        return self._tags(sheet, column, str)
+
+    def gold_tag(self, tag: str) -> str:
+        return self.columns.label_map.get(tag, tag)
+
+    def aligned_values(self, window: Window, column: str) -> pa.Array:
+        indices = window.arrangement()
+        return like(indices, items(window.system[column]).take(items(indices)))
+
+    def find_problem(self, tag: str) -> str | None:
+        return None if tag else "the tag is empty. Give every token one."
+
+    def _tags(self, sheet: Sheet, column: str, rename: Callable[[str], str]) -> Column:
+        """Checks and trims the distinct tags, which are few."""
+        lists = as_string_lists(sheet, column)
+        tags = pc.list_flatten(lists)
+        distinct = tags.unique()
+        spelled = distinct.to_pylist()
+        tidy = [rename((tag or "").strip()) for tag in spelled]
+        for original, tag in zip(spelled, tidy, strict=True):
+            if problem := self.find_problem(tag):
+                is_bad = pc.is_in(tags, value_set=pa.array([original], pa.string()))
+                check_items(sheet, lists, is_bad, _always(problem))
+        if tidy == spelled:
+            return lists
+        return map_items(lists, lambda tags: pa.array(tidy).take(pc.index_in(tags, value_set=distinct)))
+
+
+def _always(problem: str) -> Callable[[str], str]:
+    return lambda tag: problem
+
+
+def rename_tag(tag: str, renames: Mapping[str, str]) -> str:
+    """Rename the whole tag, or else the type after its prefix."""
+    if tag in renames or tag[2:] not in renames:
+        return renames.get(tag, tag)
+    return "O" if renames[tag[2:]] == "O" else tag[:2] + renames[tag[2:]]
+
+
+class EntityTagReader(TagReader):
+    label_names = (*_TAG_NAMES, "ner_tags", "ner_tag", "ner", "chunk_tags")
+    # Entities are read off neighbouring tags, so both sides must have the same tokens.
+    aligns_treebanks = False
+    treebank_fields = ("misc",)
+
+    @property
+    def _predicted_renames(self) -> Mapping[str, str]:
+        return getattr(self.scoring, "label_map", {})
+
+    def gold_tag(self, tag: str) -> str:
+        """Numbers that name the predicted tags name the gold's too."""
+        tag = rename_tag(tag, self.columns.label_map)
+        return tag if ENTITY_TAG.fullmatch(tag) else self._predicted_renames.get(tag, tag)
+
+    def find_problem(self, tag: str) -> str | None:
+        if not tag or getattr(self.scoring, "mode", None) == "seqeval":
+            return super().find_problem(tag)
+        if ENTITY_TAG.fullmatch(self._predicted_renames.get(tag, tag)):
+            return None
+        if re.fullmatch(r"(LABEL_)?-?\d+", tag):
+            return (
+                f'the tag "{tag}" is a number. Name each, as in --label-map {tag}=O, or score them as "pos".'
+            )
+        return (
+            f'the tag "{tag[:60]}" is neither O nor a prefix (B, I, E, S, L, U or M), a hyphen and a type, as '
+            'in B-PER. To score tags that have no prefixes token by token, use the task "pos".'
+        )
+
+    def check_lone_tokens(self, sheet: Sheet, column: str) -> None:
+        continues = pc.match_substring_regex(to_strings(sheet.table[column]), r"^\s*[IELM](-|$)")
+        if len(sheet) > 1 and (row := first_true(continues)) is not None:
+            raise sheet.error(
+                row,
+                "each row holds one tag, and this one continues an entity. "
+                'Add a column "sentence_id" that says which rows make a sentence.',
+            )

@@ -1,0 +1,100 @@
+"""Named entities, or chunks, marked by a prefixed tag on each token."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallake.ingest.errors import InputError
+from evallake.ingest.progress import log
+from evallake.ingest.readers.tokens.arrays import first_item
+from evallake.ingest.readers.tokens.tags import EntityTagReader, rename_tag
+from evallake.warehouse.tasks.base import Layout, Task
+from evallake.warehouse.tasks.redaction import MATCH_COLUMNS
+
+Scheme = Literal["auto", "IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BIO", "BIOES", "BILOU", "BILUO", "BMES"]
+
+_USUAL_NAMES: dict[str, Scheme] = {"BIO": "IOB2", "BIOES": "IOBES", "BILUO": "BILOU"}
+_PREFIXES: dict[Scheme, str] = {
+    "IOB2": "OBI",
+    "IOE2": "OIE",
+    "IOBES": "OBIES",
+    "BILOU": "OBILU",
+    "BMES": "OBMES",
+    "IOB1": "OBI",
+    "IOE1": "OIE",
+}
+
+
+@dataclass(frozen=True)
+class EntityScoring:
+    # "strict" drops the entities that break `scheme`. "seqeval" reads any string as that scorer does.
+    mode: Literal["default", "strict", "seqeval"] = "default"
+    scheme: Scheme | None = "auto"
+    label_map: dict[str, str] = field(default_factory=dict)
+
+
+def settle(examples: pa.Table, options: EntityScoring) -> EntityScoring:
+    if options.mode != "strict":
+        if options.scheme not in ("auto", None):
+            log.warning("A scheme has no effect without --scoring mode=strict.")
+        return replace(options, scheme=None)
+    scheme = _USUAL_NAMES.get(options.scheme or "auto", options.scheme or "auto")
+    if scheme == "auto":
+        scheme = detect_scheme(examples["gold"])
+    _check_prefixes(examples, "gold", scheme, {})
+    _check_prefixes(examples, "prediction", scheme, options.label_map)
+    return replace(options, scheme=scheme)
+
+
+def detect_scheme(gold: pa.ChunkedArray) -> Scheme:
+    tags = pc.list_flatten(gold)
+    prefixes = {tag[0] for tag in tags.unique().to_pylist()}
+    scheme = max(_PREFIXES, key=lambda name: len(prefixes & set(_PREFIXES[name])))
+    if "I" in prefixes and scheme == "IOB2" and _only_separates(tags[1:], tags[:-1], tags[0].as_py(), "B"):
+        return "IOB1"
+    if "I" in prefixes and scheme == "IOE2" and _only_separates(tags[:-1], tags[1:], tags[-1].as_py(), "E"):
+        return "IOE1"
+    return scheme
+
+
+def _only_separates(tags: pa.ChunkedArray, neighbours: pa.ChunkedArray, outermost: str, prefix: str) -> bool:
+    """Whether the prefix stands only between two entities of one type."""
+    is_marked = pc.starts_with(tags, prefix)
+    types = (pc.utf8_slice_codeunits(side.filter(is_marked), 1) for side in (tags, neighbours))
+    is_beside_nothing = pc.any(pc.equal(neighbours.filter(is_marked), "O")).as_py()
+    return (
+        not outermost.startswith(prefix)
+        and not is_beside_nothing
+        and pc.all(pc.equal(*types), min_count=0).as_py()
+    )
+
+
+def _check_prefixes(examples: pa.Table, side: str, scheme: Scheme, renames: dict[str, str]) -> None:
+    tags = pc.list_flatten(examples[side])
+    foreign = [
+        tag for tag in tags.unique().to_pylist() if rename_tag(tag, renames)[0] not in _PREFIXES[scheme]
+    ]
+    if foreign and (found := first_item(examples[side], pc.equal(tags, foreign[0]))):
+        raise InputError(
+            f'The {side} has the tag "{foreign[0]}" in sentence {examples["example_index"][found[0]].as_py() + 1:,}, '
+            f"token {found[1] + 1}, but {scheme} has no such prefix. Name the right one with --scoring scheme=NAME, "
+            "or leave out mode=strict to score across schemes."
+        )
+
+
+TASK = Task(
+    name="ner",
+    summary="Entities or chunks from prefixed tags, by precision, recall and F1",
+    reader=EntityTagReader,
+    scorer="ner",
+    headline="f1",
+    options=EntityScoring,
+    settle=settle,
+    layout=Layout(
+        columns=MATCH_COLUMNS,
+        class_heading="type",
+        explanation="An entity is right when its first token, last token and type all match.",
+    ),
+)
