@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from evallake.api.evaluating import evaluate
     from evallake.api.lakes import catalog, connect, publish, sql
     from evallake.api.running import run
+    from evallake.api.timing import throughput
     from evallake.ingest.datasets import Dataset
     from evallake.ingest.errors import EvallakeError, InputError
     from evallake.ingest.readers.base import Columns
@@ -15,12 +16,14 @@ if TYPE_CHECKING:
     from evallake.warehouse.report import Report
     from evallake.warehouse.suites.base import Claim, Suite
     from evallake.warehouse.suites.registry import register_suite
+    from evallake.warehouse.throughput.report import ThroughputReport
 
 # Imported on first use, so that a command pays only for what it needs.
 _HOMES = {
     "api.evaluating": ("evaluate",),
     "api.lakes": ("catalog", "connect", "publish", "sql"),
     "api.running": ("run",),
+    "api.timing": ("throughput",),
     "ingest.datasets": ("Dataset",),
     "ingest.errors": ("EvallakeError", "InputError"),
     "ingest.readers.base": ("Columns",),
@@ -29,6 +32,7 @@ _HOMES = {
     "warehouse.report": ("Report",),
     "warehouse.suites.base": ("Claim", "Suite"),
     "warehouse.suites.registry": ("register_suite",),
+    "warehouse.throughput.report": ("ThroughputReport",),
 }
 
 __all__ = [
@@ -43,6 +47,7 @@ __all__ = [
     "Registration",
     "Report",
     "Suite",
+    "ThroughputReport",
     "catalog",
     "connect",
     "evaluate",
@@ -50,6 +55,7 @@ __all__ = [
     "register_suite",
     "run",
     "sql",
+    "throughput",
 ]
 
 

@@ -1,13 +1,17 @@
 """What a provider is, and what it may return."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeVar
 
 from evallake.ingest.errors import EvallakeError
 from evallake.ingest.options import parse_options
+from evallake.ingest.readers.features import Features
 
 T = TypeVar("T")
+# Makes one pass over all the inputs, and returns how many items of each kind came out.
+CountingPass = Callable[[], Mapping[str, int]]
 
 
 class ProviderError(EvallakeError):
@@ -39,6 +43,7 @@ class Request:
     name: str
     target: str = ""
     options: Mapping[str, Any] = field(default_factory=dict)
+    features: Features | None = None
 
     def parse(self, declared: type[T]) -> T:
         return parse_options(declared, self.options, f"option of {self.name}")
@@ -54,6 +59,8 @@ class Provider:
     batch_size = 32
     # How many batches may be in `predict` at once, each on its own thread.
     concurrency = 1
+    # Set by a model that reads a table. Each input is then a dict, a row of `Features.table` of these.
+    feature_columns: Sequence[str] | None = None
 
     def describe(self) -> dict[str, Any]:
         """Everything that could change an output: weights, options, dtype, library versions.
@@ -75,6 +82,14 @@ class Provider:
         """Return one output, `Detailed` or `Failure` per input, in order."""
         raise NotImplementedError
 
+    def scored_columns(self) -> tuple[str, ...]:
+        """Which of the model's own output columns `predict` returns, where it has several."""
+        return ("prediction",)
+
+    def counting_pass(self, inputs: Sequence[Any]) -> AbstractContextManager[CountingPass] | None:
+        """For an engine that holds data and counts outputs itself. Others are timed through `predict`."""
+        return None
+
     def synchronize(self) -> None:
         """Wait until the device has finished what `predict` queued, so that a clock may be read."""
 
@@ -88,6 +103,7 @@ class Wrapper(Provider):
     def __init__(self, inner: Provider) -> None:
         self.inner = inner
         self.concurrency = inner.concurrency
+        self.feature_columns = inner.feature_columns
 
     def describe(self) -> dict[str, Any]:
         return self.inner.describe()
@@ -100,6 +116,12 @@ class Wrapper(Provider):
 
     def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
         return self.inner.predict(inputs)
+
+    def scored_columns(self) -> tuple[str, ...]:
+        return self.inner.scored_columns()
+
+    def counting_pass(self, inputs: Sequence[Any]) -> AbstractContextManager[CountingPass] | None:
+        return self.inner.counting_pass(inputs)
 
     def synchronize(self) -> None:
         self.inner.synchronize()

@@ -8,6 +8,7 @@ from typing import Any
 
 from evallake.ingest.errors import InputError, unknown_name
 from evallake.ingest.extras import require_extra
+from evallake.ingest.readers.features import Features
 from evallake.providers.base import Provider, Request
 
 
@@ -65,7 +66,9 @@ def provider_name(provider: Any) -> str:
     return f"python:{getattr(provider, '__qualname__', type(provider).__qualname__)}"
 
 
-def build_provider(provider: Any, task: str, options: Mapping[str, Any]) -> Provider:
+def build_provider(
+    provider: Any, task: str, options: Mapping[str, Any], features: Features | None = None
+) -> Provider:
     for option in filter(_SECRET_OPTION.search, options):
         raise InputError(
             f'Options are stored in the lake and published, so "{option}" can\'t be one. '
@@ -74,19 +77,20 @@ def build_provider(provider: Any, task: str, options: Mapping[str, Any]) -> Prov
     if task == "redaction":
         from evallake.providers.redaction.floored import over_floor
 
-        return over_floor(lambda rest: _build(provider, task, rest), options)
-    return _build(provider, task, options)
+        return over_floor(lambda rest: _build(provider, task, rest, features), options)
+    return _build(provider, task, options, features)
 
 
-def _build(provider: Any, task: str, options: Mapping[str, Any]) -> Provider:
+def _build(provider: Any, task: str, options: Mapping[str, Any], features: Features | None) -> Provider:
     from evallake.providers import python_objects
 
     name = provider_name(provider)
     if not isinstance(provider, str):
-        return python_objects.from_object(provider, Request(task, name, options=options))
+        return python_objects.from_object(provider, Request(task, name, "", options, features))
     if (registration := find_registration(name, task)) is None:
-        return python_objects.from_file(Request(task, name, name, options))
+        return python_objects.from_file(Request(task, name, name, options, features))
     if registration.extra:
         require_extra(registration.extra, name)
-    built: Provider = resolve_name(registration.factory)(Request(task, name, name.partition(":")[2], options))
+    request = Request(task, name, name.partition(":")[2], options, features)
+    built: Provider = resolve_name(registration.factory)(request)
     return built

@@ -16,6 +16,14 @@ def data():
     return Path(folder)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_lock(tmp_path_factory):
+    """A test's measurement of speed must not wait for the user's real runs, nor they for it."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("EVALLAKE_LOCK", str(tmp_path_factory.mktemp("lock") / "machine.lock"))
+        yield
+
+
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     """Each test starts in an empty folder, so that ./lake and ./docs are its own."""

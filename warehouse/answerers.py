@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Examples, Predictions, Reader
+from evallake.ingest.readers.features import Features
 from evallake.warehouse.examples import columns_digest, run_table
 from evallake.warehouse.tasks.base import Task
 
@@ -65,8 +66,6 @@ class Saved:
 
 
 class Live:
-    columns = ("prediction",)
-
     def __init__(
         self, task: Task, reader: Reader, examples: Examples, provider: Any, options: Mapping[str, Any]
     ) -> None:
@@ -75,10 +74,13 @@ class Live:
         self.task, self.reader, self.examples = task, reader, examples
         self.name, self.options = provider_name(provider), options
         self.notes: Mapping[str, int] = {}
-        self.provider = build_provider(provider, task.name, options)
+        self.provider = build_provider(provider, task.name, options, Features.of(reader, examples))
+        self.columns = self.provider.scored_columns()
 
     def describe(self) -> dict[str, Any]:
-        return self.provider.describe()
+        from evallake.warehouse.predicting import describe_provider
+
+        return describe_provider(self.provider, self.reader, self.examples)
 
     def shards(self, wanted: pa.Array | None = None) -> Iterator[tuple[pa.Table, pa.Table]]:
         from evallake.warehouse.predicting import predict

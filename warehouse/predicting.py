@@ -11,10 +11,12 @@ import pyarrow as pa
 from evallake.ingest.errors import InputError
 from evallake.ingest.progress import progress
 from evallake.ingest.readers.base import Column, Examples, Reader, first_true
+from evallake.ingest.readers.features import Features
 from evallake.providers.base import Detailed, Failure, Provider
 from evallake.providers.harness import Timing, answer, loaded
-from evallake.warehouse.examples import run_table
+from evallake.warehouse.examples import columns_digest, run_table
 from evallake.warehouse.lake.records import TIMINGS
+from evallake.warehouse.machine import sharing_the_machine
 from evallake.warehouse.tasks.base import Task
 
 # A killed run loses what has not been handed over.
@@ -33,7 +35,18 @@ class _Pending:
     since: float = field(default_factory=time.monotonic)
 
 
-def provider_inputs(reader: Reader, examples: Examples) -> Column:
+def describe_provider(provider: Provider, reader: Reader, examples: Examples) -> dict[str, Any]:
+    """A run doesn't store the feature columns, so their digest is part of what identifies it."""
+    if provider.feature_columns is None:
+        return provider.describe()
+    rows = provider_inputs(provider, reader, examples).to_struct_array()
+    table = pa.table({"example_index": pa.arange(0, len(rows)), "features": rows})
+    return {**provider.describe(), "features": columns_digest(table, "features")[:16]}
+
+
+def provider_inputs(provider: Provider, reader: Reader, examples: Examples) -> Column | pa.Table:
+    if provider.feature_columns is not None:
+        return Features.of(reader, examples).table(provider.feature_columns)
     if examples.inputs is None:
         raise InputError(f"A provider needs inputs, and {examples.sheet.name} lacks {reader.input_columns}.")
     if examples.inputs.null_count:
@@ -46,7 +59,7 @@ def predict(
     task: Task, reader: Reader, examples: Examples, provider: Provider, name: str, wanted: pa.Array
 ) -> Iterator[Shard]:
     """Rows and timing samples for the examples whose indices are `wanted`."""
-    inputs = provider_inputs(reader, examples)
+    inputs = provider_inputs(provider, reader, examples)
     pending, calls = _Pending(), 0
 
     def hand_over() -> Shard:
@@ -59,7 +72,7 @@ def predict(
         calls += len(samples)
         return _rows(task, reader, examples, taken), pa.Table.from_pylist(samples, TIMINGS)
 
-    with loaded(provider, name) as loading, progress(name, len(wanted)) as advance:
+    with sharing_the_machine(), loaded(provider, name) as loading, progress(name, len(wanted)) as advance:
         pending = _Pending(timings=[loading])
         for start in range(0, len(wanted), SHARD_ROWS):
             window = wanted.slice(start, SHARD_ROWS)
@@ -83,28 +96,30 @@ def predict(
 def _rows(task: Task, reader: Reader, examples: Examples, answered: _Pending) -> pa.Table:
     indices = pa.array(answered.indices, pa.int64())
     these = examples.take(indices)
-    outputs = list(answered.outputs)
+    return run_table(task, these, example_index=indices, **answer_columns(reader, these, answered.outputs))
+
+
+def answer_columns(reader: Reader, examples: Examples, answers: Sequence[Any]) -> dict[str, Column]:
+    """A run's `prediction`, `failure`, `error` and `details`, from what a provider returned."""
+    outputs = list(answers)
     details: list[str | None] = [None] * len(outputs)
-    for at, output in enumerate(answered.outputs):
+    for at, output in enumerate(answers):
         if isinstance(output, Detailed):
             outputs[at], details[at] = output.value, json.dumps(output.details)
     failures = {at: output for at, output in enumerate(outputs) if isinstance(output, Failure)}
     usable = [at for at, output in enumerate(outputs) if output is not None and at not in failures]
-    converted = list(_convert(reader, these, outputs, usable, failures))
+    converted = list(_convert(reader, examples, outputs, usable, failures))
     slots = {at: slot for slot, at in enumerate(at for at in usable if at not in failures)}
     values = pa.chunked_array(converted, reader.prediction_type).take(
         pa.array(map(slots.get, range(len(outputs))), pa.int64())
     )
     found = [failures.get(at) for at in range(len(outputs))]
-    return run_table(
-        task,
-        these,
-        example_index=indices,
-        prediction=values,
-        failure=pa.array([failure and failure.kind for failure in found], pa.string()),
-        error=pa.array([failure and _storable(failure.message) for failure in found], pa.string()),
-        details=pa.array(details, pa.string()),
-    )
+    return {
+        "prediction": values,
+        "failure": pa.array([failure and failure.kind for failure in found], pa.string()),
+        "error": pa.array([failure and _storable(failure.message) for failure in found], pa.string()),
+        "details": pa.array(details, pa.string()),
+    }
 
 
 def _storable(message: str) -> str:

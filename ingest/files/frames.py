@@ -5,6 +5,7 @@ The libraries are recognised by what their objects offer, so none of them is imp
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,8 @@ def sheet_from_memory(name: str, data: Any, expected: Sequence[str]) -> Sheet:
         return _from_hugging_face(name, data)
     elif hasattr(data, "sparkSession"):
         # toArrow came with Spark 4.
-        data = data.toArrow() if hasattr(data, "toArrow") else [row.asDict(True) for row in data.collect()]
+        rows = data.toArrow() if hasattr(data, "toArrow") else [row.asDict(True) for row in data.collect()]
+        return replace(sheet_from_memory(name, rows, expected), spark_schema=data.schema)
     if isinstance(data, pa.Array | pa.ChunkedArray):
         return unnamed_sheet(name, _simplified(data))
     if hasattr(data, "__arrow_c_stream__"):

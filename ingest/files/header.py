@@ -59,7 +59,7 @@ def build_sheet(
             if title or not pc.all(is_blank(column), min_count=0).as_py()
         }
     )
-    sheet = Sheet(name, table, place, unnamed=header is None)
+    sheet = Sheet(name, table, place, unnamed=header is None, untyped=True)
     # With one column, an empty cell is a value that is missing, and the rows below keep their places.
     return drop_empty_rows(sheet) if cells.num_columns > 1 else sheet
 

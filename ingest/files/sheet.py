@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import pyarrow as pa
 
@@ -39,6 +40,10 @@ class Sheet:
     unnamed: bool = False
     # For a column that was a Hugging Face ClassLabel, the names of its classes in order.
     class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # Numbers stand as text, as in a CSV file.
+    untyped: bool = False
+    # Of a Spark table, whose column metadata and vector types are lost in Arrow.
+    spark_schema: Any = None
 
     def __len__(self) -> int:
         return self.table.num_rows

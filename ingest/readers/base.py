@@ -156,6 +156,16 @@ class Reader:
         ids = None if id_column is None else unique_ids(sheet, id_column)
         return Examples(sheet, ids, self.input_values(sheet), gold, slices)
 
+    def unlabelled(self, source: Source) -> Examples:
+        """Examples whose gold is null, from data that needs to hold only inputs, such as a file of lines."""
+        sheet = self.sheet(source, "gold")
+        if not len(sheet):
+            raise InputError(f"{sheet.name} holds no examples.")
+        if sheet.unnamed and not sheet.find(*self.text_names):
+            table = sheet.table.select([VALUE]).slice(0, length_without_padding(sheet) or None)
+            sheet = replace(sheet, table=table.rename_columns(self.text_names[:1]), unnamed=False)
+        return Examples(sheet, None, self.input_values(sheet), pa.nulls(len(sheet), self.gold_type))
+
     def predictions(self, source: Source | None, examples: Examples) -> Predictions:
         """Saved predictions. With no `source`, they are a column of the gold's own table."""
         sheet = examples.sheet if source is None else self.sheet(source, "prediction")

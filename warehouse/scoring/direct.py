@@ -8,6 +8,7 @@ import pyarrow as pa
 from evallake.ingest.errors import EvallakeError
 from evallake.ingest.parallel import threaded_map, usable_cores
 from evallake.warehouse.database import open_database
+from evallake.warehouse.machine import sharing_the_machine
 from evallake.warehouse.scoring.project import TIMING_MODEL, CompiledProject, scorer_models
 from evallake.warehouse.scoring.sources import METRIC_COLUMNS, Scorable, example_scores_sql
 
@@ -35,7 +36,10 @@ def score(
             return chunk.num_rows, cursor.sql(project.sql[sums]).to_arrow_table(), scores
 
     try:
-        with open_database(preserve_insertion_order=False, temp_directory="") as database:
+        with (
+            sharing_the_machine(),
+            open_database(preserve_insertion_order=False, temp_directory="") as database,
+        ):
             partial_sums = []
             for rows, chunk_sums, scores in threaded_map(sum_chunk, run.chunks(), usable_cores()):
                 partial_sums.append(chunk_sums)

@@ -12,6 +12,7 @@ from evallake.warehouse.database import literal, open_database
 from evallake.warehouse.examples import run_schema
 from evallake.warehouse.lake.records import TIMINGS, Run
 from evallake.warehouse.lake.scores import Scores
+from evallake.warehouse.machine import sharing_the_machine
 from evallake.warehouse.scoring.project import SCRATCH_DATABASE, TIMING_MODEL, CompiledProject
 from evallake.warehouse.scoring.sources import METRIC_COLUMNS, Scorable, example_scores_sql
 from evallake.warehouse.tasks import get_task
@@ -23,7 +24,7 @@ def scratch_project(
     project: CompiledProject, runs: Sequence[Scorable], empty: Collection[Task] = ()
 ) -> Iterator[Path]:
     """A copy of the dbt project whose sources hold `runs`. The sources of the tasks in `empty` exist too."""
-    with TemporaryDirectory(prefix="evallake-") as name:
+    with sharing_the_machine(), TemporaryDirectory(prefix="evallake-") as name:
         folder = Path(name)
         project.copy_to(folder)
         with open_database(str(folder / SCRATCH_DATABASE)) as database:

@@ -13,6 +13,12 @@ quantiles as (
     from calls
     where phase = 'timed' and case_name = 'predict'
     group by run_id
+),
+
+throughput as (
+    {{ throughput_rows('calls') }}
 )
 
 {{ metric_rows('quantiles', seconds={'call_p50_seconds': 'p50', 'call_p95_seconds': 'p95'}, n='call_count') }}
+union all
+select * from throughput

@@ -1,0 +1,83 @@
+"""`evallake.throughput`."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from time import perf_counter
+from typing import Any
+
+from evallake.ingest.errors import InputError
+from evallake.ingest.files.cells import resolve_paths
+from evallake.ingest.files.source import Source
+from evallake.ingest.readers.base import Columns
+from evallake.ingest.readers.features import Features
+from evallake.providers.registry import build_provider, provider_name
+from evallake.warehouse.answerers import is_saved
+from evallake.warehouse.lake.relations import refresh
+from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.scoring.direct import score
+from evallake.warehouse.scoring.project import compiled_project
+from evallake.warehouse.scoring.sources import Scorable
+from evallake.warehouse.tasks import get_task
+from evallake.warehouse.throughput.report import ThroughputReport
+from evallake.warehouse.throughput.saving import save_samples
+from evallake.warehouse.throughput.trials import Workload
+
+
+def throughput(
+    provider: Any,
+    data: Any,
+    *,
+    task: str,
+    warmup_runs: int = 1,
+    trials: int = 5,
+    options: Mapping[str, Any] | None = None,
+    text_col: str | None = None,
+    save: str | None = None,
+    lake: str | os.PathLike[str] | None = None,
+) -> ThroughputReport:
+    """Time a provider over `data`, which needs no gold: `warmup_runs` untimed passes, then `trials` timed.
+
+        throughput(my_function, ["A first text.", "A second."], task="classification")
+
+    Other evallake runs on the machine wait meanwhile. Nothing is written unless `save` names the run.
+    """
+    for name, count, least in (("warm-up runs", warmup_runs, 0), ("trials", trials, 1)):
+        if not isinstance(count, int) or count < least:
+            raise InputError(f"The number of {name} must be a whole number from {least} up, not {count!r}.")
+    if is_saved(provider):
+        raise InputError("Saved predictions have no speed to measure. Name a provider that runs.")
+    if save is not None and not save.strip():
+        raise InputError("--save needs a name for the run.")
+    destination = None if save is None else Lake(lake)
+    workload = _workload(provider, Source(data), task, options or {}, text_col)
+    project = compiled_project()
+    samples = workload.measure(warmup_runs, trials)
+    if save and destination:
+        run = save_samples(destination, save, workload, options or {}, samples, warmup_runs)
+        run_id, metrics = run.run_id, refresh(destination).metrics(run)
+    else:
+        run_id, metrics = None, score(project, Scorable("unsaved", get_task(task), None, [], samples))
+    return ThroughputReport.from_metrics(
+        metrics,
+        samples,
+        workload.provider.describe().get("annotator_types", {}),
+        task=workload.task,
+        provider=workload.name,
+        rows=len(workload.examples),
+        warmup_runs=warmup_runs,
+        run_id=run_id,
+    )
+
+
+def _workload(
+    provider: Any, source: Source, task: str, options: Mapping[str, Any], text_col: str | None
+) -> Workload:
+    chosen = get_task(task)
+    reader = chosen.reader(Columns(text=text_col))
+    examples = reader.unlabelled(source)
+    if chosen.input_is_path and examples.inputs is not None:
+        examples = replace(examples, inputs=resolve_paths(examples.inputs, source.path))
+    started = perf_counter()
+    built = build_provider(provider, chosen.name, options, Features.of(reader, examples))
+    return Workload(chosen.name, reader, examples, built, provider_name(provider), perf_counter() - started)

@@ -1,0 +1,1 @@
+"""How fast a provider gets through data: timed passes, what came out of them, and the report."""
