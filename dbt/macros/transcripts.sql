@@ -1,18 +1,27 @@
-{# One row per example, with `reference` and `predicted` cased and normalised as the options ask. #}
+{#
+    One row per example, with `reference` and `predicted` cased and normalised as the options ask.
+    The planner drops a whole branch, but it would compile the regexes of a `case` that is never taken.
+#}
 {% macro transcripts(examples) -%}
-    select *, {{ _normalized('gold') }} as reference, {{ _normalized('predicted_text') }} as predicted
-    from (select *, coalesce(prediction, '') as predicted_text from {{ examples }})
+    select *, gold as reference, coalesce(prediction, '') as predicted
+    from {{ examples }}
+    where not (lowercase or normalize)
+    union all
+    select * exclude (texts), texts[1], texts[2]
+    from (
+        select *, list_transform(
+            list_transform([gold, coalesce(prediction, '')], lambda line: {{ python_lower('line') }}),
+            lambda line: case when normalize then {{ _without_punctuation('line') }} else line end
+        ) as texts
+        from {{ examples }}
+        where lowercase or normalize
+    )
 {%- endmacro %}
 
-{% macro _normalized(text) -%}
-    case
-        when normalize then trim(regexp_replace(
-            regexp_replace({{ python_lower(text) }}, '\p{P}', '', 'g'),
-            '[{{ whitespace() }}]{2,}|[{{ odd_whitespace() }}]', ' ', 'g'
-        ), ' ')
-        when lowercase then {{ python_lower(text) }}
-        else {{ text }}
-    end
+{% macro _without_punctuation(text) -%}
+    trim(regexp_replace(
+        regexp_replace({{ text }}, '\p{P}', '', 'g'), '[{{ whitespace() }}]{2,}|[{{ odd_whitespace() }}]', ' ', 'g'
+    ), ' ')
 {%- endmacro %}
 
 {# Words as jiwer finds them, or null if there are none. Only a space or a run of whitespace parts two words. #}

@@ -90,13 +90,7 @@ def split_lines(text: bytes, name: str) -> pa.Array:
     """Split at LF and CRLF only: a segment may hold U+0085 or U+2028. The last line end is optional."""
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n")
-    if text and not text.endswith(b"\n"):
-        text += b"\n"
-    octets = pa.Array.from_buffers(pa.uint8(), len(text), [None, pa.py_buffer(text)])
-    is_end = pc.equal(octets, pa.scalar(ord("\n"), pa.uint8()))
-    count = is_end.true_count
-    limits.check_count(name, count, limits.MAX_ROWS, "lines")
-    ends = pc.subtract(pc.indices_nonzero(is_end).view(pa.int64()), pa.arange(0, count))
-    offsets = pa.concat_arrays([pa.array([0], pa.int32()), ends.cast(pa.int32())])
-    joined = pa.py_buffer(text.translate(None, b"\n"))
-    return pa.Array.from_buffers(pa.string(), count, [None, offsets.buffers()[1], joined])
+    if len(text) > limits.MAX_ROWS:
+        limits.check_count(name, text.count(b"\n") + (not text.endswith(b"\n")), limits.MAX_ROWS, "lines")
+    lines = pc.split_pattern(as_one_string(text), "\n").flatten()
+    return lines if text and not text.endswith(b"\n") else lines[:-1]

@@ -30,10 +30,10 @@ def score(
             cursor.execute(f'create temp view "{scorer}" as {run.source_sql(observed, "chunk")}')
             if keep_example_scores is None:
                 sql = f"with {statistics} as ({project.sql[statistics]}\n) select * from ({project.sql[sums]}\n)"
-                return chunk.num_rows, cursor.sql(sql).to_arrow_table(), None
+                return chunk.num_rows, _fetch(cursor, sql), None
             cursor.execute(f"create temp table {statistics} as {project.sql[statistics]}")
             scores = cursor.sql(example_scores_sql(scorer)).to_arrow_table()
-            return chunk.num_rows, cursor.sql(project.sql[sums]).to_arrow_table(), scores
+            return chunk.num_rows, _fetch(cursor, project.sql[sums]), scores
 
     try:
         with (
@@ -55,6 +55,12 @@ def score(
                 database.execute(f"create temp view timings as {run.timings_sql('samples')}")
                 models.append(TIMING_MODEL)
             queries = [f"select {METRIC_COLUMNS} from ({project.sql[model]}\n)" for model in models]
-            return pa.concat_tables(database.sql(query).to_arrow_table() for query in queries)
+            return pa.concat_tables(_fetch(database, query) for query in queries)
     except duckdb.Error as error:
         raise EvallakeError(f"The SQL of the {scorer} models failed: {error}") from error
+
+
+def _fetch(connection: duckdb.DuckDBPyConnection, query: str) -> pa.Table:
+    """`connection.sql` tokenises a query in Python and binds it twice, which is slow for one this long."""
+    connection.execute(f"create or replace temp table fetched as {query}")
+    return connection.sql("from fetched").to_arrow_table()

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from evallake.ingest.options import required_type
+from evallake.ingest.parallel import usable_cores
 from evallake.warehouse.database import literal
 from evallake.warehouse.tasks.base import Task
 
@@ -18,6 +19,7 @@ _SQL_TYPES = {
     tuple: "varchar[]",
     dict: "map(varchar, varchar)",
 }
+_SMALLEST_SHARE = 1_000_000
 METRIC_COLUMNS = "run_id, slice_by, slice, metric, kind, value, n"
 
 
@@ -37,7 +39,9 @@ class Scorable:
             return
         for table in self.tables:
             size = table["gold"].nbytes + table["prediction"].nbytes
-            pieces = size // self.task.chunk_bytes + 1
+            # As many pieces for each core, unless they would take longer to plan than to score.
+            cores = min(usable_cores(), size // _SMALLEST_SHARE + 1)
+            pieces = cores * (size // (self.task.chunk_bytes * cores) + 1)
             rows = max(1, -(-table.num_rows // pieces))
             yield from (table.slice(start, rows) for start in range(0, table.num_rows, rows))
 

@@ -94,6 +94,7 @@ TASK = Task(
     headline="wer",
     options=TranscriptScoring,
     observe=observe,
+    chunk_bytes=16_000_000,
     input_is_path=True,
     layout=Layout(class_heading=None),
 )
