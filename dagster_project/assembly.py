@@ -10,6 +10,7 @@ from evallake.dagster_project.failures import as_failure
 from evallake.dagster_project.settings import Settings
 from evallake.dagster_project.suite_assets import dataset_asset, predictions_asset, scores_asset
 from evallake.warehouse.publishing.publisher import publish
+from evallake.warehouse.scoring.project import TIMING_MODEL
 from evallake.warehouse.suites.base import Suite
 
 PAGE = "results_page"
@@ -19,7 +20,7 @@ def page_asset(suites: Mapping[str, Suite]) -> dg.AssetsDefinition:
     @dg.asset(
         name=PAGE,
         group_name="publishing",
-        deps=[f"{suite.slug}_scores" for suite in suites.values()],
+        deps=[TIMING_MODEL, *(f"{suite.slug}_scores" for suite in suites.values())],
         kinds={"markdown", "json"},
         description="The results page and its sidecar. Sections that weren't run are carried forward.",
     )
@@ -51,7 +52,7 @@ def scoring_selection(suites: list[Suite]) -> dg.AssetSelection:
         include_self=False
     )
     above = dg.AssetSelection.assets(*(f"{suite.slug}_scores" for suite in suites)).upstream()
-    return (below & above) | dg.AssetSelection.assets(PAGE)
+    return (below & above) | dg.AssetSelection.assets(TIMING_MODEL, PAGE)
 
 
 def predicting_selection(suites: list[Suite]) -> dg.AssetSelection:

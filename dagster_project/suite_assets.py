@@ -11,7 +11,7 @@ from evallake.ingest.acquisition import PinError
 from evallake.ingest.errors import EvallakeError
 from evallake.warehouse.lake.audits import unaccounted_examples, unscored_runs
 from evallake.warehouse.lake.scores import Scores
-from evallake.warehouse.scoring.project import TIMING_MODEL, compiled_project
+from evallake.warehouse.scoring.project import compiled_project
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.measuring import acquire_for, measure
 from evallake.warehouse.tasks import get_task
@@ -89,8 +89,8 @@ def scores_asset(suite: Suite) -> dg.AssetsDefinition:
 
     @dg.asset(
         name=name,
-        group_name=suite.slug,
-        deps=[f"{task.scorer}_metrics", TIMING_MODEL],
+        group_name="publishing",
+        deps=[f"{task.scorer}_metrics"],
         kinds={"parquet"},
         description="The suite's metrics, as dbt wrote them back to the lake.",
         check_specs=[dg.AssetCheckSpec("finished_runs_have_metrics", asset=name, blocking=True)],

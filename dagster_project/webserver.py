@@ -18,7 +18,7 @@ telemetry:
 nux:
   enabled: false
 run_coordinator:
-  module: dagster
+  module: dagster.core.run_coordinator
   class: DefaultRunCoordinator
 """
 
