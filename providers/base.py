@@ -34,6 +34,11 @@ class Detailed:
     details: Mapping[str, Any]
 
 
+# Details that are counted and shown beside the score, so that nothing is cut in silence.
+INPUT_TRUNCATED = {"input_truncated": True}
+OUTPUT_CUT = {"finish_reason": "length"}
+
+
 @dataclass(frozen=True)
 class Request:
     """What a provider's factory is given."""

@@ -14,6 +14,7 @@ from evallake.ingest.errors import InputError, unknown_name
 from evallake.ingest.options import parse_options
 from evallake.providers.base import Provider, Request, Wrapper
 from evallake.providers.harness import describe_error
+from evallake.providers.hf import is_pipeline
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,10 @@ class Identified(Wrapper):
 def adapt(target: Any, request: Request) -> Provider:
     if isinstance(target, Provider):
         return target
+    if is_pipeline(target):
+        from evallake.providers.hf.provider import from_pipeline
+
+        return from_pipeline(target, request)
     if callable(target) and not inspect.isclass(target):
         return FunctionProvider(target, request)
     raise InputError(

@@ -9,6 +9,7 @@ from typing import Any
 from evallake.ingest.errors import InputError, unknown_name
 from evallake.ingest.extras import require_extra
 from evallake.ingest.readers.features import Features
+from evallake.providers import hf
 from evallake.providers.base import Provider, Request
 
 
@@ -25,6 +26,13 @@ class Registration:
 
 
 _BUILT_IN = (
+    Registration(
+        "hf:",
+        "evallake.providers.hf.provider:build",
+        tuple(hf.HEADS),
+        "A transformers model: hf:REPO, hf:REPO@SHA or hf:FOLDER",
+        extra="models",
+    ),
     Registration(
         "redaction.hybrid_rule",
         "evallake.providers.redaction.hybrid_rule:build",

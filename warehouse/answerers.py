@@ -1,5 +1,6 @@
 """The two places that predictions come from: a file saved elsewhere, or a provider run now."""
 
+import json
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, Protocol
@@ -11,6 +12,7 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Examples, Predictions, Reader
 from evallake.ingest.readers.features import Features
+from evallake.providers.base import INPUT_TRUNCATED, OUTPUT_CUT
 from evallake.warehouse.examples import columns_digest, run_table
 from evallake.warehouse.tasks.base import Task
 
@@ -108,12 +110,25 @@ def count_problems(table: pa.Table, examples: Examples, answerer: Answerer) -> d
     failed = table.num_rows - table["failure"].null_count
     counts = {
         "missing_predictions": table["prediction"].null_count - failed,
+        **_count_cuts(table),
         **examples.notes,
         **answerer.notes,
     }
     for entry in pc.value_counts(table["failure"].drop_null()).to_pylist() if failed else []:
         counts[f"failures_{entry['values']}"] = entry["counts"]
     return {name: count for name, count in sorted(counts.items()) if count}
+
+
+def _count_cuts(table: pa.Table) -> dict[str, int]:
+    """Predictions that were scored although their input or they themselves were cut short."""
+    if table["details"].null_count == table.num_rows:
+        return {}
+    details = table["details"].filter(table["prediction"].is_valid())
+    marks = {"inputs_truncated": INPUT_TRUNCATED, "outputs_cut_at_length_cap": OUTPUT_CUT}
+    return {
+        name: pc.sum(pc.match_substring(details, json.dumps(mark).strip("{}")), min_count=0).as_py()
+        for name, mark in marks.items()
+    }
 
 
 def first_error(table: pa.Table) -> str | None:

@@ -1,1 +1,34 @@
 """Models from the Hugging Face hub or a folder, run with transformers."""
+
+from typing import Any
+
+# Each task's head, as `module:class` in this package.
+HEADS = {
+    "classification": "sequences:SequenceHead",
+    "languagedetection": "sequences:SequenceHead",
+    "ner": "tags:TagHead",
+    "pos": "tags:TagHead",
+    "wordsegmentation": "segments:SegmentHead",
+    "redaction": "entities:EntityHead",
+    "entity_extraction": "entities:EntityHead",
+    "questionanswering": "answers:AnswerHead",
+    "translation": "generation:GenerationHead",
+    "summarization": "generation:GenerationHead",
+    "spellcheck": "generation:GenerationHead",
+    "imageclassification": "images:ImageHead",
+    "speechrecognition": "speech:SpeechHead",
+}
+_PIPELINES = {
+    "AutomaticSpeechRecognitionPipeline",
+    "ImageClassificationPipeline",
+    "QuestionAnsweringPipeline",
+    "TextClassificationPipeline",
+    "TextGenerationPipeline",
+    "TokenClassificationPipeline",
+}
+
+
+def is_pipeline(target: Any) -> bool:
+    """Whether a head can do its work. A zero-shot pipeline or a user's subclass has logic of its own."""
+    kind = type(target)
+    return kind.__module__.startswith("transformers.pipelines.") and kind.__name__ in _PIPELINES

@@ -19,6 +19,7 @@ SETTINGS = ("*.json", "*.txt", "*.model", "*.spm", "*.codes", "*.tiktoken", "*.t
 CODE = ("*.py",)
 # In order of preference. Many repositories hold the same weights in both formats.
 _WEIGHTS = (("model.safetensors*", "model-*.safetensors"), ("pytorch_model.bin", "pytorch_model-*.bin"))
+_DTYPES = {"F64": "float64", "F32": "float32", "F16": "float16", "BF16": "bfloat16"}
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,21 @@ class Snapshot:
             if _matching(folder, weights):
                 return folder
         raise InputError(f"{self.source} has no weights: neither model.safetensors nor pytorch_model.bin.")
+
+    def weights_dtype(self) -> str:
+        """That of the first floating-point weight, from its file's header. `auto` for pickled weights."""
+        from safetensors import SafetensorError, safe_open
+
+        folder = self.download()
+        for name in (name for name in _matching(folder, _WEIGHTS[0]) if name.endswith(".safetensors")):
+            try:
+                with safe_open(folder / name, "numpy") as file:
+                    stored = [file.get_slice(key).get_dtype() for key in file.keys()]  # noqa: SIM118
+            except SafetensorError as error:
+                raise InputError(f"{name} of {self.source} is damaged: {error}.") from None
+            if dtype := next(filter(None, map(_DTYPES.get, stored)), None):
+                return dtype
+        return "auto"
 
     def read_json(self, name: str) -> dict[str, Any]:
         """A settings file such as `config.json`, or {} if there is none."""

@@ -1,0 +1,140 @@
+"""Text from text: translation, summarization and spelling correction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from evallake.ingest.errors import InputError
+from evallake.providers.base import INPUT_TRUNCATED, OUTPUT_CUT, Detailed, Failure, Request
+from evallake.providers.hf.decoding import DecodingOptions, decoding, keep_cross_attention, stated_length
+from evallake.providers.hf.languages import declared_task, set_languages
+from evallake.providers.hf.options import TextOptions
+from evallake.providers.hf.origins import Origin
+from evallake.providers.hf.text import Row, TextHead
+
+_DEFAULT_NEW_TOKENS = 512
+# A short input still has an output to hold in memory.
+_LEAST_LENGTH = 64
+# These count a prompt's padding as part of its text.
+_SEE_PADDING = {"repetition_penalty": 1, "no_repeat_ngram_size": 0, "min_length": 0}
+
+
+@dataclass(frozen=True)
+class GenerationOptions(DecodingOptions, TextOptions):
+    # What the model is given, with `{text}` where the input goes.
+    prompt: str | None = None
+    source_language: str | None = None
+    target_language: str | None = None
+
+
+class GenerationHead(TextHead[GenerationOptions]):
+    declared = GenerationOptions
+    architectures = ("ConditionalGeneration", "CausalLM")
+    budget_factor = 4
+
+    def __init__(self, origin: Origin, request: Request) -> None:
+        super().__init__(origin, request)
+        options, config = self.options, origin.config
+        if options.prompt is not None and "{text}" not in options.prompt:
+            raise InputError('The prompt needs {text} where the input goes, as in prompt="Correct: {text}".')
+        names = " ".join(config.get("architectures") or ())
+        self.has_encoder = bool(config.get("is_encoder_decoder", "ConditionalGeneration" in names))
+        if options.prompt is None and not self.has_encoder:
+            raise InputError(
+                f"{origin.name} has no encoder and decoder, so it must be a language model that is told what "
+                'to do. Add --option prompt="...{text}", with {text} where the input goes.'
+            )
+        self.declared_task = declared_task(
+            origin.name, config, self.task, options.source_language, options.target_language, options.prompt
+        )
+        self.prompt = (
+            options.prompt or (self.declared_task.get("prefix") or config.get("prefix") or "") + "{text}"
+        )
+        stated = [origin.generation_config, self.declared_task]
+        self.decoding = decoding(options, *(map(stated_length, stated) if self.has_encoder else stated))
+        positions = config.get("max_position_embeddings") or config.get("n_positions")
+        room = positions and (positions - 1 if self.has_encoder else positions // 2)
+        self.decoding.setdefault("max_new_tokens", min(_DEFAULT_NEW_TOKENS, room or _DEFAULT_NEW_TOKENS))
+
+    def describe(self) -> dict[str, Any]:
+        return {**super().describe(), "prompt": self.prompt, "decoding": self.decoding}
+
+    def auto_class(self) -> str:
+        return "AutoModelForSeq2SeqLM" if self.has_encoder else "AutoModelForCausalLM"
+
+    def prepare(self) -> None:
+        super().prepare()
+        keep_cross_attention(self.model, self.undo)
+        languages = (
+            (None, None)
+            if self.declared_task
+            else (self.options.source_language, self.options.target_language)
+        )
+        self.arguments = self.decoding | set_languages(
+            self.origin.name, self.model, self.tokenizer, *languages
+        )
+        stops = self.model.generation_config.eos_token_id
+        self.stops = set(stops if isinstance(stops, list) else [stops])
+        self.is_chat = not self.has_encoder and bool(self.tokenizer.chat_template)
+        if not self.has_encoder:
+            self._share_positions()
+
+    def lengths(self, inputs: Sequence[Any]) -> Sequence[int]:
+        return [self._cost(length) for length in super().lengths(inputs)]
+
+    def run(self, inputs: Sequence[str]) -> Sequence[Any]:
+        prepared = [self._row(text) for text in inputs]
+        rows = [each[0] for each in prepared if not isinstance(each, Failure)]
+        generated = iter(
+            self.budget.map(self._generate, rows, [self._cost(len(row["input_ids"])) for row in rows])
+        )
+        return [
+            each if isinstance(each, Failure) else self._output(next(generated), each[1]) for each in prepared
+        ]
+
+    def _share_positions(self) -> None:
+        """A language model's prompt and its output must fit in its positions together."""
+        new_tokens = self.decoding["max_new_tokens"]
+        self.limit = min(self.limit, (self.positions() or self.limit + new_tokens) - new_tokens)
+        if self.limit < 1:
+            raise InputError(f"max_new_tokens={new_tokens} leaves {self.origin.name} no room for the input.")
+        if any(self.decoding.get(key, neutral) != neutral for key, neutral in _SEE_PADDING.items()):
+            self.budget.items = 1
+
+    def _cost(self, length: int) -> int:
+        return int((length + _LEAST_LENGTH) * self.decoding["num_beams"])
+
+    def _row(self, text: str) -> tuple[Row, bool] | Failure:
+        """The row, and whether it was cut. Only the text is ever cut, never the prompt around it."""
+        row = self._encoded(text)
+        if (length := len(row["input_ids"])) <= self.limit:
+            return row, False
+        if not self.options.truncate:
+            return self.too_long(length)
+        ids = self.tokenizer(text, add_special_tokens=False)["input_ids"]
+        while (excess := len(row["input_ids"]) - self.limit) > 0:
+            if not (ids := ids[:-excess]):
+                return Failure(f"The prompt alone fills the {self.limit:,} tokens of the input.", "rejected")
+            row = self._encoded(self.tokenizer.decode(ids))
+        return row, True
+
+    def _encoded(self, text: str) -> Row:
+        prompt = self.prompt.replace("{text}", text)
+        if self.is_chat:
+            turn = [{"role": "user", "content": prompt}]
+            prompt = self.tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True)
+        ids = self.tokenizer(prompt, add_special_tokens=not self.is_chat)["input_ids"]
+        return {"input_ids": ids, "attention_mask": [1] * len(ids)}
+
+    def _generate(self, rows: list[Row]) -> list[list[int]]:
+        batch = self.padded(rows, left=not self.has_encoder)
+        sequences = self.model.generate(**batch, **self.arguments, return_dict_in_generate=False)
+        return list(sequences[:, 1 if self.has_encoder else batch["input_ids"].shape[1] :].tolist())
+
+    def _output(self, ids: list[int], is_input_cut: bool) -> Any:
+        length = next((at + 1 for at, token in enumerate(ids) if token in self.stops), len(ids))
+        text = self.tokenizer.decode(ids[:length], skip_special_tokens=True).strip()
+        # A stop token in the last place may have been forced there.
+        is_cut = length >= self.decoding["max_new_tokens"]
+        details = {**(INPUT_TRUNCATED if is_input_cut else {}), **(OUTPUT_CUT if is_cut else {})}
+        return Detailed(text, details) if details else text

@@ -1,0 +1,141 @@
+"""What every head shares: its description, loading, and batches."""
+
+import gc
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from typing import Any, ClassVar, Generic, TypeVar
+
+from evallake.ingest.errors import InputError
+from evallake.providers.base import Provider, Request, library_versions
+from evallake.providers.hf import runtime
+from evallake.providers.hf.batching import Budget
+from evallake.providers.hf.onednn import use_onednn
+from evallake.providers.hf.options import Options
+from evallake.providers.hf.origins import Origin
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+_ACCELERATOR_TOKENS = 16_384
+_CPU_TOKENS = 2048
+# Tokens times parameters: what a few CPU cores work through in a few seconds.
+_CPU_WORK = 3 * 10**11
+_MOST_ITEMS = 1024
+
+
+class Head(Provider, Generic[OptionsT]):
+    """A subclass names the kind of model that it runs, and says how long an input is and what comes out."""
+
+    declared: type[OptionsT]
+    # What follows `For` in the names of the architectures that fit. The first also names the auto class.
+    architectures: ClassVar[tuple[str, ...]]
+    libraries: ClassVar[tuple[str, ...]] = ()
+    # For a head that gains from larger batches than an encoder does.
+    budget_factor: ClassVar[int] = 1
+
+    model: Any
+    budget: Budget
+
+    def __init__(self, origin: Origin, request: Request) -> None:
+        self.origin, self.task = origin, request.task
+        defaults = {key: value for key, value in origin.defaults.items() if hasattr(self.declared, key)}
+        self.options = Request(request.task, request.name, options={**defaults, **request.options}).parse(
+            self.declared
+        )
+        self._refuse_other_heads()
+        self._identity = origin.describe(self.options)
+        self.undo = ExitStack()
+
+    def describe(self) -> dict[str, Any]:
+        libraries = library_versions("torch", "transformers", *self.libraries)
+        return {**asdict(self.options), **self._identity, "libraries": libraries}
+
+    def load(self) -> None:
+        with _without_collections():
+            self.undo.enter_context(_quiet_transformers())
+            self.model = self.origin.model(self.auto_class(), self.options, self.undo)
+            self.undo.callback(delattr, self, "model")
+            if self.options.onednn:
+                use_onednn(self.model, self.undo)
+            self.budget = Budget(
+                self.options.batch_tokens or self._default_tokens(), self.options.batch_size or _MOST_ITEMS
+            )
+            self.prepare()
+
+    def batches(self, inputs: Sequence[Any]) -> Iterable[Sequence[int]]:
+        return self.budget.groups(self.lengths(inputs))
+
+    def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
+        import torch
+
+        with torch.inference_mode():
+            return self.run(inputs)
+
+    def synchronize(self) -> None:
+        runtime.synchronize(str(self.model.device))
+
+    def close(self) -> None:
+        self.undo.close()
+
+    def auto_class(self) -> str:
+        return f"AutoModelFor{self.architectures[0]}"
+
+    def prepare(self) -> None:
+        """Load the preprocessors, once the model is there."""
+
+    def lengths(self, inputs: Sequence[Any]) -> Sequence[int]:
+        """What each input takes from the budget. A bad input must not raise here, but in `run`."""
+        raise NotImplementedError
+
+    def run(self, inputs: Sequence[Any]) -> Sequence[Any]:
+        raise NotImplementedError
+
+    def labels(self) -> list[str]:
+        names = self.model.config.id2label
+        if len(names) < 2:
+            raise InputError(f"{self.origin.name} gives a single score, so it has no classes to choose from.")
+        return [str(names[index]) for index in range(len(names))]
+
+    def _refuse_other_heads(self) -> None:
+        """Two heads may share their weights' names and shapes, and then loading would notice nothing."""
+        for name in self.origin.config.get("architectures") or ():
+            found = re.search(r"For([A-Z]\w+)$", name)
+            if found and not any(fitting in found[1] for fitting in self.architectures):
+                raise InputError(
+                    f"{self.origin.name} is a {name}, and {self.task} needs a model for "
+                    f"{self.architectures[0]}. Name a checkpoint that was fine-tuned for it."
+                )
+
+    def _default_tokens(self) -> int:
+        if self.model.device.type != "cpu":
+            return _ACCELERATOR_TOKENS * self.budget_factor
+        return int(min(_CPU_TOKENS, _CPU_WORK // self.model.num_parameters()) * self.budget_factor)
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Importing torch and transformers makes a million objects that stay, and the collector rescans them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@contextmanager
+def _quiet_transformers() -> Iterator[None]:
+    """Its warnings are about what the heads deal with: missing weights and over-long inputs."""
+    from transformers.utils import logging
+
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars:
+            logging.enable_progress_bar()

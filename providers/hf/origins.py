@@ -1,0 +1,147 @@
+"""Where a head gets its model and preprocessors: a checkpoint, or a pipeline that the user has loaded."""
+
+import uuid
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from evallake.ingest.errors import InputError
+from evallake.providers.hf.options import Options
+from evallake.providers.hf.runtime import choose_device, choose_dtype, require_device
+from evallake.providers.hf.snapshot import Snapshot, resolve
+
+Part = Literal["tokenizer", "image_processor", "feature_extractor"]
+_AUTO_CLASSES = {
+    "tokenizer": "AutoTokenizer",
+    "image_processor": "AutoImageProcessor",
+    "feature_extractor": "AutoFeatureExtractor",
+}
+
+
+class Origin(Protocol):
+    name: str
+    # Options that apply unless the user gives them.
+    defaults: dict[str, Any]
+
+    @property
+    def config(self) -> dict[str, Any]: ...
+
+    @property
+    def generation_config(self) -> dict[str, Any]: ...
+
+    def describe(self, options: Options) -> dict[str, Any]:
+        """Has `model`, `revision`, `dtype` and `device`."""
+
+    def model(self, auto_class: str, options: Options, undo: ExitStack) -> Any:
+        """Ready for inference. `undo` is closed when the run ends."""
+
+    def part(self, part: Part, options: Options) -> Any: ...
+
+
+class Checkpoint:
+    def __init__(self, target: str) -> None:
+        self.name = target
+        self.defaults: dict[str, Any] = {}
+
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        return resolve(self.name)
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        if not (config := self.snapshot.read_json("config.json")):
+            raise InputError(f"{self.name} has no config.json, so it is not a transformers model.")
+        return config
+
+    @cached_property
+    def generation_config(self) -> dict[str, Any]:
+        """Older checkpoints keep their decoding settings in config.json."""
+        return self.snapshot.read_json("generation_config.json") or self.config
+
+    def describe(self, options: Options) -> dict[str, Any]:
+        return {
+            "model": self.name if isinstance(self.snapshot.source, Path) else self.snapshot.source,
+            "revision": self.snapshot.revision,
+            "dtype": self._dtype(options),
+            "device": choose_device(options.device),
+        }
+
+    def model(self, auto_class: str, options: Options, undo: ExitStack) -> Any:
+        device = choose_device(options.device)
+        require_device(device)
+        model, report = self._load(auto_class, options, dtype=self._dtype(options), output_loading_info=True)
+        if missing := sorted(report["missing_keys"]):
+            raise InputError(
+                f"{self.name} was not trained for this task: as {type(model).__name__} it lacks "
+                f"{', '.join(missing[:4])}{' and more' if missing[4:] else ''}, which would be random. "
+                "Name a checkpoint that was fine-tuned for it."
+            )
+        return model.to(device).eval()
+
+    def part(self, part: Part, options: Options) -> Any:
+        return self._load(_AUTO_CLASSES[part], options)
+
+    def _dtype(self, options: Options) -> str:
+        dtype = choose_dtype(options.dtype, self.config)
+        return self.snapshot.weights_dtype() if dtype == "auto" else dtype
+
+    def _load(self, auto_class: str, options: Options, **settings: Any) -> Any:
+        import transformers
+
+        load: Callable[..., Any] = getattr(transformers, auto_class).from_pretrained
+        folder = self.snapshot.download(with_code=options.trust_remote_code)
+        try:
+            return load(folder, trust_remote_code=options.trust_remote_code, **settings)
+        except ValueError as error:
+            if "trust_remote_code" in str(error):
+                raise InputError(
+                    f"{self.name} needs to run Python code of its own. "
+                    "Read that code, and if you trust it, add --option trust_remote_code=true."
+                ) from None
+            if "Unrecognized configuration class" in str(error):
+                raise InputError(
+                    f"{self.name} is a {self.config.get('model_type')} model, which transformers can't load "
+                    f"with {auto_class}. Name a checkpoint that was made for this task."
+                ) from None
+            raise
+
+
+class GivenPipeline:
+    """Its model stays where and as it is, and is left as it was found."""
+
+    def __init__(self, pipeline: Any) -> None:
+        self.pipeline = pipeline
+        self.name = pipeline.model.name_or_path or type(pipeline.model).__name__
+        self.defaults = {"truncate": True} if pipeline._preprocess_params.get("truncation") else {}
+        self.config = {**pipeline.model.config.to_dict(), "architectures": [type(pipeline.model).__name__]}
+        stated = getattr(pipeline, "generation_config", None)
+        self.generation_config = {**stated.to_diff_dict(), **pipeline._forward_params} if stated else {}
+
+    def describe(self, options: Options) -> dict[str, Any]:
+        if (options.dtype, options.device) != ("auto", "auto"):
+            raise InputError(
+                "A pipeline has its dtype and device already. Give them to pipeline(...) instead."
+            )
+        return {
+            "model": self.name,
+            "revision": self._revision,
+            "dtype": str(self.pipeline.model.dtype).removeprefix("torch."),
+            "device": str(self.pipeline.model.device),
+        }
+
+    @cached_property
+    def _revision(self) -> str:
+        if Path(self.name).is_dir():
+            return resolve(self.name).revision
+        return getattr(self.pipeline.model.config, "_commit_hash", None) or f"unsaved-{uuid.uuid4().hex}"
+
+    def model(self, auto_class: str, options: Options, undo: ExitStack) -> Any:
+        undo.callback(self.pipeline.model.train, self.pipeline.model.training)
+        return self.pipeline.model.eval()
+
+    def part(self, part: Part, options: Options) -> Any:
+        if (found := getattr(self.pipeline, part, None)) is None:
+            raise InputError(f"The pipeline has no {part.replace('_', ' ')}, which this task needs.")
+        return found

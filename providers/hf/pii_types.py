@@ -1,0 +1,27 @@
+"""From the labels of common NER and PII models to the types of the redaction corpus."""
+
+import re
+
+# Labels are compared in capitals, without separators.
+PII_TYPES = {
+    "person_name": "PER PERSON NAME FULLNAME FIRSTNAME GIVENNAME MIDDLENAME LASTNAME SURNAME",
+    "postal_address": "LOC LOCATION GPE ADDRESS STREETADDRESS STREET BUILDINGNUM BUILDINGNUMBER CITY ZIPCODE POSTCODE",
+    "date_of_birth": "DOB BOD BIRTHDATE DATEOFBIRTH",
+    "email": "EMAIL EMAILADDRESS",
+    "phone": "TEL PHONE PHONENUMBER TELEPHONENUM",
+    "ip": "IP IPV4 IPV6 IPADDRESS",
+    "credit_card": "CREDITCARD CREDITCARDNUMBER",
+    "iban": "IBAN IBANCODE",
+    "ssn": "SSN USSSN SOCIALNUM SOCIALNUMBER",
+    "national_id": "NATIONALID IDCARD IDCARDNUM TAXNUM",
+    "api_key": "APIKEY",
+    "secret": "PASSWORD SECRET",
+    # What general NER models find that says nothing of a person.
+    "O": "ORG ORGANIZATION MISC NORP PRODUCT EVENT WORKOFART LAW LANGUAGE MONEY PERCENT QUANTITY ORDINAL CARDINAL",
+}
+_BY_LABEL = {label: kind for kind, labels in PII_TYPES.items() for label in labels.split()}
+
+
+def pii_type(label: str) -> str:
+    """A label that isn't listed keeps its name: the model masks it, and is judged on that."""
+    return _BY_LABEL.get(re.sub(r"[ _-]", "", label).upper(), label)
