@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 from evallake.providers.base import Failure
@@ -24,7 +25,8 @@ class ImageOptions(Options):
 class ImageHead(Head[ImageOptions]):
     declared = ImageOptions
     architectures = ("ImageClassification",)
-    libraries = ("pillow",)
+    # Where torchvision is installed, transformers resizes with it, and the pixels differ a little.
+    libraries = ("pillow", *(("torchvision",) if find_spec("torchvision") else ()))
 
     def prepare(self) -> None:
         self.names = self.labels()

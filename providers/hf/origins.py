@@ -1,9 +1,9 @@
 """Where a head gets its model and preprocessors: a checkpoint, or a pipeline that the user has loaded."""
 
 import uuid
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -15,7 +15,8 @@ from evallake.providers.hf.snapshot import Snapshot, resolve
 Part = Literal["tokenizer", "image_processor", "feature_extractor"]
 _AUTO_CLASSES = {
     "tokenizer": "AutoTokenizer",
-    "image_processor": "AutoImageProcessor",
+    # Under its short name, transformers 5.16 demands torchvision, though it can work with Pillow alone.
+    "image_processor": "models.auto.image_processing_auto.AutoImageProcessor",
     "feature_extractor": "AutoFeatureExtractor",
 }
 
@@ -88,9 +89,8 @@ class Checkpoint:
         return self.snapshot.weights_dtype() if dtype == "auto" else dtype
 
     def _load(self, auto_class: str, options: Options, **settings: Any) -> Any:
-        import transformers
-
-        load: Callable[..., Any] = getattr(transformers, auto_class).from_pretrained
+        module, _, name = f"transformers.{auto_class}".rpartition(".")
+        load = getattr(import_module(module), name).from_pretrained
         folder = self.snapshot.download(with_code=options.trust_remote_code)
         try:
             return load(folder, trust_remote_code=options.trust_remote_code, **settings)
