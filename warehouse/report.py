@@ -6,6 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from evallake.warehouse.tasks import get_task
+
 MAX_PRINTED_CLASSES = 50
 
 Metrics = dict[str, float | int | None]
@@ -26,6 +28,8 @@ class Report:
     # Failed and missing predictions, and whatever else reading had to report.
     counts: Mapping[str, int] = field(default_factory=dict)
     run_id: str | None = None
+    # Why the figures can't be set beside other people's, if they can't.
+    not_comparable: str = ""
 
     @classmethod
     def from_metrics(cls, metrics: pa.Table, **known: Any) -> "Report":
@@ -38,12 +42,13 @@ class Report:
                 grouped.setdefault(slice_by, {}).setdefault(label, {})[metric] = shown
         overall = grouped.pop("all")["all"]
         support = int(overall.pop("support") or 0)
+        known["not_comparable"] = get_task(known["task"]).caveat(known["signature"])
         return cls(
             overall=overall, per_class=grouped.pop("class", {}), support=support, slices=grouped, **known
         )
 
     def to_dict(self) -> dict[str, Any]:
-        optional = ("slices", "counts", "run_id")
+        optional = ("slices", "counts", "run_id", "not_comparable")
         return {name: value for name, value in vars(self).items() if value or name not in optional}
 
     def __str__(self) -> str:
@@ -51,6 +56,7 @@ class Report:
         width = max(map(len, self.overall))
         lines = [f"{self.task} (n={self.support:,}{scored})"]
         lines += [f"  {name:<{width}}  {_figure(value)}" for name, value in self.overall.items()]
+        lines += [f"  NOT COMPARABLE: {self.not_comparable}"] if self.not_comparable else []
         for heading, rows in {"class": self.per_class, **self.slices}.items():
             lines += _table(heading, rows, "per_class" if rows is self.per_class else "slices")
         lines += ["", *(f"{name.replace('_', ' ')}: {count:,}" for name, count in self.counts.items())]
@@ -70,7 +76,7 @@ def _table(heading: str, rows: Mapping[str, Metrics], key: str) -> list[str]:
     shown = list(rows.items())[:MAX_PRINTED_CLASSES]
     # A slice repeats every overall metric, which is too wide with the counts.
     names = [name for name, value in shown[0][1].items() if not isinstance(value, int) and name != "support"]
-    names += ["support"] if "support" in shown[0][1] else []
+    names += [name for name in ("unsupported", "support") if name in shown[0][1]]
     cells = [[heading, *names]]
     cells += [
         [_printable(label), *(_figure(metrics.get(name)) for name in names)] for label, metrics in shown

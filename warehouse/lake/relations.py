@@ -11,6 +11,7 @@ from evallake.ingest.digests import value_digest
 from evallake.ingest.progress import log
 from evallake.warehouse.database import literal, open_database
 from evallake.warehouse.lake.atomic import atomic_file
+from evallake.warehouse.lake.parse_verdicts import PARSE_VERDICTS
 from evallake.warehouse.lake.records import JSON_FIELDS, RUNS, TIMINGS, Run
 from evallake.warehouse.lake.scores import EXAMPLE_SCORES, METRICS, Scores
 from evallake.warehouse.lake.store import Lake
@@ -55,9 +56,13 @@ def refresh(lake: Lake) -> Scores:
             open_database(str(draft), storage_compatibility_version="v1.2.0") as connection,
         ):
             _define(connection, scores, runs, guard=_location_guard(lake, draft))
+            # With no stamp, the next call tries the postponed runs again.
+            kept = literal(None if scores.postponed else stamp)
             connection.execute(
-                f"create schema evallake; create table evallake.stamp as select '{stamp}' as stamp"
+                f"create schema evallake; create table evallake.stamp as select {kept} as stamp"
             )
+        if scores.postponed and stamp == _stamp(scores):
+            break
     return scores
 
 
@@ -108,7 +113,8 @@ def _define(connection: duckdb.DuckDBPyConnection, scores: Scores, runs: Sequenc
         )
 
     def scored(table: str) -> list[str]:
-        return [f"select * from {files([scores.path(run, table) for run in runs])}"] if runs else []
+        paths = [path for run in runs if (path := scores.stored(run, table))]
+        return [f"select * from {files(paths)}"] if paths else []
 
     connection.register("records", pa.concat_tables([RUNS.empty_table(), *(run.to_table() for run in runs)]))
     as_json = ", ".join(f"{name}::json as {name}" for name in JSON_FIELDS)
@@ -145,3 +151,4 @@ def _define(connection: duckdb.DuckDBPyConnection, scores: Scores, runs: Sequenc
     }
     for name, query in views.items():
         connection.execute(f"create view {name} as select * from ({query}) where {guard}")
+    connection.execute(f"create view parse_verdicts as {PARSE_VERDICTS}")

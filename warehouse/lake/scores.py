@@ -7,7 +7,8 @@ from functools import cache
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from evallake.ingest.progress import progress
+from evallake.ingest.errors import UnavailableError
+from evallake.ingest.progress import log, progress
 from evallake.warehouse.lake.atomic import atomic_file
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.store import Lake
@@ -41,15 +42,25 @@ class Scores:
     def __init__(self, lake: Lake, project: CompiledProject) -> None:
         self.lake, self.project = lake, project
         self._digest = cache(lambda task: project.score_digest(get_task(task)))
+        # The ids of the runs that this machine has been found unable to score.
+        self.postponed: set[str] = set()
 
     def path(self, run: Run, table: str) -> str:
         return f"scores/{self._digest(run.task)}/{run.run_id}/{table}.parquet"
 
     def pending(self, runs: Sequence[Run]) -> list[Run]:
-        return [run for run in runs if not (self.lake.root / self.path(run, "metrics")).exists()]
+        """The runs that this SQL hasn't scored, and that can be scored here."""
+        return [run for run in runs if not self._is_scored(run) and self._can_score(run)]
+
+    def stored(self, run: Run, table: str) -> str | None:
+        """Where to read the run's scores. One that can't be scored again here keeps the last that it had."""
+        if self._is_scored(run) or self._can_score(run):
+            return self.path(run, table)
+        return (folder := self._last_scored(run)) and f"{folder}/{table}.parquet"
 
     def metrics(self, run: Run) -> pa.Table:
-        return self.lake.read(self.path(run, "metrics"))
+        path = self.stored(run, "metrics")
+        return self.lake.read(path) if path else METRICS.empty_table()
 
     def scorable(self, run: Run) -> Scorable:
         task = get_task(run.task)
@@ -78,3 +89,24 @@ class Scores:
         """Called last, because this file marks the run as scored."""
         order = [(name, "ascending") for name in ("slice_by", "slice", "metric")]
         self.lake.write(self.path(run, "metrics"), metrics.cast(METRICS).sort_by(order))
+
+    def _is_scored(self, run: Run) -> bool:
+        return (self.lake.root / self.path(run, "metrics")).exists()
+
+    def _can_score(self, run: Run) -> bool:
+        if run.run_id in self.postponed:
+            return False
+        task = get_task(run.task)
+        try:
+            task.require(task.parse_scoring(run.scoring))
+        except UnavailableError as lack:
+            state = "keeps the scores of an earlier SQL" if self._last_scored(run) else "has no scores"
+            log.warning("Run %s can't be scored on this machine, and %s. %s", run.run_id, state, lack)
+            self.postponed.add(run.run_id)
+        return run.run_id not in self.postponed
+
+    def _last_scored(self, run: Run) -> str | None:
+        folders = (f"scores/{digest}/{run.run_id}" for digest in self.lake.names_in("scores", ""))
+        markers = {folder: self.lake.root / folder / "metrics.parquet" for folder in folders}
+        dated = [(marker.stat().st_mtime, folder) for folder, marker in markers.items() if marker.exists()]
+        return max(dated)[1] if dated else None

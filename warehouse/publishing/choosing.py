@@ -76,6 +76,7 @@ def _fills(section: Section, entry: Entry) -> bool:
         section.system == entry.system
         and section.is_subset <= entry.is_subset
         and section.is_verified >= entry.is_verified
+        and section.is_comparable >= entry.is_comparable
     )
 
 
@@ -86,7 +87,8 @@ def _is_outranked(section: Section, others: Sequence[Section]) -> bool:
 
 def _section(run: Run) -> Section:
     dates = {"measured_at": run.measured_at.isoformat(), "committed_at": run.committed_at.isoformat()}
-    return Section(**vars(run) | dates, metrics=[])
+    is_comparable = not get_task(run.task).caveat(run.signature)
+    return Section(**vars(run) | dates, is_comparable=is_comparable, metrics=[])
 
 
 def _figures(scores: Scores, run: Run) -> list[Figure]:

@@ -73,6 +73,7 @@ def failed_or_missing(section: Section) -> int:
 def label(entry: Entry) -> str:
     options = ", ".join(f"{key}={value}" for key, value in entry.options.items())
     warnings = ["SUBSET RUN"] * entry.is_subset + ["UNVERIFIED COPY"] * (not entry.is_verified)
+    warnings += ["NOT COMPARABLE"] * (not entry.is_comparable)
     return " · ".join([entry.provider + (f" ({options})" if options else ""), *warnings])
 
 
@@ -107,6 +108,8 @@ def _section_blocks(section: Section) -> Iterator[str]:
         yield f"**SUBSET RUN**: at most {section.row_limit:,} of each language or split. Not the dataset's result."
     if not section.is_verified:
         yield f"**Unverified**: a local copy that can't be shown to be the pin. Its digest is {code(section.revision)}."
+    if caveat := get_task(section.task).caveat(section.signature):
+        yield f"**Not comparable**: {text(caveat)}"
     columns = layout.columns or {
         name: name for name, figure in overall.items() if figure.kind in ("score", "error")
     }

@@ -51,6 +51,7 @@ def publish(
         to.check()
         runs = [run for run in lake.runs() if run.suite and (only_runs is None or run.run_id in only_runs)]
         scores = refresh(lake)
+        runs = [run for run in runs if scores.stored(run, "metrics")]
         last = [lake.root / "snapshots" / f"{name}.json" for name in lake.names_in("snapshots", ".json")[-1:]]
         earlier = [read_snapshot(path) for path in (*last, to.sidecar)] if to.carry_forward else []
         snapshot = next_snapshot(scores, runs, earlier, suites)

@@ -32,6 +32,7 @@ class Entry(_Record):
     options: dict[str, Any]
     is_subset: bool
     is_verified: bool
+    is_comparable: bool = True
     dataset: str
     pin: str
     measured_at: str
@@ -43,7 +44,7 @@ class Entry(_Record):
 
     @property
     def place(self) -> tuple[Any, ...]:
-        return *self.system, self.is_subset, not self.is_verified
+        return *self.system, self.is_subset, not self.is_verified, not self.is_comparable
 
 
 class Section(Entry):

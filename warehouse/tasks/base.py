@@ -13,6 +13,8 @@ from evallake.ingest.readers.base import Reader
 # Field metadata for what `Task.settle` works out for `Task.observe`. It is stored with the run, but is
 # neither a setting in the signature nor a column of the dbt source.
 DERIVED = {"derived": True}
+# Ends the signature of a run to which one of `Task.caveats` applies.
+NOT_COMPARABLE = "not-comparable"
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Task:
     settle: Callable[[pa.Table, Any], Any] = lambda examples, options: options
     # Adds or replaces columns of a chunk, for what SQL has no means to see. It may run on several threads.
     observe: Callable[[pa.Table, Any], pa.Table] = lambda chunk, options: chunk
+    # Raises UnavailableError if this machine lacks what `observe` needs under these settled options.
+    require: Callable[[Any], object] = lambda options: None
     # Raise this when `observe` changes what it returns, so that stored runs are rescored.
     observer_version: int = 1
     # Roughly how much gold and prediction is scored at once. None where examples can't be scored apart.
@@ -51,6 +55,8 @@ class Task:
     # Inputs are files, so a run is identified by their content rather than by where they lie.
     input_is_path: bool = False
     layout: Layout = field(default_factory=Layout)
+    # A setting as the signature spells it, to why figures scored under it can't be compared with others.
+    caveats: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def settings(self) -> list[str]:
@@ -62,7 +68,12 @@ class Task:
 
     def signature(self, options: Any) -> str:
         """Every setting that moves the task's numbers."""
-        return "|".join([self.name, *(f"{name}:{_spell(getattr(options, name))}" for name in self.settings)])
+        parts = [self.name, *(f"{name}:{_spell(getattr(options, name))}" for name in self.settings)]
+        return "|".join(parts + [NOT_COMPARABLE] * any(part in self.caveats for part in parts))
+
+    def caveat(self, signature: str) -> str:
+        """Why a run with this signature is not comparable. Empty if it is."""
+        return " ".join(self.caveats[part] for part in signature.split("|") if part in self.caveats)
 
 
 def _spell(value: Any) -> str:

@@ -9,13 +9,12 @@ import pyarrow.compute as pc
 from evallake.ingest.errors import InputError, UnavailableError
 from evallake.ingest.progress import log
 from evallake.ingest.readers.parse.reader import ParseReader
-from evallake.warehouse.observations.parse.katex import find_browser, katex_folder
 from evallake.warehouse.tasks.base import Layout, Task
 
 
 @dataclass(frozen=True)
 class ParseScoring:
-    math: Literal["auto", "rendered", "unsupported"] = "auto"
+    math: Literal["auto", "rendered", "unsupported", "not_needed"] = "auto"
     # What a `present` test makes of an output that is too short to hold its text.
     short_output: Literal["fail", "official"] = "fail"
     equation_seconds: float = 10.0
@@ -25,14 +24,21 @@ class ParseScoring:
             raise InputError('The scoring option "equation_seconds" takes a number above 0.')
 
 
+def _require(options: ParseScoring) -> None:
+    if options.math == "rendered":
+        from evallake.warehouse.observations.parse.equation_cache import require_renderer
+
+        require_renderer()
+
+
 def _settle(examples: pa.Table, options: ParseScoring) -> ParseScoring:
     types = pc.struct_field(pc.list_flatten(examples["gold"]), "type")
     if not pc.any(pc.equal(types, "math")).as_py():
-        return replace(options, math="rendered")
+        return replace(options, math="not_needed")
     if options.math == "unsupported":
         return options
     try:
-        katex_folder(), find_browser()
+        _require(replace(options, math="rendered"))
     except UnavailableError as lack:
         if options.math == "rendered":
             raise
@@ -56,7 +62,11 @@ TASK = Task(
     options=ParseScoring,
     settle=_settle,
     observe=_observe,
+    require=_require,
     input_is_path=True,
+    caveats={
+        "math:unsupported": "The math tests were not scored, so the overall pass rate leaves them out.",
+    },
     layout=Layout(
         columns={
             "Passed": "passed",

@@ -7,7 +7,13 @@ from contextlib import AsyncExitStack
 from typing import Any, TypeVar
 
 from evallake.ingest.errors import UnavailableError
-from evallake.warehouse.observations.parse.katex import KATEX_VERSION, PAGE, find_browser, katex_folder
+from evallake.warehouse.observations.parse.katex import (
+    BROWSER_SETTING,
+    KATEX_VERSION,
+    PAGE,
+    find_browser,
+    katex_folder,
+)
 
 T = TypeVar("T")
 
@@ -77,7 +83,7 @@ class Browser:
         except (Error, OSError) as error:
             raise UnavailableError(
                 f"{program} could not be started to render equations ({str(error).splitlines()[0]}). "
-                "Repair it, or leave the math tests out with --scoring math=unsupported."
+                f"Repair it, or name another in {BROWSER_SETTING}."
             ) from None
         if version != KATEX_VERSION:
             raise UnavailableError(

@@ -8,12 +8,25 @@ from pathlib import Path
 
 from evallake.ingest.cache import cache_folder
 from evallake.ingest.digests import value_digest
+from evallake.ingest.errors import UnavailableError
 from evallake.ingest.progress import log
 from evallake.warehouse.observations.parse.browser import Browser
 from evallake.warehouse.observations.parse.glyphs import Rendering
-from evallake.warehouse.observations.parse.katex import KATEX_VERSION, PAGE
+from evallake.warehouse.observations.parse.katex import KATEX_VERSION, PAGE, find_browser, katex_folder
 
 Render = Callable[[Collection[str]], dict[str, Rendering]]
+
+_TRIAL_SECONDS = 60
+
+
+def require_renderer() -> None:
+    """Raise UnavailableError unless KaTeX and a browser are there, and have been seen to work together."""
+    katex, browser = katex_folder(), Path(find_browser())
+    # The comment makes the equation new to the cache, and so tried again, whenever either has changed.
+    trial = f"x % {value_digest([str(katex), str(browser), browser.stat().st_mtime_ns])}"
+    with cached_renderer(_TRIAL_SECONDS) as render:
+        if not render([trial]):
+            raise UnavailableError(f"{browser} renders no equation. Repair it.")
 
 
 @contextmanager
