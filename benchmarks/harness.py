@@ -1,5 +1,7 @@
 """Times whole processes, ours and a peer's in turn, and checks that they agree."""
 
+import json
+import math
 import os
 import statistics
 import subprocess
@@ -29,6 +31,12 @@ def test_data() -> Path:
     if not (folder := os.environ.get("EVALLAKE_TEST_DATA")):
         raise SystemExit("Set EVALLAKE_TEST_DATA to the folder of real data that inputs are made from.")
     return Path(folder)
+
+
+def overall_agrees(ours: str, theirs: str) -> bool:
+    """For a peer that prints a JSON object of metrics under our names."""
+    overall = json.loads(ours)["overall"]
+    return all(math.isclose(overall[name], value, abs_tol=1e-9) for name, value in json.loads(theirs).items())
 
 
 @dataclass(frozen=True)

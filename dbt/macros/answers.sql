@@ -1,13 +1,17 @@
-{# The words of a lower-case answer as SQuAD compares them: without ASCII punctuation or articles. #}
+{# The words of an answer as SQuAD compares them: in lower case, without ASCII punctuation or articles. #}
 {% macro answer_words(text) -%}
-    {%- set bare = "regexp_replace(" ~ text ~ ", '[[:punct:]]+', '', 'g')" -%}
+    {%- set punctuation = "'[[:punct:]]+', '', 'g'" -%}
     {#- `\b` knows only ASCII letters. A match uses up the mark after it, so a second pass finds the rest. -#}
     {%- set article = "'(^|[^\\pL\\pN])(?:a|an|the)($|[^\\pL\\pN])', '\\1 \\2', 'g'" -%}
+    {%- set bare -%}
+        regexp_replace(
+            regexp_replace(regexp_replace({{ python_lower(text) }}, {{ punctuation }}), {{ article }}), {{ article }}
+        )
+    {%- endset -%}
     list_filter(
         case
-            when regexp_matches({{ text }}, '[^ -~]')
-                then {{ split_words('regexp_replace(regexp_replace(' ~ bare ~ ', ' ~ article ~ '), ' ~ article ~ ')') }}
-            else string_split({{ bare }}, ' ')
+            when regexp_matches({{ text }}, '[^ -~]') then {{ split_words(bare) }}
+            else string_split(regexp_replace(lower({{ text }}), {{ punctuation }}), ' ')
         end,
         lambda word: word not in ('', 'a', 'an', 'the')
     )

@@ -68,8 +68,3 @@
         counts={'tp': prefix ~ 'tp', 'fp': prefix ~ 'fp', 'fn': prefix ~ 'fn'}
     ) }}
 {%- endmacro %}
-
-{# F of one example's precision and recall, and 0 where both are. #}
-{% macro harmonic_mean(precision, recall) -%}
-    coalesce({{ ratio('2 * ' ~ precision ~ ' * ' ~ recall, precision ~ ' + ' ~ recall) }}, 0)
-{%- endmacro %}

@@ -9,32 +9,31 @@
         ~ '\\x{30fc}\\x{ff70}\\x{ff9e}\\x{ff9f}' -%}
     {%- set spaced = "regexp_replace(regexp_replace(nfc_normalize(" ~ text ~ "), "
         ~ "'[^\\pL\\pN\\pM]\\pM*|^\\pM+', ' ', 'g'), '[" ~ unspaced ~ "]\\pM*', ' \\0 ', 'g')" -%}
-    list_transform(
+    {%- set words -%}
         case
-            when tokenizer = 'unicode' and strlen({{ text }}) != length({{ text }})
-                then {{ split_at_spaces(spaced) }}
-            else regexp_extract_all({{ text }}, '[a-z0-9]+')
-        end,
+            when tokenizer = 'unicode' and strlen({{ text }}) != length({{ text }}) then {{ spaced }}
+            else regexp_replace({{ text }}, '[^a-z0-9 ]+', ' ', 'g')
+        end
+    {%- endset -%}
+    list_transform(
+        {{ split_at_spaces(words) }},
         lambda word: hash(if(stem, coalesce(stems[word], word), word))
     )
 {%- endmacro %}
 
 {#
     The matches of rougeLsum. `pairs` has the columns `keys`, and `predicted_lines` and `reference_lines`
-    (lists of lists of tokens). Yields the keys and `matches_1`.
+    (lists of lists of tokens). Yields the keys and `matches_1`, for the pairs that share a token.
 #}
 {% macro union_subsequence_matches(pairs, keys) -%}
-    with texts as (
-        select {{ keys }}, predicted_lines, reference_lines, flatten(predicted_lines) as predicted from {{ pairs }}
-    ),
-
-    reference_lines as (
+    with reference_lines as (
         select
             {{ keys }},
             predicted_lines,
+            flatten(predicted_lines) as predicted,
             generate_subscripts(reference_lines, 1) as line_number,
             unnest(list_transform(reference_lines, lambda line: {{ shared_tokens('line', 'predicted') }})) as line
-        from texts
+        from {{ pairs }}
     ),
 
     blocked as (
@@ -57,24 +56,27 @@
         where len(predicted_line) > 0
     ),
 
-    traced as (
-        select {{ keys }}, line_number, line, {{ subsequence_places('predicted_line', 'history') }} as places
+    taken as (
+        select
+            {{ keys }},
+            predicted,
+            line_number,
+            line,
+            unnest({{ subsequence_places('line', 'predicted_line', 'history') }}) as place
         from tabulated
     ),
 
     united as (
-        select distinct
-            {{ keys }}, line_number, unnest(places) as place, unnest(list_select(line, places)) as token
-        from traced
-    ),
-
-    hits as (
-        select {{ keys }}, list(token) as reference from united group by {{ keys }}
-    ),
-
-    unclipped as (
-        select {{ keys }}, texts.predicted, hits.reference from texts left join hits using ({{ keys }})
+        select
+            {{ keys }},
+            any_value(predicted) as predicted,
+            list_transform(
+                list_distinct(list({ 'line': line_number, 'place': place, 'token': line[place] })),
+                lambda hit: hit.token
+            ) as reference
+        from taken
+        group by {{ keys }}
     )
 
-    select * from ({{ ngram_matches('unclipped', keys, [1]) }})
+    {{ ngram_matches('united', keys, [1]) }}
 {%- endmacro %}

@@ -15,11 +15,6 @@
     9223372036854775807::ubigint
 {%- endmacro %}
 
-{# Names a value inside an expression, so that it is worked out once. #}
-{% macro _with_value(name, value) -%}
-    list_transform([{{ value }}], lambda {{ name }}: {{ caller() }})[1]
-{%- endmacro %}
-
 {# The tokens that `others` has too. The rest can be in no common subsequence. #}
 {% macro shared_tokens(tokens, others) -%}
     list_filter({{ tokens }}, lambda token: list_contains({{ others }}, token))
@@ -81,33 +76,25 @@
     The reference's places in the one LCS that rouge-score picks. From the end, it takes equal tokens, and
     otherwise passes over reference tokens for as long as that keeps the LCS's length. So a step finds the
     highest open place of the current block that matches or has a 0 bit, or else moves down a block.
+
+    The walk is a list: the current block, its number of open places, and then the places taken.
 #}
-{% macro subsequence_places(predicted, history) -%}
-    {%- set bits = history ~ '[(len(' ~ predicted ~ ') + len(blocks) - 1 - step) * len(blocks) + walk.block]' -%}
+{% macro subsequence_places(reference, predicted, history) -%}
+    {%- set bits = history ~ '[(len(' ~ predicted ~ ') + len(blocks) - 1 - step) * len(blocks) + walk[1]]' -%}
+    {%- set open = '(' ~ _full_block() ~ ' >> (' ~ _block_size() ~ ' - walk[2])::ubigint)' -%}
+    {%- set stops = '(' ~ _matching_places(predicted, 'walk[1]') ~ ' | ~' ~ bits ~ ') & ' ~ open -%}
+    {%- set place = '(walk[1] - 1) * ' ~ _block_size() ~ ' + stop' -%}
+    {#- Binary digits are counted, since `log2` would round. -#}
+    {%- set highest_stop = "strlen(ltrim(bin(" ~ stops ~ "), '0'))" -%}
     list_reduce(
         list_reverse({{ _steps(predicted) }}),
-        lambda walk, step: {% call _with_value('matching', _matching_places(predicted, 'walk.block')) -%}
-            {% call _with_value('stops', '(matching | ~' ~ bits ~ ') & walk.open') -%}
-                {#- `bin` counts the bits exactly, where `log2` would round. -#}
-                {% call _with_value('place', 'strlen(bin(stops))::ubigint') -%}
-                    case
-                        when walk.block = 0 then walk
-                        when stops = 0
-                            then { 'block': walk.block - 1, 'open': {{ _full_block() }}, 'places': walk.places }
-                        when (matching >> (place - 1)) & 1 = 0 then {
-                            'block': walk.block,
-                            'open': {{ _full_block() }} >> ({{ _block_size() }} - place),
-                            'places': walk.places
-                        }
-                        else {
-                            'block': walk.block,
-                            'open': {{ _full_block() }} >> ({{ _block_size() }} + 1 - place),
-                            'places': walk.places || [(walk.block - 1) * {{ _block_size() }} + place::bigint]
-                        }
-                    end
-                {%- endcall %}
-            {%- endcall %}
-        {%- endcall %},
-        { 'block': len(blocks), 'open': {{ _full_block() }}, 'places': []::bigint[] }
-    ).places
+        lambda walk, step: {% call let('stop', highest_stop) %}case
+            when walk[1] = 0 then walk
+            when stop = 0 then [walk[1] - 1, {{ _block_size() }}] || walk[3:]
+            when {{ reference }}[{{ place }}] = {{ predicted }}[step - walk[1] + 1]
+                then [walk[1], stop - 1, {{ place }}] || walk[3:]
+            else [walk[1], stop] || walk[3:]
+        end{% endcall %},
+        [len(blocks), {{ _block_size() }}]
+    )[3:]
 {%- endmacro %}

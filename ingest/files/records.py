@@ -11,6 +11,9 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.sheet import VALUE, Sheet, match_name, unnamed_sheet
 from evallake.ingest.files.values import is_sparse, plain, to_array, to_text
 
+# An object with more keys than this, each with a text, maps ids to values and is no single record.
+_MAX_RECORD_FIELDS = 1000
+
 
 def sheet_from_list(name: str, items: Sequence[Any]) -> Sheet:
     """Records with a column for each key, or plain values."""
@@ -33,6 +36,8 @@ def sheet_from_list(name: str, items: Sequence[Any]) -> Sheet:
 
 def sheet_from_mapping(name: str, data: Mapping[Any, Any], expected: Sequence[str]) -> Sheet:
     """Columns, one record, records under a single key, or a value or record for each id."""
+    if len(data) > _MAX_RECORD_FIELDS and {*map(type, data), *map(type, data.values())} == {str}:
+        return _from_ids(name, list(data), list(data.values()), expected)
     data = {to_text(plain(key)): plain(value) for key, value in data.items()}
     values = list(data.values())
     if isinstance(data.get("columns"), list) and isinstance(data.get("data"), list):
@@ -80,5 +85,5 @@ def _from_ids(name: str, ids: list[str], values: list[Any], expected: Sequence[s
     else:
         sheet = Sheet(name, pa.table({VALUE: to_array(values)}), unnamed=True)
     if sheet.find("id") is None:
-        sheet = replace(sheet, table=sheet.table.add_column(0, "id", pa.array(ids, pa.string())))
+        sheet = replace(sheet, table=sheet.table.add_column(0, "id", to_array(ids).cast(pa.string())))
     return replace(sheet, place=lambda index: f'key "{ids[index]}"')

@@ -67,15 +67,14 @@ class Source:
                 self._sheets[key] = self._read(expected, free_text)
             except RecursionError:
                 raise limits.too_deep(self.name) from None
-            if self.path and self.path.is_file():
-                # The table holds a copy. An error that needs a line number reads the file again.
-                for cached in ("_bytes", "_utf8", "_json"):
-                    vars(self).pop(cached, None)
+            self.release()
         return self._sheets[key]
 
-    def is_binary_table(self) -> bool:
-        """Whether the file's content is Parquet or a workbook, whatever its name."""
-        return self._bytes.startswith((_PARQUET_MAGIC, _ZIP_MAGIC, _OLD_EXCEL_MAGIC))
+    def release(self) -> None:
+        """Free the content once a table holds it. An error that needs a line number reads the file again."""
+        if self.path and self.path.is_file():
+            for cached in ("_bytes", "_utf8", "_json"):
+                vars(self).pop(cached, None)
 
     @cached_property
     def _bytes(self) -> bytes:

@@ -8,13 +8,12 @@ import pyarrow.compute as pc
 from evallake.ingest.files.cells import Column, as_nested, as_text, first_true
 from evallake.ingest.files.sheet import Sheet, match_name
 from evallake.ingest.files.source import Source
+from evallake.ingest.readers import squad
 from evallake.ingest.readers.base import Role
 from evallake.ingest.readers.texts import ReferencesReader
 
 QUESTION = pa.struct([("question", pa.string()), ("context", pa.string())])
 
-# SQuAD's articles hold paragraphs, which hold questions.
-_LEVELS = ("paragraphs", "qas")
 _ANSWER_FIELDS = ("text", "answer", "prediction_text")
 _ANSWER_RECORD = r"""^\s*(\[\s*)?\{\s*["'](text|answer|answer_start|answer_id|score)["']\s*:"""
 
@@ -29,14 +28,11 @@ class QuestionsReader(ReferencesReader):
     prediction_names = ("prediction", "prediction_text", "predicted_answer")
 
     def sheet(self, source: Source, role: Role) -> Sheet:
-        sheet = super().sheet(source, role)
-        for level in _LEVELS:
-            if level in sheet.table.column_names:
-                sheet = _one_level_down(sheet, level)
-        return sheet
+        paragraphs = squad.read_paragraphs(source) if role == "gold" else None
+        return squad.questions(super().sheet(source, role) if paragraphs is None else paragraphs)
 
     def expected_names(self) -> list[str]:
-        return [*super().expected_names(), *_LEVELS]
+        return [*super().expected_names(), *squad.LEVELS]
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
         return super().gold_values(self._answer_texts(sheet, column), column)
@@ -53,8 +49,8 @@ class QuestionsReader(ReferencesReader):
         context = self.optional_column(sheet, self.columns.fields.get("context"), usual, "--field context=C")
         if context is None:
             return _whole_inputs(sheet, question)
-        parts = [as_text(sheet, column).combine_chunks() for column in (question, context)]
-        return pa.StructArray.from_arrays(parts, fields=QUESTION, mask=pc.or_(*map(pc.is_null, parts)))
+        parts = pa.table([as_text(sheet, question), as_text(sheet, context)], names=QUESTION.names)
+        return pa.chunked_array(map(_as_inputs, parts.to_batches()), QUESTION)
 
     def _answer_texts(self, sheet: Sheet, column: str) -> Sheet:
         """`sheet` with texts in place of records: `{"text": [...]}`, or a list of `{"text": ...}`."""
@@ -72,12 +68,16 @@ class QuestionsReader(ReferencesReader):
                 f'the answers in "{column}" have no field "text". Name it with --field text=NAME.',
             )
         if is_list:
-            lists = cells.combine_chunks()
-            texts = pc.struct_field(lists.values, [name])
-            cells = pa.ListArray.from_arrays(pa.concat_arrays([lists.offsets]), texts, mask=lists.is_null())
+            cells = cells.cast(pa.list_(pa.struct([kind.field(name)]))).combine_chunks()
+            texts = pa.ListArray.from_arrays(cells.offsets, cells.values.flatten()[0], mask=cells.is_null())
         else:
-            cells = pc.struct_field(cells, [name])
-        return replace(sheet, table=pa.table({column: cells}))
+            texts = pc.struct_field(cells, [name])
+        return replace(sheet, table=pa.table({column: texts}))
+
+
+def _as_inputs(parts: pa.RecordBatch) -> pa.Array:
+    is_incomplete = pc.or_(*map(pc.is_null, parts.columns))
+    return pa.StructArray.from_arrays(parts.columns, fields=QUESTION, mask=is_incomplete)
 
 
 def _parsed_records(sheet: Sheet, column: str) -> Column:
@@ -102,25 +102,3 @@ def _whole_inputs(sheet: Sheet, column: str) -> Column | None:
         return None
     fields = replace(sheet, table=pa.table({name: pc.struct_field(cells, name) for name in QUESTION.names}))
     return QuestionsReader().input_values(fields)
-
-
-def _one_level_down(sheet: Sheet, column: str) -> Sheet:
-    """A row for each record in the lists of `column`, which keeps its parent's other columns but its id."""
-    lists = sheet.table[column].combine_chunks()
-    if not pa.types.is_list(lists.type):
-        return sheet
-    records = lists.flatten()
-    if len(records) and not pa.types.is_struct(records.type):
-        index = first_true(pc.greater(pc.list_value_length(lists), 0)) or 0
-        raise sheet.error(index, f'"{column}" must be a list of records, as it is in SQuAD.')
-    parents = pc.list_parent_indices(lists)
-    own = dict(zip(records.type.names, records.flatten(), strict=True)) if len(records) else {}
-    kept = [name for name in sheet.table.column_names if name not in (column, "id", *own)]
-    inherited = {name: sheet.table[name].take(parents) for name in kept}
-    parent_place = sheet.place
-
-    def place(index: int) -> str:
-        parent = parents[index].as_py()
-        return f"{parent_place(parent)}, {column}[{index - pc.index(parents, parent).as_py()}]"
-
-    return replace(sheet, table=pa.table({**inherited, **own}), place=place)

@@ -1,24 +1,17 @@
-{% set keys = 'run_id, example_index, answer_number' %}
+{% set kept = 'run_id, example_index, rule, is_answered, has_answer, is_equal, predicted_length, gold_length' %}
 
 with examples as (
     select * from {{ source('lake', 'answers') }}
 ),
 
 -- The prediction comes first and the gold answers follow, so that one expression normalises them all.
-lowered as (
-    select
-        *,
-        list_transform(
-            [coalesce(prediction, '')] || list_distinct(gold), lambda text: {{ python_lower('text') }}
-        ) as texts
-    from examples
-),
-
 normalized as (
     select
         *,
-        list_transform(texts, lambda text: {{ answer_words('text') }}) as word_lists
-    from lowered
+        list_transform(
+            [coalesce(prediction, '')] || gold, lambda text: {{ answer_words('text') }}
+        ) as word_lists
+    from examples
 ),
 
 -- Version 2.0 drops the gold answers that normalise to nothing.
@@ -37,23 +30,21 @@ questions as (
 pairs as (
     select
         * exclude (accepted),
-        generate_subscripts(if(len(accepted) = 0, [[]], accepted), 1) as answer_number,
         unnest(if(len(accepted) = 0, [[]], accepted)) as reference
     from questions
 ),
 
-word_overlaps as (
-    {{ ngram_matches('pairs', keys, [1]) }}
+measured as (
+    select
+        *,
+        predicted = reference as is_equal,
+        len(predicted) as predicted_length,
+        len(reference) as gold_length
+    from pairs
 ),
 
-compared as (
-    select
-        pairs.*,
-        pairs.predicted = pairs.reference as is_equal,
-        word_overlaps.matches_1 / greatest(len(pairs.predicted), 1) as precision,
-        word_overlaps.matches_1 / greatest(len(pairs.reference), 1) as recall
-    from pairs
-    inner join word_overlaps using ({{ keys }})
+word_overlaps as (
+    {{ ngram_matches('measured', kept, [1]) }} -- noqa: PRS
 ),
 
 -- Silence is not "no answer": a missing prediction scores 0 on an unanswerable question too.
@@ -67,10 +58,10 @@ best_answers as (
             case
                 when not is_answered then 0
                 when is_equal and rule = 'v2.0' then 1
-                else {{ harmonic_mean('precision', 'recall') }}
+                else 2 * matches_1 / greatest(predicted_length + gold_length, 1)
             end
         ) as f1
-    from compared
+    from word_overlaps
     group by run_id, example_index, has_answer
 )
 

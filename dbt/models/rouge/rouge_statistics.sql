@@ -1,11 +1,12 @@
 {% set keys = 'run_id, example_index, reference_number' %}
+{% set lengths = 'predicted_length, gold_length, common_length' %}
 
-with examples as (
+with examples as not materialized (
     select * from {{ source('lake', 'rouge') }}
 ),
 
 -- The prediction comes first and the references follow, so that one expression tokenises them all.
-lowered as (
+lowered as not materialized (
     select
         *,
         list_transform([coalesce(prediction, '')] || gold, lambda text: {{ python_lower('text') }}) as texts
@@ -14,15 +15,8 @@ lowered as (
 
 tokenized as (
     select
-        run_id,
-        example_index,
-        lsum,
-        list_transform(
-            texts,
-            lambda text: list_transform(
-                if(lsum, string_split(text, chr(10)), [text]), lambda line: {{ rouge_tokens('line') }}
-            )
-        ) as texts
+        *,
+        list_transform(texts, lambda text: {{ rouge_tokens('text') }}) as token_lists
     from lowered
 ),
 
@@ -31,16 +25,10 @@ pairs as (
         run_id,
         example_index,
         lsum,
-        generate_subscripts(texts[2:], 1) as reference_number,
-        texts[1] as predicted_lines,
-        unnest(texts[2:]) as reference_lines,
-        flatten(texts[1]) as predicted,
-        unnest(list_transform(texts[2:], lambda lines: flatten(lines))) as reference
+        generate_subscripts(gold, 1) as reference_number,
+        token_lists[1] as predicted,
+        unnest(token_lists[2:]) as reference
     from tokenized
-),
-
-ngram_overlaps as (
-    {{ ngram_matches('pairs', keys, [1, 2]) }}
 ),
 
 trimmed as (
@@ -54,47 +42,65 @@ trimmed as (
 blocked as (
     select
         *,
-        {{ subsequence_blocks('shared_reference') }}
+        {{ subsequence_blocks('shared_reference') }} -- noqa: PRS
     from trimmed
 ),
 
 subsequences as (
     select
-        {{ keys }},
-        lsum,
+        *,
         len(predicted) as predicted_length,
-        len(reference) as reference_length,
-        {{ subsequence_length('shared_predicted') }} as subsequence_length
+        len(reference) as gold_length,
+        {{ subsequence_length('shared_predicted') }} as common_length -- noqa: PRS
     from blocked
 ),
 
+whole_texts as (
+    {{ ngram_matches('subsequences', keys ~ ', ' ~ lengths ~ ', lsum', [1, 2]) }} -- noqa: PRS
+),
+
 -- With one line on each side, rougeLsum is rougeL.
+split_into_lines as (
+    select
+        *,
+        list_transform(
+            texts, lambda text: list_transform(string_split(text, chr(10)), lambda line: {{ rouge_tokens('line') }})
+        ) as line_lists
+    from lowered
+    where lsum and contains(array_to_string(texts, ''), chr(10))
+),
+
 multiline_pairs as (
-    select * from pairs
-    where lsum and len(predicted_lines) + len(reference_lines) > 2
+    select
+        run_id,
+        example_index,
+        generate_subscripts(gold, 1) as reference_number,
+        line_lists[1] as predicted_lines,
+        unnest(line_lists[2:]) as reference_lines
+    from split_into_lines
 ),
 
 line_unions as (
-    {{ union_subsequence_matches('multiline_pairs', keys) }}
+    {{ union_subsequence_matches('multiline_pairs', keys) }} -- noqa: PRS
 ),
 
 overlap_counts as (
     select
-        {{ keys }},
-        subsequences.lsum,
-        subsequences.predicted_length,
-        subsequences.reference_length,
+        whole_texts.*,
         unnest(['rouge1', 'rouge2', 'rougeL', 'rougeLsum']) as variant,
         unnest([1, 2, 1, 1]) as n,
         unnest([
-            ngram_overlaps.matches_1,
-            ngram_overlaps.matches_2,
-            subsequences.subsequence_length,
-            coalesce(line_unions.matches_1, subsequences.subsequence_length)
+            whole_texts.matches_1,
+            whole_texts.matches_2,
+            whole_texts.common_length,
+            coalesce(line_unions.matches_1, whole_texts.common_length)
         ]) as matches
-    from subsequences
-    inner join ngram_overlaps using ({{ keys }})
-    left join line_unions using ({{ keys }})
+    from whole_texts
+    left join line_unions
+        on
+            whole_texts.run_id = line_unions.run_id
+            and whole_texts.example_index = line_unions.example_index
+            and whole_texts.reference_number = line_unions.reference_number
 ),
 
 scored as (
@@ -102,7 +108,7 @@ scored as (
         {{ keys }},
         variant,
         matches / greatest(predicted_length - n + 1, 1) as precision,
-        matches / greatest(reference_length - n + 1, 1) as recall
+        matches / greatest(gold_length - n + 1, 1) as recall
     from overlap_counts
     where lsum or variant != 'rougeLsum'
 ),
@@ -111,7 +117,7 @@ scored as (
 with_f as (
     select
         *,
-        {{ harmonic_mean('precision', 'recall') }} as f
+        coalesce({{ ratio('2 * precision * recall', 'precision + recall') }}, 0) as f
     from scored
 ),
 
