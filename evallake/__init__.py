@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from evallake.providers.registry import Registration
     from evallake.warehouse.report import Report
     from evallake.warehouse.suites.base import Claim, Suite
+    from evallake.warehouse.suites.pinning import pin
     from evallake.warehouse.suites.registry import register_suite
     from evallake.warehouse.throughput.report import ThroughputReport
 
@@ -31,6 +32,7 @@ _HOMES = {
     "providers.registry": ("Registration",),
     "warehouse.report": ("Report",),
     "warehouse.suites.base": ("Claim", "Suite"),
+    "warehouse.suites.pinning": ("pin",),
     "warehouse.suites.registry": ("register_suite",),
     "warehouse.throughput.report": ("ThroughputReport",),
 }
@@ -51,6 +53,7 @@ __all__ = [
     "catalog",
     "connect",
     "evaluate",
+    "pin",
     "publish",
     "register_suite",
     "run",

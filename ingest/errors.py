@@ -24,7 +24,8 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> InputError:
     import difflib
 
     choices = sorted(known)
-    nearest = difflib.get_close_matches(name, choices, n=1)
-    hint = f' Did you mean "{nearest[0]}"?' if nearest else ""
+    folded = {choice.casefold(): choice for choice in choices}
+    nearest = difflib.get_close_matches(name.casefold(), folded, n=1)
+    hint = f' Did you mean "{folded[nearest[0]]}"?' if nearest else ""
     listing = f"Choose from: {', '.join(choices)}." if choices else "There is none to choose from."
     return InputError(f'Unknown {kind} "{name}".{hint} {listing}')

@@ -8,6 +8,7 @@ from evallake.ingest.errors import UnavailableError
 EXTRAS: dict[str, tuple[str, ...]] = {
     "math": ("playwright", "djangocms_katex"),
     "models": ("torch", "transformers"),
+    "ocr": ("rapidocr", "onnxruntime"),
 }
 
 

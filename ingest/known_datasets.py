@@ -25,8 +25,6 @@ def _olmocr_pdfs(root: Path) -> Iterator[str]:
         # A row with no PDF is left for the reader, which says where it is.
         pdfs = (row.get("pdf") for row in Source(root / file).json() if isinstance(row, dict))
         yield from (f"bench_data/pdfs/{pdf}" for pdf in pdfs if isinstance(pdf, str))
-    # A PDF that no row names still gets a baseline test, so a stray one changes the score.
-    yield from (path.relative_to(root).as_posix() for path in root.glob("bench_data/pdfs/**/*.pdf"))
 
 
 OLMOCR_BENCH = Dataset(

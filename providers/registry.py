@@ -39,6 +39,32 @@ _BUILT_IN = (
         ("redaction",),
         "Patterns for contact details, financial numbers and secrets",
     ),
+    Registration(
+        "parser.pdfplumber",
+        "evallake.providers.parsers.local:build_pdfplumber",
+        ("parse",),
+        "The PDF's text layer, laid out by pdfplumber",
+    ),
+    Registration(
+        "parser.pdfium",
+        "evallake.providers.parsers.local:build_pdfium",
+        ("parse",),
+        "The PDF's text layer, as PDFium orders it",
+    ),
+    Registration(
+        "parser.rapidocr",
+        "evallake.providers.parsers.local:build_rapidocr",
+        ("parse",),
+        "OCR on the CPU, with the models that install with RapidOCR",
+        extra="ocr",
+    ),
+    Registration(
+        "parser.lighton",
+        "evallake.providers.parsers.lighton:build",
+        ("parse",),
+        "The vision model LightOnOCR, on a GPU where there is one",
+        extra="models",
+    ),
 )
 _SECRET_OPTION = re.compile(r"(^|[_-])(api[_-]?key|token|secret|password)$", re.IGNORECASE)
 

@@ -5,6 +5,7 @@ import pytest
 from huggingface_hub import constants, hf_api
 
 from evallake.cli import main
+from evallake.ingest.progress import log
 from tests.hub_stand_in import HubStandIn
 
 
@@ -30,6 +31,9 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("EVALLAKE_LAKE", "EVALLAKE_CONFIG", "DAGSTER_HOME"):
         monkeypatch.delenv(name, raising=False)
+    # The command leaves a handler on its stderr, which is closed when that test ends.
+    monkeypatch.setattr(log, "handlers", [])
+    monkeypatch.setattr(log, "propagate", True)
 
 
 @pytest.fixture

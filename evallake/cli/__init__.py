@@ -12,7 +12,7 @@ from importlib import import_module
 
 from evallake.ingest.errors import EvallakeError
 
-COMMANDS = ("run", "evaluate", "throughput", "sql", "publish", "list", "ui")
+COMMANDS = ("run", "evaluate", "throughput", "sql", "publish", "pin", "list", "ui")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -54,7 +54,7 @@ def read_config(built_in: Mapping[str, Dataset]) -> tuple[dict[str, Dataset], li
             dataset, naming = read_dataset(name, table, built_in)
             if declared.setdefault(dataset.name, (dataset, naming))[0] is not dataset:
                 raise InputError(f'The dataset "{dataset.name}" has two tables. Merge them.')
-        known = {name: (dataset, {}) for name, dataset in built_in.items()} | declared
+        known = {name: (dataset, dict[str, Any]()) for name, dataset in built_in.items()} | declared
         suites = [_suite(name, table, known) for name, table in document.get("suites", {}).items()]
     return {name: dataset for name, (dataset, _) in declared.items()}, suites
 

@@ -12,6 +12,7 @@ from evallake.warehouse.suites.config import read_config
 
 # Modules of this package that define a `SUITE`, in the order of the results page.
 BUILT_IN = (
+    "parse",
     "redaction",
 )  # fmt: skip
 

@@ -1,0 +1,60 @@
+"""The part that vision models share: workers render each page, and the model reads the image."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from evallake.ingest.errors import InputError
+from evallake.providers.base import Detailed, Failure, Provider, library_versions
+from evallake.providers.parsers import engines
+from evallake.providers.parsers.pool import MAX_PAGES, Limits, Pool, too_long
+
+
+def check_dpi(dpi: int) -> int:
+    if not 18 <= dpi <= 1200:
+        raise InputError('The option "dpi" takes a number from 18 to 1,200.')
+    return dpi
+
+
+class ImageParser(Provider):
+    """A subclass writes `read_page`. If one page fails, so does its document."""
+
+    batch_size = 1
+
+    def __init__(self, dpi: int, limits: Limits) -> None:
+        self.dpi = check_dpi(dpi)
+        self.pool = Pool(f"{engines.__name__}:page_image", limits)
+
+    def read_page(self, png: bytes) -> Detailed | Failure:
+        raise NotImplementedError
+
+    def describe(self) -> dict[str, Any]:
+        return {"dpi": self.dpi, "renderer": library_versions("pypdfium2")}
+
+    def load(self) -> None:
+        self.pool.open()
+
+    def predict(self, inputs: Sequence[str]) -> list[Detailed | Failure]:
+        return [self._read_document(str(path)) for path in inputs]
+
+    def close(self) -> None:
+        self.pool.close()
+
+    def _read_document(self, path: str) -> Detailed | Failure:
+        texts: list[str] = []
+        details: list[Any] = []
+        page_count = 1
+        while len(texts) < page_count:
+            if isinstance(rendered := self.pool.read(path, len(texts), self.dpi), Failure):
+                return rendered
+            [(png, page_count)] = rendered
+            if page_count > MAX_PAGES:
+                return too_long()
+            answer = self.read_page(png)
+            answer = Detailed(answer, {}) if isinstance(answer, Failure) else answer
+            details.append(answer.details)
+            if isinstance(failure := answer.value, Failure):
+                return Detailed(
+                    Failure(f"Page {len(details)}: {failure.message}", failure.kind), {"pages": details}
+                )
+            texts.append(answer.value)
+        return Detailed(texts, {"pages": details})

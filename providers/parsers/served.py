@@ -1,0 +1,57 @@
+"""A vision model on an OpenAI-compatible server, asked to transcribe one page at a time."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from evallake.ingest.parallel import usable_cores
+from evallake.providers.base import Detailed, Failure, Provider, Request
+from evallake.providers.openai.client import ChatClient, ChatOptions, image_part
+from evallake.providers.parsers.engines import DEFAULT_DPI
+from evallake.providers.parsers.pool import Limits
+from evallake.providers.parsers.rendering import ImageParser
+
+PROMPT = (
+    "Transcribe this page as Markdown, in its natural reading order. Write equations as LaTeX between \\( \\) "
+    "or \\[ \\], and tables as Markdown or HTML. Leave out running headers, footers and page numbers. "
+    "Reply with the transcription alone, and with nothing if the page is blank."
+)
+# Chat models often wrap a whole reply in a fence, which is no part of the page.
+_FENCED = re.compile(r"\s*```(?:markdown|md)\n(.*?)\n?```\s*", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class VisionOptions(ChatOptions):
+    # Empty for a model that takes the image alone, as LightOnOCR does.
+    prompt: str = PROMPT
+    dpi: int = DEFAULT_DPI
+
+
+class ServedParser(ImageParser):
+    def __init__(self, model: str, options: VisionOptions) -> None:
+        super().__init__(options.dpi, Limits(workers=min(options.concurrency, usable_cores())))
+        self.prompt, self.concurrency = options.prompt, options.concurrency
+        self.client = ChatClient(model, options)
+
+    def describe(self) -> dict[str, Any]:
+        return {**self.client.describe(), **super().describe(), "prompt": self.prompt}
+
+    def load(self) -> None:
+        self.client.load()
+        super().load()
+
+    def read_page(self, png: bytes) -> Detailed | Failure:
+        content = [image_part(png), *([{"type": "text", "text": self.prompt}] if self.prompt else [])]
+        return self.client.complete([{"role": "user", "content": content}], parse=_unfenced)
+
+    def close(self) -> None:
+        super().close()
+        self.client.close()
+
+
+def build(request: Request) -> Provider:
+    return ServedParser(request.target, request.parse(VisionOptions))
+
+
+def _unfenced(reply: str) -> str:
+    return fenced[1] if (fenced := _FENCED.fullmatch(reply)) else reply

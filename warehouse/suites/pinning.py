@@ -1,0 +1,133 @@
+"""`evallake pin`: finds a dataset's commit and digests, and records them in `evallake.toml`."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from evallake.ingest.acquisition import acquire, combined_digest, file_digests, hub_revision, name_some
+from evallake.ingest.datasets import COMMIT, UNKNOWN_PIN, Dataset, is_pin
+from evallake.ingest.errors import InputError, unknown_name
+from evallake.warehouse.suites.config import config_path, errors_of, read_dataset, spelled_as_in
+from evallake.warehouse.suites.config_editing import dataset_tables, update_dataset
+from evallake.warehouse.suites.registry import built_in
+
+
+def pin(
+    name: str | None = None,
+    *,
+    repo: str | None = None,
+    revision: str | None = None,
+    path: str | os.PathLike[str] | None = None,
+    files: str | Sequence[str] = (),
+    corpus_licence: str | None = None,
+    toolkit_licence: str | None = None,
+    licence_source: str | None = None,
+    credit: str | None = None,
+    accept_non_commercial: bool = False,
+) -> dict[str, str]:
+    """Pin one dataset or, with no name, those of `evallake.toml` that lack a pin. Returns each one's pin.
+
+    `revision` is the branch, tag or commit to pin. The other arguments are recorded as keys of the dataset.
+    """
+    given = {
+        "repo": repo,
+        "path": path and _beside_config(Path(path)),
+        "files": [files] if isinstance(files, str) else list(files),
+        "corpus_licence": corpus_licence,
+        "toolkit_licence": toolkit_licence,
+        "licence_source": licence_source,
+        "credit": credit,
+    }
+    changes: dict[str, Any] = {key: value for key, value in given.items() if value}
+    tables, known = dataset_tables(), built_in()[1]
+    if name is None:
+        if changes or revision:
+            raise InputError("Name the dataset that these options are for: evallake pin NAME ...")
+        names = [each for each, table in tables.items() if _lacks_pin(each, table, known)]
+    else:
+        names = [spelled_as_in(tables, name) or spelled_as_in(known, name) or name]
+        if names[0] not in {*tables, *known} and not changes:
+            raise InputError(
+                f"{unknown_name('dataset', name, {*tables, *known})} "
+                "To add one, give --repo or --path, --file, its licences and --credit."
+            )
+    pins = {}
+    for each in names:
+        stated = tables.get(each, {})
+        found = _find(each, stated | changes, known, revision, accept_non_commercial)
+        update_dataset(each, changes | found)
+        pins[each] = found["pin"]
+    return pins
+
+
+def _beside_config(path: Path) -> str:
+    """The user types a path from the current folder, and the file holds it from its own."""
+    config_path().parent.mkdir(parents=True, exist_ok=True)
+    is_rooted = path.expanduser().is_absolute()
+    return (path if is_rooted else Path(os.path.relpath(path, config_path().parent))).as_posix()
+
+
+def _lacks_pin(name: str, table: Mapping[str, Any], known: Mapping[str, Dataset]) -> bool:
+    original = known.get(spelled_as_in(known, name) or "")
+    return not is_pin(table.get("pin", original.pin if original else "")) or (
+        "repo" in table and "digests" not in table
+    )
+
+
+def _find(
+    name: str, table: dict[str, Any], known: Mapping[str, Dataset], revision: str | None, accepted: bool
+) -> dict[str, Any]:
+    """The keys that pin the dataset as `table` describes it."""
+    original = known.get(spelled_as_in(known, name) or "")
+    default = original.pin if original else UNKNOWN_PIN
+    stated = str(table.get("pin", default)).strip()
+
+    def read(**keys: Any) -> Dataset:
+        with errors_of(config_path()):
+            return read_dataset(name, table | {"digests": {}} | keys, known)[0]
+
+    keys: dict[str, Any]
+    dataset = read(pin=default)
+    dataset.pass_gate(accepted)
+    if dataset.path:
+        if revision:
+            raise InputError(f'"{name}" is a folder, so it has no revision. It is pinned to its digest.')
+        patterns = filter(_is_pattern, dataset.files)
+        present = [path for pattern in patterns for path in dataset.path.glob(pattern) if path.is_file()]
+        files = _expanded(dataset, [path.relative_to(dataset.path).as_posix() for path in present])
+        digests = file_digests(replace(dataset, files=files), dataset.path)
+        found = combined_digest(digests)
+        # A new spelling of the same pin would withdraw the numbers published under the old one.
+        is_same = is_pin(stated) and found.partition(":")[2].startswith(stated.lower().rpartition(":")[2])
+        keys = {"pin": stated if is_same else found, "digests": digests if len(digests) > 1 else None}
+    else:
+        wanted = revision or ("main" if stated == UNKNOWN_PIN else stated)
+        is_commit = COMMIT.fullmatch(wanted.lower())
+        commit = wanted.lower() if is_commit else replace(hub_revision(dataset), revision=wanted).resolve()
+        dataset = read(pin=commit)
+        files = _expanded(
+            dataset, hub_revision(dataset).tree() if any(map(_is_pattern, dataset.files)) else ()
+        )
+        dataset = replace(dataset, files=files)
+        keys = {"pin": commit, "digests": file_digests(dataset, acquire(dataset, None, accepted).root)}
+    return keys if files == read(pin=keys["pin"]).files else {"files": list(files), **keys}
+
+
+def _is_pattern(file: str) -> bool:
+    return "*" in file
+
+
+def _expanded(dataset: Dataset, present: Collection[str]) -> tuple[str, ...]:
+    """The dataset's files, with each pattern replaced by those of `present` that it matches."""
+    files: list[str] = []
+    for file in dataset.files:
+        if not _is_pattern(file):
+            files.append(PurePosixPath(file).as_posix())
+        elif matches := sorted(each for each in present if PurePosixPath("/", each).match(f"/{file}")):
+            files += matches
+        else:
+            choices = f" It has: {name_some(sorted(present))}." if dataset.repo else ""
+            raise InputError(f'No file of "{dataset.name}" matches {file}.{choices}')
+    return tuple(dict.fromkeys(files))
