@@ -34,8 +34,9 @@ class Report:
     @classmethod
     def from_metrics(cls, metrics: pa.Table, **known: Any) -> "Report":
         grouped: dict[str, dict[str, Metrics]] = {}
+        metrics = metrics.sort_by([(name, "ascending") for name in ("slice_by", "slice", "metric")])
         columns = (metrics[name].to_pylist() for name in ("slice_by", "slice", "metric", "kind", "value"))
-        for slice_by, label, metric, kind, value in sorted(zip(*columns, strict=True)):
+        for slice_by, label, metric, kind, value in zip(*columns, strict=True):
             # Timings differ from one run to the next, so they stay in the lake.
             if kind != "seconds":
                 shown = int(value) if kind == "count" and value is not None else value

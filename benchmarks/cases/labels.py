@@ -28,8 +28,12 @@ def _ranked(rows: int) -> str:
 
 
 def _vectors(rows: int, classes: int) -> str:
-    scores = f"[ hash(i * {classes} + class) / 2 ** 64 + (class = label)::int / 3 for class in range({classes}) ]"
-    return f"select (hash(i) % {classes})::int as label, {scores} as prediction from range({rows}) as rows (i)"
+    scores = (
+        f"[ hash(i * {classes} + class) / 2 ** 64 + (class = label)::int / 3 for class in range({classes}) ]"
+    )
+    return (
+        f"select (hash(i) % {classes})::int as label, {scores} as prediction from range({rows}) as rows (i)"
+    )
 
 
 def _write(folder: Path, queries: dict[str, str]) -> None:
@@ -40,7 +44,9 @@ def _write(folder: Path, queries: dict[str, str]) -> None:
 
 
 def _evaluate(task: str, gold: object, predictions: object = None) -> Command:
-    return evallake("evaluate", task, "--json", "--gold", gold, *(["--pred", predictions] if predictions else []))
+    return evallake(
+        "evaluate", task, "--json", "--gold", gold, *(["--pred", predictions] if predictions else [])
+    )
 
 
 def _agree(ours: str, theirs: str) -> bool:
@@ -52,7 +58,9 @@ def _layouts(pairs: str, stem: str) -> dict[str, dict[str, str]]:
     return {
         "CSV": {f"{stem}.csv": pairs},
         "JSON Lines": {f"{stem}.jsonl": pairs},
-        "lines": {f"{stem}-{column}.txt": f"select {column} from ({pairs})" for column in ("label", "prediction")},
+        "lines": {
+            f"{stem}-{column}.txt": f"select {column} from ({pairs})" for column in ("label", "prediction")
+        },
         "two CSVs, shuffled ids": {
             f"{stem}-gold.csv": f"select 'example-' || id as id, label from ({pairs})",
             f"{stem}-pred.csv": f"select 'example-' || id as id, prediction from ({pairs}) order by hash(id)",
@@ -91,5 +99,7 @@ def cases(folder: Path) -> Iterator[Case]:
         )
 
     tweets = test_data() / "tweeteval"
-    command = _evaluate("classification", tweets / "datasets/sentiment/test_labels.txt", tweets / "predictions/sentiment.txt")
+    command = _evaluate(
+        "classification", tweets / "datasets/sentiment/test_labels.txt", tweets / "predictions/sentiment.txt"
+    )
     yield Case("classification, TweetEval", command, START_UP_FLOOR, "start-up floor", 1 / 3, repeats=7)

@@ -30,7 +30,9 @@ if isinstance(predicted[0], list) and isinstance(predicted[0][0], float):
     found["top5Accuracy"] = top_k_accuracy_score(gold, scores, k=5, labels=range(scores.shape[1]))
     predicted = scores.argmax(axis=1)
 elif isinstance(predicted[0], list):
-    found["top5Accuracy"] = sum(label in best[:5] for label, best in zip(gold, predicted, strict=True)) / len(gold)
+    found["top5Accuracy"] = sum(label in best[:5] for label, best in zip(gold, predicted, strict=True)) / len(
+        gold
+    )
     predicted = [best[0] for best in predicted]
 
 found["accuracy"] = accuracy_score(gold, predicted)

@@ -79,7 +79,7 @@ def evaluate(
     examples = reader.examples(gold_sources(data))
     answerer: Answerer
     if provider is None:
-        source = None if predictions is None else Source(predictions, "the predictions")
+        source = None if predictions is None else Source(predictions, "the prediction data")
         answerer = Saved(chosen, reader, examples, source)
     else:
         answerer = answerer_for(chosen, reader, examples, provider, options or {})

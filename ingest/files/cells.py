@@ -4,6 +4,7 @@ import ast
 import json
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -48,7 +49,7 @@ def to_strings(cells: Column) -> Column:
     """Values of any plain type as text. A whole float is written as an integer, and NaN is missing."""
     if not pa.types.is_floating(cells.type):
         return cells.cast(pa.string())
-    cells = pc.if_else(pc.is_nan(cells), None, cells)
+    cells = nan_as_null(cells)
     is_whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 2.0**63))
     integers = pc.if_else(is_whole, cells, None).cast(pa.int64(), safe=False)
     return pc.coalesce(integers.cast(pa.string()), pc.if_else(is_whole, None, cells).cast(pa.string()))
@@ -71,7 +72,9 @@ def to_keys(cells: Column) -> Column:
 
 
 def _tidy_keys(cells: Column) -> Column:
-    cells = pc.utf8_trim_whitespace(cells)
+    # Keeping the original where nothing changed saves a copy of every id.
+    if not (trimmed := pc.utf8_trim_whitespace(cells)).equals(cells):
+        cells = trimmed
     if any(pc.any(pc.ends_with(cells, ending)).as_py() for ending in (".0", ",0")) or _has_zero_decimals(
         cells
     ):
@@ -87,6 +90,13 @@ def _has_zero_decimals(cells: Column) -> bool:
     return pc.any(pc.match_substring_regex(cells.filter(pc.ends_with(cells, "00")), _WHOLE_NUMBER)).as_py()
 
 
+def rename(labels: Column, names: Mapping[str, str]) -> Column:
+    if not names:
+        return labels
+    found = pc.index_in(labels, value_set=pa.array(list(names), pa.string()))
+    return pc.coalesce(pc.take(pa.array(list(names.values()), pa.string()), found), labels)
+
+
 def as_numbers(sheet: Sheet, column: str, kind: pa.DataType) -> pa.ChunkedArray:
     """Numbers of the given type. Blank and NaN are null, and text may have a decimal comma."""
     cells = sheet.table[column]
@@ -100,6 +110,10 @@ def as_numbers(sheet: Sheet, column: str, kind: pa.DataType) -> pa.ChunkedArray:
             wanted = "a whole number" if is_whole else "a number"
             raise sheet.error(index, f'"{column}" is "{cells[index]}", but it takes {wanted}.') from None
         numbers = texts.cast(kind)
+    return nan_as_null(numbers)
+
+
+def nan_as_null(numbers: Column) -> Column:
     is_nan = pc.is_nan(numbers)
     return pc.if_else(is_nan, None, numbers) if pc.any(is_nan).as_py() else numbers
 

@@ -3,23 +3,32 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import cache, reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files import limits
-from evallake.ingest.files.sheet import VALUE, Sheet, fold_name
+from evallake.ingest.files.sheet import VALUE, Sheet, fold_name, match_name
 
 # How far down a header is looked for.
 HEAD_ROWS = 50
+_MAX_NAME_LENGTH = 200
+# At the end of a row, one of these alone is as likely a label: `id` is the code of Indonesian.
+_ALSO_LABELS = {"id", "text"}
 
 Row = Sequence[str]
 
 
 def known_names(row: Row, expected: Sequence[str]) -> int:
-    return len({fold_name(cell) for cell in row} & {fold_name(name) for name in expected})
+    known = {fold_name(cell) for cell in row if len(cell) <= _MAX_NAME_LENGTH} & _folded(tuple(expected))
+    return 0 if len(known) == 1 and row[-1].strip().lower() in known & _ALSO_LABELS else len(known)
+
+
+@cache
+def _folded(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(fold_name, names))
 
 
 def filled(row: Row) -> int:
@@ -61,16 +70,33 @@ def build_sheet(
     )
     sheet = Sheet(name, table, place, unnamed=header is None, untyped=True)
     # With one column, an empty cell is a value that is missing, and the rows below keep their places.
-    return drop_empty_rows(sheet) if cells.num_columns > 1 else sheet
+    return _drop_repeated_headers(drop_empty_rows(sheet)) if cells.num_columns > 1 else sheet
+
+
+def _drop_repeated_headers(sheet: Sheet) -> Sheet:
+    """Files that were joined with `cat` repeat their header."""
+    is_header = None
+    for title, column in zip(sheet.table.column_names, sheet.table.columns, strict=True):
+        is_header = (
+            pc.equal(column, title) if is_header is None else pc.and_(is_header, pc.equal(column, title))
+        )
+        if not pc.any(is_header).as_py():
+            return sheet
+    return sheet if is_header is None else sheet.take(pc.indices_nonzero(pc.invert(is_header)))
 
 
 def drop_empty_rows(sheet: Sheet) -> Sheet:
-    masks = []
-    for column in sheet.table.columns:
-        masks.append(is_blank(column))
-        if not pc.any(masks[-1]).as_py():
-            return sheet
-    return sheet.take(pc.indices_nonzero(pc.invert(reduce(pc.and_, masks)))) if masks else sheet
+    columns = sheet.table.columns
+    if not columns or not all(map(has_blank, columns)):
+        return sheet
+    is_empty = reduce(pc.and_, map(is_blank, columns))
+    return sheet.take(pc.indices_nonzero(pc.invert(is_empty))) if pc.any(is_empty).as_py() else sheet
+
+
+def has_blank(cells: pa.Array | pa.ChunkedArray) -> bool:
+    """Blank text sorts before "!", so the least value usually settles it in one quick pass."""
+    least = pc.min(cells).as_py()
+    return least is not None and least < "!" and pc.any(is_blank(cells)).as_py()
 
 
 def is_blank(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
@@ -83,7 +109,7 @@ def _column_names(name: str, header: Row, expected: Sequence[str]) -> list[str]:
     names = []
     for title in map(str.strip, header):
         seen[title] += 1
-        if seen[title] > 1 and known_names([title], expected):
+        if seen[title] > 1 and match_name(expected, [title]):
             raise InputError(f'{name} has two columns called "{title}". Rename or drop one of them.')
         names.append(f"{title} ({seen[title]})" if title and seen[title] > 1 else title)
     return names

@@ -6,8 +6,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import Column, as_keys, as_numbers, as_paths, first_true, resolve_paths
+from evallake.ingest.files.cells import Column, as_keys, as_numbers, as_paths, first_true, rename, resolve_paths
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers import rankings
@@ -38,7 +37,7 @@ class ImageReader(Reader):
         return None if column is None else as_paths(sheet, column)
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
-        labels = as_keys(sheet, column).combine_chunks()
+        labels = rename(as_keys(sheet, column), self.columns.label_map).combine_chunks()
         # With a column named by the user, a class number beside it may belong to another labelling.
         index = sheet.find(*rankings.INDEX_NAMES) if sheet.find(*self.label_names) == column else None
         if names := sheet.class_names.get(column):
@@ -59,7 +58,7 @@ class ImageReader(Reader):
         chosen = self.columns.prediction and sheet.require(self.columns.prediction, flag="--predicted-col")
         column = chosen or sheet.find(*self.prediction_names, *self.label_names)
         if column is None:
-            return self._from_score_columns(sheet)
+            return rankings.gather_score_columns(sheet, super().id_column(sheet), sheet.find(*_PATH_NAMES))
         if pa.types.is_nested(sheet.table[column].type):
             return sheet
         return self._from_rows(sheet, column)
@@ -79,18 +78,6 @@ class ImageReader(Reader):
 
     def id_column(self, sheet: Sheet) -> str | None:
         return super().id_column(sheet) or sheet.find(*filter(None, [self.columns.text]), *_PATH_NAMES)
-
-    def _from_score_columns(self, sheet: Sheet) -> Sheet:
-        """A column of scores for each class. Any other table is left for the usual error."""
-        keys = [name for name in (super().id_column(sheet), sheet.find(*_PATH_NAMES)) if name]
-        scores = replace(sheet, table=sheet.table.drop_columns(keys))
-        head = replace(scores, table=scores.table.slice(0, 1))
-        if scores.table.num_columns < 2 or not all(
-            _is_number(head, name) for name in head.table.column_names
-        ):
-            return sheet
-        table = sheet.table.select(keys).append_column("prediction", rankings.from_score_columns(scores))
-        return replace(sheet, table=table)
 
     def _from_rows(self, sheet: Sheet, column: str) -> Sheet:
         """A row for each candidate, with its class number, rank or score in the columns beside it."""
@@ -134,11 +121,3 @@ def _order(sheet: Sheet, images: pa.Array, rank: str | None) -> pa.Array:
 
 def _with_column(sheet: Sheet, column: str, cells: Column) -> Sheet:
     return replace(sheet, table=sheet.table.drop_columns(column).append_column(column, cells))
-
-
-def _is_number(sheet: Sheet, column: str) -> bool:
-    try:
-        as_numbers(sheet, column, pa.float64())
-    except InputError:
-        return False
-    return True

@@ -7,18 +7,19 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.ingest.files.cells import Column, as_nested, as_text
-from evallake.ingest.files.header import is_blank
+from evallake.ingest.files.cells import Column, as_text, parse_cell, rename
+from evallake.ingest.files.header import has_blank, is_blank
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
-from evallake.ingest.readers.base import Examples, Predictions, Reader
+from evallake.ingest.readers.base import Examples, Predictions, Reader, Role
+from evallake.ingest.readers.rankings import best_labels, gather_score_columns, rankings
 
 
 class LabelReader(Reader):
     gold_type = prediction_type = pa.string()
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
-        return _blanks_as_null(as_text(sheet, column))
+        return rename(_blanks_as_null(as_text(sheet, column)), self.columns.label_map)
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
         return _blanks_as_null(as_text(sheet, column))
@@ -27,14 +28,21 @@ class LabelReader(Reader):
 class ClassReader(LabelReader):
     """A classifier may also give scores, of which the best is its label."""
 
-    def predicted_values(self, sheet: Sheet, column: str) -> Column:
-        # A file that holds scores holds them in every row, so a few rows show whether to look for them.
-        head = replace(sheet, table=sheet.table.slice(0, 100))
-        if not pa.types.is_nested(as_nested(head, column).type):
-            return super().predicted_values(sheet, column)
-        from evallake.ingest.readers.rankings import best_labels, rankings
+    def sheet(self, source: Source, role: Role) -> Sheet:
+        sheet = super().sheet(source, role)
+        if role == "gold" or self.columns.prediction or sheet.find(*self.prediction_names, *self.label_names):
+            return sheet
+        # Records like {"cat": 0.9, "dog": 0.1}. Columns of text or integers are more likely a misnamed label.
+        key = self.id_column(sheet)
+        are_scores = all(
+            pa.types.is_floating(field.type) for field in sheet.table.schema if field.name != key
+        )
+        return gather_score_columns(sheet, key) if are_scores else sheet
 
-        return best_labels(rankings(sheet, column))
+    def predicted_values(self, sheet: Sheet, column: str) -> Column:
+        if not _holds_scores(sheet.table[column]):
+            return super().predicted_values(sheet, column)
+        return pa.chunked_array(map(best_labels, rankings(sheet, column).chunks), pa.string())
 
     def predictions(self, source: Source | None, examples: Examples) -> Predictions:
         found = super().predictions(source, examples)
@@ -54,6 +62,13 @@ class ClassReader(LabelReader):
         return pc.coalesce(pc.take(pa.array(names), pc.index_in(labels, value_set=numbers)), labels)
 
 
+def _holds_scores(cells: Column) -> bool:
+    """Scores fill every row. JSON among plain labels is a language model's slip, and so a wrong label."""
+    if not pa.types.is_string(cells.type):
+        return pa.types.is_nested(cells.type)
+    values = [value for value in map(parse_cell, cells[:100].to_pylist()) if value is not None]
+    return bool(values) and not any(isinstance(value, str) for value in values)
+
+
 def _blanks_as_null(labels: Column) -> Column:
-    blank = is_blank(labels)
-    return pc.if_else(blank, None, labels) if pc.any(blank).as_py() else labels
+    return pc.if_else(is_blank(labels), None, labels) if has_blank(labels) else labels

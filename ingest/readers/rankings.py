@@ -1,9 +1,20 @@
 """Predictions that name one class or several, in any of the shapes that classifiers write."""
 
+from dataclasses import replace
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.ingest.files.cells import Column, as_keys, as_nested, as_numbers, first_true, to_keys
+from evallake.ingest.errors import InputError
+from evallake.ingest.files.cells import (
+    Column,
+    as_keys,
+    as_nested,
+    as_numbers,
+    first_true,
+    nan_as_null,
+    to_keys,
+)
 from evallake.ingest.files.sheet import Sheet, match_name
 
 CANDIDATE = pa.struct([("label", pa.string()), ("index", pa.int32()), ("score", pa.float64())])
@@ -16,9 +27,19 @@ SCORE_NAMES = ("score", "probability", "prob", "confidence", "logit")
 _SAMPLE_ROWS = 100
 
 
-def rankings(sheet: Sheet, column: str) -> pa.Array:
+def rankings(sheet: Sheet, column: str) -> pa.ChunkedArray:
     """From a label, ranked labels, a score for each class number or label, or `{label, score}` records."""
-    cells = as_nested(sheet, column).combine_chunks()
+    cells = as_nested(sheet, column)
+    if pa.types.is_list(cells.type) and pa.types.is_floating(cells.type.value_type):
+        # Vectors are the bulk of their file, so its pieces aren't copied into one.
+        vectors = (chunk.cast(pa.list_(pa.float64())) for chunk in cells.chunks)
+        return pa.chunked_array(
+            [_from_vectors(chunk, nan_as_null(chunk.flatten())) for chunk in vectors], RANKING
+        )
+    return pa.chunked_array([_from_cells(sheet, column, cells.combine_chunks())])
+
+
+def _from_cells(sheet: Sheet, column: str, cells: pa.Array) -> pa.Array:
     if pa.types.is_list(cells.type) or pa.types.is_map(cells.type):
         return _from_lists(sheet, column, cells)
     if not pa.types.is_struct(cells.type):
@@ -28,7 +49,7 @@ def rankings(sheet: Sheet, column: str) -> pa.Array:
         return _from_parallel_lists(fields, labels)
     if _holds_records(fields):
         return one_each(from_records(fields))
-    return from_score_columns(fields)
+    return _from_score_columns(fields)
 
 
 def best_labels(ranked: pa.Array) -> pa.Array:
@@ -67,11 +88,29 @@ def one_each(items: pa.Array) -> pa.Array:
     return _without_blanks(pa.ListArray.from_arrays(offsets, items, RANKING))
 
 
-def from_score_columns(sheet: Sheet) -> pa.Array:
-    """A column for each class. They are listed last to first, which breaks ties as scikit-learn does."""
-    names = sorted(sheet.table.column_names, key=lambda name: name.zfill(10) if name.isdecimal() else name)[
-        ::-1
-    ]
+def gather_score_columns(sheet: Sheet, *keys: str | None) -> Sheet:
+    """A column of scores for each class, as one column "prediction". Any other table is left as it is."""
+    kept = list(filter(None, keys))
+    scores = replace(sheet, table=sheet.table.drop_columns(kept))
+    head = replace(scores, table=scores.table.slice(0, 1))
+    if scores.table.num_columns < 2 or not all(_is_number(head, name) for name in head.table.column_names):
+        return sheet
+    return replace(
+        sheet, table=sheet.table.select(kept).append_column("prediction", _from_score_columns(scores))
+    )
+
+
+def _is_number(sheet: Sheet, column: str) -> bool:
+    try:
+        as_numbers(sheet, column, pa.float64())
+    except InputError:
+        return False
+    return True
+
+
+def _from_score_columns(sheet: Sheet) -> pa.Array:
+    """A column for each class."""
+    names = sheet.table.column_names
     if not names:
         return pa.nulls(len(sheet), RANKING)
     stacked = pa.concat_arrays([as_numbers(sheet, name, pa.float64()).combine_chunks() for name in names])
@@ -99,7 +138,7 @@ def _from_lists(sheet: Sheet, column: str, lists: pa.Array) -> pa.Array:
         )
     items = _items(sheet, column, lists)
     kind = lists.type.value_type
-    if pa.types.is_floating(kind) or (pa.types.is_integer(kind) and _repeats_within_rows(lists)):
+    if pa.types.is_integer(kind) and _repeats_within_rows(lists):
         return _from_vectors(lists, as_numbers(items, column, pa.float64()).combine_chunks())
     if not pa.types.is_nested(kind):
         return _regroup(lists, candidates(items, label=column))
@@ -139,12 +178,13 @@ def _repeats_within_rows(lists: pa.Array) -> bool:
 
 
 def _from_vectors(lists: pa.Array, scores: pa.Array) -> pa.Array:
-    """Listed from the last class to the first, which breaks ties as scikit-learn does."""
-    offsets, owners = offsets_of(_lengths(lists)), pc.list_parent_indices(lists)
-    indices = pc.subtract(pc.subtract(offsets[1:], 1).take(owners), pa.arange(0, len(scores))).cast(
-        pa.int32()
-    )
-    scores = scores.take(pc.add(offsets.take(owners), indices))
+    """A class's number is the place of its score."""
+    if len(widths := _lengths(lists).unique()) == 1:
+        places = pa.scalar(list(range(widths[0].as_py())), pa.list_(pa.int32()))
+        indices = pa.repeat(places, len(lists)).values
+    else:
+        starts = offsets_of(_lengths(lists)).take(pc.list_parent_indices(lists))
+        indices = pc.subtract(pa.arange(0, len(scores)), starts).cast(pa.int32())
     if scores.null_count:
         indices = pc.if_else(scores.is_valid(), indices, None)
     return _regroup(lists, _candidates(len(scores), None, indices, scores))

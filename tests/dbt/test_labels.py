@@ -102,12 +102,22 @@ def test_folded_labels_score_as_their_clean_forms_do(pairs):
 
 @seeded
 @given(st.integers(0, 10**6), st.integers(1, 5), st.booleans())
-def test_top_k_with_ties_is_that_of_scikit_learn(seed, k, as_maps):
+def test_scores_rank_as_in_scikit_learn(seed, k, as_maps):
     random = np.random.default_rng(seed)
-    gold, scores = random.integers(0, 24, 30), random.integers(0, 4, (30, 24)) / 4
+    gold = random.integers(0, 24, 30)
+    # Only vectors have a reference for their ties.
+    scores = random.normal(size=(30, 24)) if as_maps else random.integers(0, 4, (30, 24)) / 4
     predictions = [dict(enumerate(row)) for row in scores] if as_maps else scores
-    expected = top_k_accuracy_score(gold, scores, k=k, labels=range(24))
-    assert rank(gold, predictions, top_k=k).overall[f"top{k}Accuracy"] == pytest.approx(expected, abs=1e-12)
+    expected = scikit_learn(gold, scores.argmax(axis=1))
+    assert classify(gold, predictions, scoring={"allow_disjoint": True}).overall == pytest.approx(expected)
+    expected[f"top{k}Accuracy"] = top_k_accuracy_score(gold, scores, k=k, labels=range(24))
+    assert rank(gold, predictions, top_k=k).overall == pytest.approx(expected, abs=1e-12)
+
+
+def test_the_best_of_several_labels_for_one_class_counts():
+    scores = {"poodle": 0.1, "cat": 0.3, "terrier": 0.6}
+    report = rank(["dog"], [scores], top_k=1, label_map={"poodle": "dog", "terrier": "dog"})
+    assert report.overall["top1Accuracy"] == 1
 
 
 def test_a_missing_prediction_is_wrong_and_no_class():
@@ -115,6 +125,10 @@ def test_a_missing_prediction_is_wrong_and_no_class():
     assert (report.overall["accuracy"], report.overall["macroF1"]) == pytest.approx((1 / 3, 1 / 3))
     assert report.per_class["b"]["precision"] is None
     assert sum(report.counts.values()) == 2
+
+
+def test_json_among_plain_labels_is_a_wrong_label():
+    assert classify(["a", "b"], ["a", '{"answer": "b"}']).overall["accuracy"] == 0.5
 
 
 def test_a_class_is_spelled_as_the_gold_most_often_has_it():

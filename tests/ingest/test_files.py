@@ -59,6 +59,7 @@ FILES = {
     "title.csv": 'The "big test, label\n\n' + CSV,
     "empty_rows.csv": CSV.replace("NA\n", "NA\n\n,,\n") + " \n,,\n",
     "empty_columns.csv": CSV.replace("label\n", "label,,\n").replace("NA\n", "NA,,\n"),
+    "joined.csv": CSV.replace("NA\n", "NA\nid,text,label\n"),
     "float.csv": CSV.replace(",1\n", ",1.0\n"),
     "lines.jsonl": JSONL.replace("\n", "\r\n\n"),
     "lines.json": JSONL,
@@ -153,6 +154,12 @@ def test_text_and_label_without_a_header_keep_stray_quotes(read, name):
     sheet = read(name, '"Go\t0\n\nsee "it"\t1\nnow"\t0\n')
     assert sheet.table.to_pydict() == {"text": ['"Go', 'see "it"', 'now"'], "value": ["0", "1", "0"]}
     assert sheet.place(1).endswith(" 3")
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.tsv"])
+def test_indonesian_is_not_a_header(read, name):
+    assert read(name, "Halo\tid\nHi\ten\nPagi\tid\n").table["value"].to_pylist() == ["id", "en", "id"]
+    assert len(read(name, "\tlabel\n0\ten\n1\tid\n")) == 2
 
 
 def test_imdb_has_a_thousand_rows(data):

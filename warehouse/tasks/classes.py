@@ -90,13 +90,6 @@ def settle_classes(
     )
 
 
-def rename(labels: Column, classes: Mapping[str, str]) -> Column:
-    if not classes:
-        return labels
-    found = pc.index_in(labels, value_set=pa.array(list(classes), pa.string()))
-    return pc.coalesce(pc.take(pa.array(list(classes.values()), pa.string()), found), labels)
-
-
 def disjoint_labels(gold: Iterable[str], predicted: Iterable[str]) -> InputError:
     ours, theirs = sorted(set(gold)), sorted(set(predicted))
     return InputError(

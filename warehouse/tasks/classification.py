@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
+from evallake.ingest.files.cells import rename
 from evallake.ingest.readers.labels import ClassReader
 from evallake.warehouse.tasks.base import Task
-from evallake.warehouse.tasks.classes import LABEL_LAYOUT, LabelScoring, label_counts, rename, settle_classes
+from evallake.warehouse.tasks.classes import LABEL_LAYOUT, LabelScoring, label_counts, settle_classes
 
 
 @dataclass(frozen=True)

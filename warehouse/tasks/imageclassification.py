@@ -1,5 +1,6 @@
 """Ranking the classes of each image."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -60,11 +61,17 @@ def observe(chunk: pa.Table, options: ImageScoring) -> pa.Table:
     columns = {
         "gold_class": _classes(chunk["gold"].combine_chunks(), options.gold_classes),
         "listed_classes": pa.ListArray.from_arrays(offsets, _classes(items, options.predicted_classes)),
-        "listed_scores": pa.ListArray.from_arrays(offsets, items.field("score")),
+        "listed_scores": pa.ListArray.from_arrays(offsets, items.field("score").fill_null(-math.inf)),
+        "is_vector": _are_vectors(ranked),
     }
     for name, values in columns.items():
         chunk = chunk.append_column(name, values)
     return chunk
+
+
+def _are_vectors(ranked: pa.Array) -> pa.Array:
+    firsts = pc.list_element(ranked, 0)
+    return pc.and_(pc.struct_field(firsts, "label").is_null(), pc.struct_field(firsts, "score").is_valid())
 
 
 def _mentions(items: pa.Array) -> tuple[list[str], Column]:
@@ -154,5 +161,6 @@ TASK = Task(
     options=ImageScoring,
     settle=settle,
     observe=observe,
+    chunk_bytes=16_000_000,
     input_is_path=True,
 )

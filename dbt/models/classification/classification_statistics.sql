@@ -1,4 +1,4 @@
-with pairs as not materialized (
+with pairs as (
     select
         run_id,
         example_index,

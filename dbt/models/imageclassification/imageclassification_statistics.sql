@@ -2,26 +2,34 @@ with examples as (
     select * from {{ source('lake', 'imageclassification') }}
 ),
 
--- The sort is stable, so classes with equal scores, or with none, stay in the order they are listed in.
-ranked as (
+-- With `label_map`, several of the listed classes may be the gold's. The best of them counts.
+gold_places as (
     select
-        run_id,
-        example_index,
-        gold_class,
-        top_k,
-        list_select(listed_classes, list_grade_up(listed_scores, 'desc', 'nulls last')[:top_k]) as best_classes
+        *,
+        list_transform(
+            listed_classes,
+            lambda listed, place: case when listed = gold_class then listed_scores[place] end  -- noqa: PRS
+        ) as gold_scores,
+        list_max(gold_scores) as gold_score,
+        list_position(gold_scores, gold_score) as gold_place
     from examples
 ),
 
+-- Counting the classes ahead of the gold is much faster than sorting them. Among equal scores the first
+-- listed is ahead, except that scikit-learn's top-k accuracy puts a vector's later places first.
 pairs as (
     select
         run_id,
         example_index,
         gold_class,
         top_k,
-        best_classes[1] as predicted_class,
-        coalesce(list_contains(best_classes, gold_class), false) as top_k_hits
-    from ranked
+        listed_classes[list_position(listed_scores, list_max(listed_scores))] as predicted_class,
+        gold_score is not null and top_k > len(list_filter(
+            listed_scores,
+            lambda score, place: score > gold_score  -- noqa: PRS
+            or (score = gold_score and place != gold_place and (place > gold_place) = is_vector)
+        )) as top_k_hits
+    from gold_places
 )
 
 {{ label_statistics('pairs', one_per_example=true) }}
