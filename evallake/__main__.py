@@ -1,4 +1,4 @@
-from evallake.cli import main
+from evallake.cli import console
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(console())

@@ -4,6 +4,7 @@ Those modules import the rest of the package inside `execute`, so that `--help` 
 """
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -13,6 +14,17 @@ from importlib import import_module
 from evallake.ingest.errors import EvallakeError
 
 COMMANDS = ("run", "evaluate", "throughput", "sql", "publish", "pin", "list", "ui")
+
+
+def console() -> int:
+    """`main` as a whole process, with the settings that only a process's owner may change."""
+    # Arrow's own allocator keeps what it has freed, which raises the peak by a tenth or more.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Imports and parsers make many objects and few cycles, and at exit nothing needs collecting.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

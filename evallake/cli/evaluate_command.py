@@ -71,4 +71,6 @@ def execute(args: argparse.Namespace) -> None:
             force=args.force,
             lake=args.lake,
         )
-    print(json.dumps(report.to_dict(), indent=2, allow_nan=False) if args.json else report)
+    # Python indents JSON slowly, and nobody reads thousands of classes by eye.
+    indent = 2 if len(report.per_class) <= 2000 else None
+    print(json.dumps(report.to_dict(), indent=indent, allow_nan=False) if args.json else report)
