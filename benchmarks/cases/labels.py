@@ -23,8 +23,12 @@ def _pairs(rows: int, classes: int, prefix: str) -> str:
 
 def _ranked(rows: int) -> str:
     """Ten of a thousand classes, among which the gold's place varies."""
-    best = "[ 'class ' || (hash(i) % 1000 + step) % 1000 for step in range(10) ]"
-    return f"select 'class ' || (hash(i) % 1000 + (hash(-i) % 12) * (i % 2)) % 1000 as label, {best} as prediction from range({rows}) as rows (i)"
+    return f"""
+        select
+            'class ' || (hash(i) % 1000 + (hash(-i) % 12) * (i % 2)) % 1000 as label,
+            ['class ' || (hash(i) % 1000 + step) % 1000 for step in range(10)] as prediction
+        from range({rows}) as rows (i)
+    """
 
 
 def _vectors(rows: int, classes: int) -> str:

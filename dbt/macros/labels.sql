@@ -49,8 +49,8 @@
             select
                 {{ grain() }},
                 {%- for name, expression in ratios.items() %}
-                {{ exact_sum('(tp + fn) * coalesce(' ~ expression ~ ', 0)') }} as weighted{{ name }}_total,
-                {{ exact_sum('coalesce(' ~ expression ~ ', 0)') }} as macro{{ name }}_total,
+                    {{ exact_sum('(tp + fn) * coalesce(' ~ expression ~ ', 0)') }} as weighted{{ name }}_total,
+                    {{ exact_sum('coalesce(' ~ expression ~ ', 0)') }} as macro{{ name }}_total,
                 {%- endfor %}
                 count(*) as class_count,
                 sum(tp) as correct,

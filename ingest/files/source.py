@@ -61,7 +61,7 @@ class Source:
         With `free_text`, a file of no stated format is a table only if it names an expected column.
         Otherwise each line is a value, whatever tabs or brackets it holds.
         """
-        key = (free_text, *expected)
+        key: tuple[bool | str, ...] = (free_text, *expected)
         if key not in self._sheets:
             try:
                 self._sheets[key] = self._read(expected, free_text)

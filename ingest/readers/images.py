@@ -6,7 +6,15 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.ingest.files.cells import Column, as_keys, as_numbers, as_paths, first_true, rename, resolve_paths
+from evallake.ingest.files.cells import (
+    Column,
+    as_keys,
+    as_numbers,
+    as_paths,
+    first_true,
+    rename,
+    resolve_paths,
+)
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers import rankings

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import as_keys, as_nested, as_numbers
+from evallake.ingest.files.cells import as_keys, as_nested, as_numbers, rename
 from evallake.ingest.files.sheet import Sheet, match_name
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Column, Examples, Predictions, Reader, first_true, no_common_id
@@ -122,10 +122,7 @@ class SpanReader(Reader):
             raise sheet.error(
                 at, f"the span {start[at]} to {end[at]} is empty, reversed or negative. The end is exclusive."
             )
-        if label_map:
-            renamed = pa.array(label_map.values()).take(pc.index_in(label, value_set=pa.array(label_map)))
-            label = pc.coalesce(renamed, label)
-        return pa.StructArray.from_arrays([start, end, label], fields=list(SPAN))
+        return pa.StructArray.from_arrays([start, end, rename(label, label_map)], fields=list(SPAN))
 
     def _field(self, sheet: Sheet, field: str) -> pa.Array:
         column = sheet.find(*self._field_names(field))

@@ -6,9 +6,9 @@ with examples as (
 gold_places as (
     select
         *,
-        list_transform(
+        list_transform(  -- noqa: PRS
             listed_classes,
-            lambda listed, place: case when listed = gold_class then listed_scores[place] end  -- noqa: PRS
+            lambda listed, place: case when listed = gold_class then listed_scores[place] end
         ) as gold_scores,
         list_max(gold_scores) as gold_score,
         list_position(gold_scores, gold_score) as gold_place
@@ -24,9 +24,9 @@ pairs as (
         gold_class,
         top_k,
         listed_classes[list_position(listed_scores, list_max(listed_scores))] as predicted_class,
-        gold_score is not null and top_k > len(list_filter(
-            listed_scores,
-            lambda score, place: score > gold_score  -- noqa: PRS
+        gold_score is not null and top_k > len(list_filter(  -- noqa: LT01
+            listed_scores,  -- noqa: PRS
+            lambda score, place: score > gold_score
             or (score = gold_score and place != gold_place and (place > gold_place) = is_vector)
         )) as top_k_hits
     from gold_places
