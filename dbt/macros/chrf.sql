@@ -1,10 +1,5 @@
-{# The names of chrF's statistics, between spaces: each order's matches, predicted and reference n-grams. #}
-{% macro chrf_statistics(variant, orders) -%}
-    {%- for k in range(1, orders + 1) %} {{ variant }}_matches_{{ k }} {{ variant }}_predicted_{{ k }} {{ variant }}_reference_{{ k }}{% endfor %}
-{%- endmacro %}
-
 {#
-    A list of those three counts for each order, from the columns `matches_<n>` and the two `sizes`.
+    Each order's matching, predicted and reference n-grams, from the columns `matches_<n>` and the two `sizes`.
     An order of which the reference has no n-gram doesn't count against the prediction.
 #}
 {% macro chrf_counts(sizes, orders) -%}
@@ -30,12 +25,4 @@
     {%- endcall -%}
     {%- endcall -%}
     {%- endcall -%}
-{%- endmacro %}
-
-{# The corpus's chrF as a fraction, from the columns of `totals`. #}
-{% macro corpus_chrf(variant, orders) -%}
-    {%- set counts -%}
-        [{% for three in chrf_statistics(variant, orders).split() | batch(3) %}[{{ three | join(', ') }}], {% endfor %}]
-    {%- endset -%}
-    {{ chrf_score(counts) }} / 100
 {%- endmacro %}

@@ -1,5 +1,16 @@
 {# The tokenisers of BLEU and chrF, as sacrebleu defines them. #}
 
+{#
+    Adds `texts`: the prediction and then each reference, cased as asked, so that one expression tokenises
+    them all. The planner drops a whole branch, but it would compile the regexes of a `case` never taken.
+#}
+{% macro translation_texts(examples) -%}
+    {%- set texts = "list_prepend(coalesce(prediction, ''), gold)" -%}
+    select *, {{ texts }} as texts from {{ examples }} where not lowercase
+    union all
+    select *, list_transform({{ texts }}, lambda line: {{ python_lower('line') }}) from {{ examples }} where lowercase
+{%- endmacro %}
+
 {# Left-to-right passes of `regexp_replace`, one for each pair of pattern and replacement. #}
 {% macro _rewritten(text, rules) -%}
     {{ 'regexp_replace(' * (rules | length) }}{{ text }}

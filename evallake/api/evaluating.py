@@ -80,6 +80,7 @@ def evaluate(
     answerer: Answerer
     if provider is None:
         source = None if predictions is None else Source(predictions, "the prediction data")
+        examples = examples if source is None else reader.without_padding(examples, source)
         answerer = Saved(chosen, reader, examples, source)
     else:
         answerer = answerer_for(chosen, reader, examples, provider, options or {})

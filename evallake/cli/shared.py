@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 
 def add_repeated(parser: argparse.ArgumentParser, flag: str, metavar: str, help: str) -> None:
@@ -28,14 +29,18 @@ def positive(text: str) -> int:
 def without_pandas() -> Iterator[None]:
     """pyarrow imports pandas wherever it is installed, which doubles start-up. Not for use around providers."""
     hidden = "pandas" not in sys.modules and "pyarrow" not in sys.modules
+    refused = {"pandas", "numpy"} if hidden else set()
 
     class Refusal:
         def find_spec(self, name: str, *_: object) -> None:
-            if hidden and name == "pandas":
+            if name in refused:
                 raise ModuleNotFoundError(name)
 
     sys.meta_path.insert(0, refusal := Refusal())
     try:
+        # It takes NumPy too, but only as it loads, so any other library can still have that.
+        import_module("pyarrow")
+        refused.discard("numpy")
         yield
     finally:
         sys.meta_path.remove(refusal)

@@ -166,6 +166,13 @@ class Reader:
             sheet = replace(sheet, table=table.rename_columns(self.text_names[:1]), unnamed=False)
         return Examples(sheet, None, self.input_values(sheet), pa.nulls(len(sheet), self.gold_type))
 
+    def without_padding(self, examples: Examples, partner: Source, role: Role = "prediction") -> Examples:
+        """Empty text can be gold, so blank lines at the end are dropped only where `partner` ends before them."""
+        length = length_without_padding(examples.sheet)
+        if not 0 < length < len(examples) or not length <= len(self.sheet(partner, role)) < len(examples):
+            return examples
+        return replace(examples.take(pa.arange(0, len(self.sheet(partner, role)))), ids=None)
+
     def predictions(self, source: Source | None, examples: Examples) -> Predictions:
         """Saved predictions. With no `source`, they are a column of the gold's own table."""
         sheet = examples.sheet if source is None else self.sheet(source, "prediction")

@@ -44,6 +44,8 @@ class ReferencesReader(Reader):
 
     def examples(self, sources: Sequence[Source]) -> Examples:
         examples = super().examples(sources[:1])
+        for source in sources[1:]:
+            examples = self.without_padding(examples, source, "gold")
         sets = [self._paired_references(examples, source) for source in sources[1:]]
         return replace(examples, gold=_side_by_side([examples.gold, *sets])) if sets else examples
 

@@ -5,7 +5,7 @@ with tokenized as (
         run_id,
         example_index,
         list_transform(texts, lambda line: {{ bleu_tokens('line', 'tokenize') }}) as token_lists
-    from {{ ref('translation_segments') }}
+    from ({{ translation_texts(source('lake', 'translation')) }})
 ),
 
 pairs as (

@@ -10,7 +10,7 @@ with text_pairs as (
         chrfpp,
         unnest(range(1, len(texts))) as reference_index,
         unnest(list_transform(texts[2:], lambda line: [texts[1], line])) as pair
-    from {{ ref('translation_segments') }}
+    from ({{ translation_texts(source('lake', 'translation')) }})
     where chrf or chrfpp
 ),
 
@@ -53,7 +53,7 @@ variants as (
         unnest(list_where(
             [
                 { 'variant': 'chrf', 'orders': letter_counts },
-                { 'variant': 'chrfpp', 'orders': letter_counts || {{ chrf_counts('word_sizes', 2) }} }
+                { 'variant': 'chrf++', 'orders': letter_counts || {{ chrf_counts('word_sizes', 2) }} }
             ],
             [chrf, chrfpp]
         ), max_depth := 2)
@@ -66,14 +66,24 @@ chosen as (
         run_id,
         example_index,
         variant,
-        flatten(arg_max(orders, [{{ chrf_score('orders') }}, -reference_index])) as counts
+        arg_max(orders, [{{ chrf_score('orders') }}, -reference_index]) as orders
     from variants
     group by run_id, example_index, variant
+),
+
+by_order as (
+    select
+        run_id,
+        example_index,
+        variant || ' ' || generate_subscripts(orders, 1) as class,
+        unnest(orders) as counts
+    from chosen
 )
 
 select
     run_id,
     example_index,
-    variant || unnest(list_slice({{ ['_segments'] + chrf_statistics('', 8).split() }}, 1, len(counts) + 1)) as statistic,
-    unnest(list_prepend(1, counts)) as value
-from chosen
+    class,
+    unnest(['chrf_matches', 'chrf_predicted', 'chrf_reference']) as statistic,
+    unnest(counts) as value
+from by_order

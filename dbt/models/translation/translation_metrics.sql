@@ -1,8 +1,8 @@
 with totals as (
     {{ totals(ref('translation_sums'), [
         'matches_1', 'matches_2', 'matches_3', 'matches_4', 'predicted_1', 'predicted_2', 'predicted_3', 'predicted_4',
-        'reference_tokens', 'chrf_segments', 'chrfpp_segments'
-    ] + chrf_statistics('chrf', 6).split() + chrf_statistics('chrfpp', 8).split()) }}
+        'reference_tokens'
+    ]) }}
 ),
 
 penalized as (
@@ -30,6 +30,25 @@ scored as (
             ) / 4)
         end as bleu
     from penalized
+),
+
+chrf_orders as (
+    {{ class_totals(ref('translation_sums'), ['chrf_matches', 'chrf_predicted', 'chrf_reference']) }}
+),
+
+chrf_variants as (
+    select
+        {{ grain() }},
+        split_part(class, ' ', 1) as variant,
+        list([chrf_matches, chrf_predicted, chrf_reference] order by class) as orders
+    from chrf_orders
+    group by {{ grain() }}, variant
+),
+
+chrf as (
+    select {{ grain() }}, examples, variant, {{ chrf_score('orders') }} / 100 as score
+    from chrf_variants
+    inner join totals using ({{ grain() }})
 )
 
 {{ metric_rows(
@@ -44,7 +63,7 @@ scored as (
     },
     counts={'support': 'examples', 'predicted_tokens': 'predicted_1', 'reference_tokens': 'reference_tokens'}
 ) }}
-union all
-{{ metric_rows('totals', scores={'chrf': corpus_chrf('chrf', 6)}, where='chrf_segments > 0') }}
-union all
-{{ metric_rows('totals', scores={'chrf++': corpus_chrf('chrfpp', 8)}, where='chrfpp_segments > 0') }}
+{% for variant in ['chrf', 'chrf++'] %}
+    union all
+    {{ metric_rows('chrf', scores={variant: 'score'}, where="variant = '" ~ variant ~ "'") }}
+{% endfor %}
