@@ -46,11 +46,12 @@
     )
 {%- endmacro %}
 
+{# The range is where new emoji go, which may be newer than DuckDB's Unicode tables. #}
 {% macro _split_unicode_marks(text) -%}
     {{ _rewritten(text, [
         ('(\\P{N})(\\p{P})', '\\1 \\2 '),
         ('(\\p{P})(\\P{N})', ' \\1 \\2'),
-        ('\\p{S}', ' \\0 '),
+        ('[\\p{S}\\x{1fa70}-\\x{1faff}]', ' \\0 '),
     ]) }}
 {%- endmacro %}
 

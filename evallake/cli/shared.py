@@ -39,7 +39,7 @@ def without_pandas() -> Iterator[None]:
     sys.meta_path.insert(0, refusal := Refusal())
     try:
         # It takes NumPy too, but only as it loads, so any other library can still have that.
-        import_module("pyarrow")
+        import_module("pyarrow.compute")
         refused.discard("numpy")
         yield
     finally:

@@ -97,6 +97,7 @@ def _listed(text: str) -> list[str | None] | str:
 
 def _side_by_side(sets: Sequence[Column]) -> pa.Array:
     """Each row's references from all the sets, in their order."""
+    sets = [lists.combine_chunks() if isinstance(lists, pa.ChunkedArray) else lists for lists in sets]
     rows = pa.concat_arrays([pc.list_parent_indices(lists) for lists in sets])
     texts = pa.chunked_array([lists.flatten() for lists in sets]).take(pc.sort_indices(rows))
     starts = [_starts(pc.list_value_length(lists)) for lists in sets]
