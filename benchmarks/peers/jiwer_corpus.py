@@ -1,5 +1,6 @@
 """METRIC PREDICTIONS REFERENCES [normalize]: prints the corpus's `wer`, `cer` or `substitutions`."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -11,4 +12,4 @@ if "normalize" in sys.argv[4:]:
     clean = jiwer.Compose([jiwer.ToLowerCase(), jiwer.RemovePunctuation()])
     predictions, references = clean(predictions), clean(references)
 process = jiwer.process_characters if name == "cer" else jiwer.process_words
-print(getattr(process(references, predictions), name))
+print(json.dumps({name: getattr(process(references, predictions), name)}))

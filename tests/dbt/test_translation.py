@@ -82,7 +82,7 @@ def test_awkward_text_scores_as_in_sacrebleu(tokenize, lowercase):
 @pytest.mark.parametrize("tokenize", ["13a", "intl", "zh", "char"])
 def test_every_character_is_tokenised_as_in_sacrebleu(tokenize):
     codes = [*range(0xD800), *range(0xF900, 0x20100), *range(0xE0000, 0xE0200)]
-    codes = [code for code in codes if unicodedata.category(chr(code)) != 'Cn']
+    codes = [code for code in codes if unicodedata.category(chr(code)) != "Cn"]
     lines = [
         " ".join(f"{chr(code)}.{chr(code)}" for code in codes[at : at + 64])
         for at in range(0, len(codes), 64)
