@@ -38,6 +38,16 @@ OLMOCR_BENCH = Dataset(
     credit="The olmOCR team of the Allen Institute for AI",
 )
 
+REDFM = Dataset(
+    name="REDFM",
+    repo="Babelscape/REDFM",
+    pin="eae75dc9bde14d1172351423bcbb82c5b9a94f66",
+    files=tuple(f"data/test.{language}.jsonl" for language in ("ar", "de", "en", "es", "fr", "it", "zh")),
+    corpus_licence="CC-BY-SA-4.0",
+    toolkit_licence="Apache-2.0",
+    credit="Huguet Cabot, Tedeschi, Ngonga Ngomo and Navigli (ACL 2023), with text from Wikipedia",
+)
+
 OMNIDOCBENCH = Dataset(
     name="OmniDocBench",
     repo="opendatalab/OmniDocBench",
@@ -58,4 +68,4 @@ WIKIANN = Dataset(
     credit="Pan et al. (2017), in the balanced splits of Rahimi et al. (2019)",
 )
 
-KNOWN_DATASETS = (OLMOCR_BENCH, OMNIDOCBENCH, WIKIANN)
+KNOWN_DATASETS = (OLMOCR_BENCH, REDFM, OMNIDOCBENCH, WIKIANN)

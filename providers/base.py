@@ -64,6 +64,8 @@ class Provider:
     batch_size = 32
     # How many batches may be in `predict` at once, each on its own thread.
     concurrency = 1
+    # Whether a batch that raises may be tried again in halves.
+    can_split = True
     # Set by a model that reads a table. Each input is then a dict, a row of `Features.table` of these.
     feature_columns: Sequence[str] | None = None
 
@@ -86,6 +88,10 @@ class Provider:
     def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
         """Return one output, `Detailed` or `Failure` per input, in order."""
         raise NotImplementedError
+
+    def scoring(self) -> Mapping[str, Any]:
+        """Scoring options that only the provider knows, such as which predicates it can answer with."""
+        return {}
 
     def scored_columns(self) -> tuple[str, ...]:
         """Which of the model's own output columns `predict` returns, where it has several."""
@@ -121,6 +127,9 @@ class Wrapper(Provider):
 
     def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
         return self.inner.predict(inputs)
+
+    def scoring(self) -> Mapping[str, Any]:
+        return self.inner.scoring()
 
     def scored_columns(self) -> tuple[str, ...]:
         return self.inner.scored_columns()

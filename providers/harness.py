@@ -67,13 +67,14 @@ def _call(provider: Provider, batch: list[Any], timings: list[Timing]) -> list[A
     except ProviderError:
         raise
     except (Exception, SystemExit) as error:
-        timings.append(Timing("timed" if len(batch) == 1 else "split", perf_counter() - started, len(batch)))
+        is_final = len(batch) == 1 or not provider.can_split
+        timings.append(Timing("timed" if is_final else "split", perf_counter() - started, len(batch)))
         failure = Failure(describe_error(error), "timeout" if isinstance(error, TimeoutError) else "error")
     else:
         timings.append(Timing("timed", seconds, len(batch)))
         return outputs
     # Retrying outside the `except` block lets the failed call's memory go first.
-    if len(batch) == 1:
-        return [failure]
+    if is_final:
+        return [failure] * len(batch)
     half = len(batch) // 2
     return _call(provider, batch[:half], timings) + _call(provider, batch[half:], timings)

@@ -65,6 +65,30 @@ _BUILT_IN = (
         "The vision model LightOnOCR, on a GPU where there is one",
         extra="models",
     ),
+    Registration(
+        "entity.gazetteer",
+        "evallake.providers.knowledge.gazetteer:build",
+        ("entity_extraction",),
+        "Capitalised words and numbers",
+    ),
+    Registration(
+        "relation.pattern",
+        "evallake.providers.knowledge.patterns:build",
+        ("relation_extraction",),
+        "Five rules over the types of nearby mentions",
+    ),
+    Registration(
+        "disambiguation.exact_surface",
+        "evallake.providers.knowledge.cascade:build",
+        ("disambiguation",),
+        "Mentions with the same text",
+    ),
+    Registration(
+        "disambiguation.cascade",
+        "evallake.providers.knowledge.cascade:build",
+        ("disambiguation",),
+        "The same text, an acronym, a substring or nearly the same words",
+    ),
 )
 _SECRET_OPTION = re.compile(r"(^|[_-])(api[_-]?key|token|secret|password)$", re.IGNORECASE)
 
@@ -112,6 +136,10 @@ def build_provider(
         from evallake.providers.redaction.floored import over_floor
 
         return over_floor(lambda rest: _build(provider, task, rest, features), options)
+    if task == "disambiguation":
+        from evallake.providers.knowledge.corpus_wide import CorpusWide
+
+        return CorpusWide(_build(provider, task, options, features))
     return _build(provider, task, options, features)
 
 

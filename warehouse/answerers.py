@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -28,6 +29,9 @@ class Answerer(Protocol):
 
     def shards(self, wanted: pa.Array | None = None) -> Iterator[tuple[pa.Table, pa.Table | None]]:
         """Rows of the run and their timing samples, for all examples or those with the `wanted` indices."""
+
+    def complete(self, scoring: Any) -> Any:
+        """The scoring options, with those that only the provider knows."""
 
     @property
     def columns(self) -> tuple[str, ...]: ...
@@ -63,6 +67,9 @@ class Saved:
     def describe(self) -> dict[str, Any]:
         return {"predictions": columns_digest(self._table, "prediction")}
 
+    def complete(self, scoring: Any) -> Any:
+        return scoring
+
     def shards(self, wanted: pa.Array | None = None) -> Iterator[tuple[pa.Table, None]]:
         yield self._table if wanted is None else self._table.take(wanted), None
 
@@ -83,6 +90,9 @@ class Live:
         from evallake.warehouse.predicting import describe_provider
 
         return describe_provider(self.provider, self.reader, self.examples)
+
+    def complete(self, scoring: Any) -> Any:
+        return replace(scoring, **self.provider.scoring())
 
     def shards(self, wanted: pa.Array | None = None) -> Iterator[tuple[pa.Table, pa.Table]]:
         from evallake.warehouse.predicting import predict

@@ -35,6 +35,11 @@ class _Pending:
     since: float = field(default_factory=time.monotonic)
 
 
+def shard_rows(task: Task, rows: int) -> int:
+    """Examples that can't be scored apart can't be answered or resumed apart either."""
+    return SHARD_ROWS if task.chunk_bytes else max(rows, 1)
+
+
 def describe_provider(provider: Provider, reader: Reader, examples: Examples) -> dict[str, Any]:
     """A run doesn't store the feature columns, so their digest is part of what identifies it."""
     if provider.feature_columns is None:
@@ -74,8 +79,8 @@ def predict(
 
     with sharing_the_machine(), loaded(provider, name) as loading, progress(name, len(wanted)) as advance:
         pending = _Pending(timings=[loading])
-        for start in range(0, len(wanted), SHARD_ROWS):
-            window = wanted.slice(start, SHARD_ROWS)
+        for start in range(0, len(wanted), size := shard_rows(task, len(wanted))):
+            window = wanted.slice(start, size)
             indices = window.to_pylist()
             try:
                 for batch in answer(provider, inputs.take(window).to_pylist()):

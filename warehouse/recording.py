@@ -18,7 +18,7 @@ from evallake.warehouse.answerers import Answerer, count_problems, first_error
 from evallake.warehouse.examples import columns_digest, inputs_digest, run_table, with_ids
 from evallake.warehouse.lake.records import Origin, Run, now
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.predicting import SHARD_ROWS
+from evallake.warehouse.predicting import shard_rows
 from evallake.warehouse.tasks.base import Task
 
 
@@ -49,11 +49,11 @@ def record(
     else:
         # The same command arrives at the same id until it has been committed, which is what lets it resume.
         prediction_id = value_digest([series, identity, same and same.prediction_id])[:16]
-        table, files, answered = _write_shards(lake, prediction_id, answerer, len(examples))
+        table, files, answered = _write_shards(lake, task, prediction_id, answerer, len(examples))
         measured_at = now()
     if error := first_error(table):
         log.warning("%s: the first of the provider's failures was: %s", origin.name, error)
-    settled = task.settle(table, scoring)
+    settled = task.settle(table, answerer.complete(scoring))
     run = Run(
         **vars(replace(origin, revision=origin.revision or identity["gold_digest"])),
         **identity,
@@ -118,7 +118,7 @@ def _run_ids(lake: Lake, series: str) -> list[str]:
 
 
 def _write_shards(
-    lake: Lake, prediction_id: str, answerer: Answerer, total: int
+    lake: Lake, task: Task, prediction_id: str, answerer: Answerer, total: int
 ) -> tuple[pa.Table, dict[str, str], int]:
     wanted, tables = pa.arange(0, total), []
     files: dict[str, str] = {}
@@ -132,8 +132,8 @@ def _write_shards(
     if tables:
         log.info("Resuming: %d of %d examples were already answered.", total - len(wanted), total)
     for rows, timings in answerer.shards(wanted if tables else None) if len(wanted) else ():
-        for start in range(0, rows.num_rows, SHARD_ROWS):
-            tables.append(with_ids(rows.slice(start, SHARD_ROWS)))
+        for start in range(0, rows.num_rows, size := shard_rows(task, total)):
+            tables.append(with_ids(rows.slice(start, size)))
             files |= lake.write_shard(prediction_id, tables[-1], None if start else timings)
     table = pa.concat_tables(tables)
     if not table.num_rows == pc.count_distinct(table["example_index"]).as_py() == total:

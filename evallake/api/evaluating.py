@@ -106,7 +106,7 @@ def _score_in_memory(task: Task, examples: Examples, answerer: Answerer, scoring
     if error := first_error(table):
         log.warning("The first of the provider's failures was: %s", error)
     try:
-        settled = task.settle(table, scoring)
+        settled = task.settle(table, answerer.complete(scoring))
     except InputError as refusal:
         if isinstance(answerer, Live):
             raise InputError(f"{refusal}\n{_keep_predictions(table)}") from None

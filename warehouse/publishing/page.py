@@ -116,6 +116,7 @@ def _section_blocks(section: Section) -> Iterator[str]:
     rows = (
         [name, *(show(overall.get(prefix + m)) for m in columns.values())]
         for name, prefix in layout.criteria.items()
+        if any(prefix + metric in overall for metric in columns.values())
     )
     yield table(["", *columns], rows)
     criterion, prefix = next(iter(layout.criteria.items()))
@@ -123,6 +124,7 @@ def _section_blocks(section: Section) -> Iterator[str]:
         heading = slice_by if len(layout.criteria) == 1 else f"{slice_by} ({criterion})"
         yield from _slice_table(heading, groups, {name: prefix + metric for name, metric in columns.items()})
     if classes and layout.class_heading:
+        classes = {f"{key} {layout.class_names.get(key, '')}".rstrip(): each for key, each in classes.items()}
         present = next(iter(classes.values()))
         shared = {name: metric for name, metric in columns.items() if metric in present}
         yield from _slice_table(

@@ -46,19 +46,21 @@ def _figures(row: str) -> dict[str, str]:
     return {column: figure for column, figure in cells if figure != "-"}
 
 
-SUITE = Suite(
-    name="parse",
-    task="parse",
-    dataset=OLMOCR_BENCH,
-    provider="parser.pdfplumber",
-    description=(
-        "olmOCR-bench: unit tests on the text that a parser makes of PDF pages. A text-layer parser, such as "
-        "parser.pdfplumber or parser.pdfium, fails scans by construction: a bare scan has no text to extract. "
-        "Its empty output passes only the tests for absent text."
-    ),
-    claims=tuple(
-        Claim(system=system, figures=_figures(row), source=source, note=note)
-        for (source, note), rows in _ROWS.items()
-        for system, row in rows.items()
+SUITES = (
+    Suite(
+        name="parse",
+        task="parse",
+        dataset=OLMOCR_BENCH,
+        provider="parser.pdfplumber",
+        description=(
+            "olmOCR-bench: unit tests on the text that a parser makes of PDF pages. A text-layer parser, such as "
+            "parser.pdfplumber or parser.pdfium, fails scans by construction: a bare scan has no text to extract. "
+            "Its empty output passes only the tests for absent text."
+        ),
+        claims=tuple(
+            Claim(system=system, figures=_figures(row), source=source, note=note)
+            for (source, note), rows in _ROWS.items()
+            for system, row in rows.items()
+        ),
     ),
 )

@@ -10,10 +10,11 @@ from evallake.ingest.known_datasets import KNOWN_DATASETS
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.config import read_config
 
-# Modules of this package that define a `SUITE`, in the order of the results page.
+# Modules of this package that define `SUITES`, in the order of the results page.
 BUILT_IN = (
-    "parse",
     "redaction",
+    "parse",
+    "redfm",
 )  # fmt: skip
 
 _registered: dict[str, Suite] = {}
@@ -33,7 +34,9 @@ def register_suite(suite: Suite) -> Suite:
 
 def built_in() -> tuple[list[Suite], dict[str, Dataset]]:
     """The suites and datasets that are known without `evallake.toml`."""
-    suites: list[Suite] = [import_module(f"{__package__}.{module}").SUITE for module in BUILT_IN]
+    suites: list[Suite] = [
+        suite for module in BUILT_IN for suite in import_module(f"{__package__}.{module}").SUITES
+    ]
     suites += [entry.load() for entry in entry_points(group="evallake.suites")]
     suites += _registered.values()
     datasets = {suite.dataset.name: suite.dataset for suite in suites}

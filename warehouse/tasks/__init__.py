@@ -8,6 +8,8 @@ from evallake.warehouse.tasks.base import Task
 TASK_NAMES = (
     "classification",
     "dependencyparsing",
+    "disambiguation",
+    "entity_extraction",
     "imageclassification",
     "languagedetection",
     "ner",
@@ -15,6 +17,7 @@ TASK_NAMES = (
     "pos",
     "questionanswering",
     "redaction",
+    "relation_extraction",
     "speechrecognition",
     "spellcheck",
     "summarization",

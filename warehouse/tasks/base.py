@@ -28,6 +28,8 @@ class Layout:
     criteria: Mapping[str, str] = field(default_factory=lambda: {"all": ""})
     # What a class is called. None where classes are example text, which is never published.
     class_heading: str | None = "class"
+    # What to print beside classes that are ids.
+    class_names: Mapping[str, str] = field(default_factory=dict)
     explanation: str = ""
 
 

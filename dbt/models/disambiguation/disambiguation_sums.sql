@@ -1,0 +1,1 @@
+{{ sum_by_slice(ref('disambiguation_statistics'), source('lake', 'disambiguation')) }}

@@ -1,0 +1,135 @@
+"""Mentions to be clustered by what they refer to. An example is one mention."""
+
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallake.ingest.files.cells import Column, as_keys, as_nested, as_text, first_true
+from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.files.source import Source
+from evallake.ingest.readers.base import Examples, Role, unique_ids
+from evallake.ingest.readers.documents import DocumentReader, with_column
+from evallake.ingest.readers.items import ItemReader, flat, item_sheet
+from evallake.ingest.readers.spans import TYPE_NAMES, VALUE_NAMES
+
+MENTION = pa.struct([(name, pa.string()) for name in ("text", "type", "context", "language")])
+# Each language is a corpus of its own. A mention that is linked to nothing has no identity.
+IDENTITY = pa.struct([("identity", pa.string()), ("language", pa.string())])
+
+_CONTEXT_CHARACTERS = 100
+_LIST_NAMES = ("entities", "mentions")
+
+
+class ClusterReader(DocumentReader):
+    """Reads a table with a row per mention, or documents that list their mentions, as RED^FM's do."""
+
+    input_type, gold_type, prediction_type = MENTION, IDENTITY, pa.string()
+    id_names = ("id", "mention_id", "doc_id", "docid")
+    text_names = ("text", "surfaceform", "mention")
+    label_names = ("label", "uri", "identity")
+    prediction_names = ("prediction", "cluster", "cluster_id")
+
+    def sheet(self, source: Source, role: Role) -> Sheet:
+        sheet = super().sheet(source, role)
+        chosen = filter(None, [self.columns.prediction, self.columns.label])
+        column = sheet.find(*_LIST_NAMES, *chosen, *self.prediction_names, *self.label_names)
+        if column and pa.types.is_list((lists := as_nested(sheet, column)).type):
+            return self._one_row_per_mention(sheet, column, lists)
+        # Mentions of one document share its id, so that is no id of theirs.
+        shared = sheet.find("doc_id", "docid")
+        return (
+            replace(sheet, table=sheet.table.drop_columns([shared]))
+            if shared and not self.columns.id
+            else sheet
+        )
+
+    def examples_from(self, sheet: Sheet) -> Examples:
+        if not len(sheet) or not sheet.find("is_empty"):
+            return super().examples_from(sheet)
+        kept = pc.indices_nonzero(pc.invert(sheet.table["is_empty"]))
+        examples = super().examples_from(sheet.take(kept))
+        empty_uris = pc.sum(pc.equal(pc.struct_field(examples.gold, "identity"), "")).as_py() or 0
+        notes = {"empty_mentions_dropped": len(sheet) - len(kept), "mentions_with_an_empty_uri": empty_uris}
+        return replace(examples, notes=notes)
+
+    def gold_values(self, sheet: Sheet, column: str) -> Column:
+        identities = as_keys(sheet, column)
+        is_unlinked = pc.equal(identities, "None")
+        linked = identities
+        if pc.any(is_unlinked).as_py():
+            linked = pc.if_else(is_unlinked, None, identities)
+            if sheet.find("boundaries"):
+                # RED^FM's layout, which has empty uris besides. The option `empty_uri` says what they are.
+                linked = pc.if_else(pc.equal(as_text(sheet, column), ""), "", linked)
+        return pa.StructArray.from_arrays([flat(linked), _optional(sheet, "language")], fields=list(IDENTITY))
+
+    def predicted_values(self, sheet: Sheet, column: str) -> Column:
+        return as_keys(sheet, column)
+
+    def input_values(self, sheet: Sheet) -> Column | None:
+        if (texts := super().input_values(sheet)) is None:
+            return None
+        others = [_optional(sheet, name) for name in MENTION.names[1:]]
+        return pa.StructArray.from_arrays(
+            [flat(texts), *others], fields=list(MENTION), mask=flat(texts.is_null())
+        )
+
+    def _one_row_per_mention(self, documents: Sheet, column: str, lists: Column) -> Sheet:
+        owners, items = flat(pc.list_parent_indices(lists)), pc.list_flatten(lists)
+        if pa.types.is_struct(items.type):
+            mentions = self._with_surfaces(
+                item_sheet(documents, column, lists, "a list of mentions"), documents, owners
+            )
+        else:
+            mentions = replace(documents.take(owners), table=pa.table({column: items}))
+        table = mentions.table
+        ranks = pc.subtract(pa.arange(1, len(owners) + 1), pc.index_in(owners, value_set=owners))
+        if id_column := self.id_column(documents):
+            ids = unique_ids(documents, id_column).take(owners)
+            table = with_column(
+                table, self.columns.id or "id", pc.binary_join_element_wise(ids, ranks.cast(pa.string()), "#")
+            )
+        for name in filter(None, map(documents.find, ("language", *self.columns.by))):
+            table = with_column(table, name, documents.table[name].take(owners))
+        if (clusters := documents.find(self.columns.prediction or "prediction")) and clusters != column:
+            table = with_column(table, clusters, self._beside(documents, clusters, lists))
+        return replace(mentions, table=table)
+
+    def _beside(self, documents: Sheet, column: str, mentions: Column) -> Column:
+        """A document's own list of clusters, which has one for each of its mentions."""
+        clusters = as_nested(documents, column)
+        counts = (
+            pc.list_value_length(clusters)
+            if pa.types.is_list(clusters.type)
+            else pa.nulls(len(documents), pa.int32())
+        )
+        if (at := first_true(pc.not_equal(counts.fill_null(-1), pc.list_value_length(mentions)))) is not None:
+            raise documents.error(at, f'"{column}" must be a list with a cluster for each mention.')
+        return pc.list_flatten(clusters)
+
+    def _with_surfaces(self, mentions: Sheet, documents: Sheet, owners: pa.Array) -> Sheet:
+        """Adds what a provider is given: each mention's text and type, and the text around it."""
+        fields, table = ItemReader(self.columns), mentions.table
+        for name, usual in (("text", VALUE_NAMES), ("type", TYPE_NAMES[:4])):
+            if column := fields.find_field(mentions, name, usual):
+                table = with_column(table, name, table[column])
+        if not fields.find_offsets(mentions):
+            return replace(mentions, table=table)
+        starts, ends = fields.offsets(mentions, allow_empty=True)
+        table = with_column(table, "is_empty", pc.equal(starts, ends))
+        text_column = documents.find(*filter(None, [self.columns.text]), "text")
+        if text_column and self.predictions_from == "provider":
+            texts = as_text(documents, text_column).fill_null("").to_pylist()
+            spans = list(zip(owners.to_pylist(), starts.to_pylist(), ends.to_pylist(), strict=True))
+            for name, margin in ((self.columns.text or "text", 0), ("context", _CONTEXT_CHARACTERS)):
+                cut = [texts[owner][max(0, start - margin) : end + margin] for owner, start, end in spans]
+                table = with_column(table, name, pa.array(cut, pa.string()))
+        return replace(mentions, table=table)
+
+
+def _optional(sheet: Sheet, name: str) -> pa.Array:
+    column = sheet.find(name)
+    if column is None:
+        return pa.nulls(len(sheet), pa.string())
+    return flat((as_text if name == "context" else as_keys)(sheet, column))

@@ -1,0 +1,1 @@
+"""Providers of entities, relations and clusters of mentions."""

@@ -1,0 +1,5 @@
+from tests.redfm import DOCUMENTS
+
+
+def calls(folder):
+    yield {"data": DOCUMENTS, "provider": "disambiguation.cascade", "by": "title"}
