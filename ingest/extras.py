@@ -9,6 +9,7 @@ EXTRAS: dict[str, tuple[str, ...]] = {
     "math": ("playwright", "djangocms_katex"),
     "models": ("torch", "transformers"),
     "ocr": ("rapidocr", "onnxruntime"),
+    "spacy": ("spacy",),
 }
 
 

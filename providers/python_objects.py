@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from evallake.ingest.digests import file_digest, value_digest
@@ -15,6 +16,13 @@ from evallake.ingest.options import parse_options
 from evallake.providers.base import Provider, Request, Wrapper
 from evallake.providers.harness import describe_error
 from evallake.providers.hf import is_pipeline
+
+# A library's module, to what makes a provider of an object whose class or base class is from there.
+_ADAPTERS = {
+    "sklearn": "evallake.providers.scikit:Estimator",
+    "spacy.language": "evallake.providers.spacy_pipelines:SpacyPipeline",
+    "pyspark.ml": "evallake.providers.spark.provider:SparkPipeline",
+}
 
 
 @dataclass(frozen=True)
@@ -66,10 +74,17 @@ def adapt(target: Any, request: Request) -> Provider:
         from evallake.providers.hf.provider import from_pipeline
 
         return from_pipeline(target, request)
+    # Known by its classes' modules, so that no library is imported just to ask.
+    modules = [f"{kind.__module__}." for kind in type(target).__mro__]
+    for library, adapter in _ADAPTERS.items():
+        if any(module.startswith(f"{library}.") for module in modules):
+            adapted: Provider = resolve_name(adapter)(target, request)
+            return adapted
     if callable(target) and not inspect.isclass(target):
         return FunctionProvider(target, request)
     raise InputError(
-        f"{request.name} is no provider. Give a function from a list of inputs to a list of predictions."
+        f"{request.name} is no provider. Give a function from a list of inputs to a list of predictions, "
+        "a fitted scikit-learn estimator, or a pipeline of transformers, spaCy or Spark."
     )
 
 
@@ -81,9 +96,15 @@ def from_object(target: Any, request: Request) -> Provider:
 
 
 def from_file(request: Request) -> Provider:
-    location, _, name = request.target.rpartition(":")
+    target, digest = object_in_file(request.target)
+    return Identified(adapt(target, request), {"code": digest})
+
+
+def object_in_file(reference: str) -> tuple[Any, str]:
+    """What `path/to/file.py:object` names, and a digest of its code."""
+    location, _, name = reference.rpartition(":")
     if not location.endswith(".py"):
-        raise InputError(f"Name the object in the file too, as in {request.target}:predict.")
+        raise InputError(f"Name the object in the file too, as in {reference}:predict.")
     path = Path(location).resolve()
     if not path.is_file():
         raise InputError(f"The provider's file {location} doesn't exist.")
@@ -91,7 +112,7 @@ def from_file(request: Request) -> Provider:
     if not hasattr(module, name):
         public = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
         raise unknown_name(f"object of {location}", name, public)
-    return Identified(adapt(getattr(module, name), request), {"code": _code_digest(path)})
+    return getattr(module, name), _code_digest(path)
 
 
 def _import_file(path: Path, location: str) -> Any:

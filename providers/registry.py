@@ -89,6 +89,26 @@ _BUILT_IN = (
         ("disambiguation",),
         "The same text, an acronym, a substring or nearly the same words",
     ),
+    Registration(
+        "openai:",
+        "evallake.providers.openai.provider:build",
+        (
+            *("classification", "languagedetection", "spellcheck", "translation", "summarization"),
+            *("ner", "pos", "dependencyparsing", "wordsegmentation", "redaction", "entity_extraction"),
+            *("questionanswering", "imageclassification", "speechrecognition"),
+        ),
+        "A model behind any OpenAI-compatible server, as openai:MODEL",
+    ),
+    Registration(
+        "spacy:",
+        "evallake.providers.spacy_pipelines:NamedPipeline",
+        (
+            *("ner", "pos", "dependencyparsing", "wordsegmentation", "redaction", "entity_extraction"),
+            *("classification", "languagedetection"),
+        ),
+        "A spaCy pipeline, as spacy:PACKAGE or spacy:FOLDER",
+        "spacy",
+    ),
 )
 _SECRET_OPTION = re.compile(r"(^|[_-])(api[_-]?key|token|secret|password)$", re.IGNORECASE)
 

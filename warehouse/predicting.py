@@ -52,6 +52,8 @@ def describe_provider(provider: Provider, reader: Reader, examples: Examples) ->
 def provider_inputs(provider: Provider, reader: Reader, examples: Examples) -> Column | pa.Table:
     if provider.feature_columns is not None:
         return Features.of(reader, examples).table(provider.feature_columns)
+    if examples.input_problem:
+        raise examples.input_problem
     if examples.inputs is None:
         raise InputError(f"A provider needs inputs, and {examples.sheet.name} lacks {reader.input_columns}.")
     if examples.inputs.null_count:

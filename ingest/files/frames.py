@@ -29,8 +29,8 @@ def sheet_from_memory(name: str, data: Any, expected: Sequence[str]) -> Sheet:
         return _from_hugging_face(name, data)
     elif hasattr(data, "sparkSession"):
         # toArrow came with Spark 4.
-        rows = data.toArrow() if hasattr(data, "toArrow") else [row.asDict(True) for row in data.collect()]
-        return replace(sheet_from_memory(name, rows, expected), spark_schema=data.schema)
+        table = data.toArrow() if hasattr(data, "toArrow") else _from_spark_3(data)
+        return replace(_sheet(name, table), spark_schema=data.schema)
     if isinstance(data, pa.Array | pa.ChunkedArray):
         return unnamed_sheet(name, _simplified(data))
     if hasattr(data, "__arrow_c_stream__"):
@@ -103,6 +103,11 @@ def _from_pandas(data: Any) -> pa.Table | pa.Array | pa.ChunkedArray:
     if named := [level for level in data.index.names if level is not None and level not in data.columns]:
         data = data.reset_index(named)
     return pa.table([_from_pandas(cells) for _, cells in data.items()], names=list(map(str, data.columns)))
+
+
+def _from_spark_3(data: Any) -> pa.Table:
+    batches = data._collect_as_arrow()
+    return pa.Table.from_batches(batches) if batches else pa.table({})
 
 
 def _from_hugging_face(name: str, dataset: Any) -> Sheet:

@@ -46,6 +46,8 @@ class Examples:
     slices: Mapping[str, Column] = field(default_factory=dict)
     # Counts of what the user should know about, such as {"empty_spans_dropped": 2}.
     notes: Mapping[str, int] = field(default_factory=dict)
+    # Why `inputs` is None although the data has such a column. It stops only a provider that needs them.
+    input_problem: InputError | None = None
 
     def __len__(self) -> int:
         return len(self.gold)

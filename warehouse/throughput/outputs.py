@@ -28,7 +28,7 @@ _KINDS: dict[str, Mapping[str, Callable[[Any], int]]] = {
     "ner": {"tokens": len, "entities": _entities},
     "pos": {"tokens": len},
     "dependencyparsing": {"tokens": len},
-    "wordsegmentation": {"words": len},
+    "wordsegmentation": {"words": lambda segmentation: len(segmentation["words"])},
     "redaction": {"entities": len},
     "entity_extraction": {"entities": len},
     "relation_extraction": {"relations": len},

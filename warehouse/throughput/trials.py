@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any, TypeVar
 
@@ -25,7 +25,7 @@ T = TypeVar("T")
 class Trial:
     seconds: float
     outputs: Mapping[str, int]
-    failures: Mapping[str, int] = field(default_factory=dict)
+    failures: Mapping[str, int]
     first_error: str | None = None
 
 
@@ -63,7 +63,7 @@ class Workload:
             yield lambda: self._counted(*self._timed(lambda: list(answer(self.provider, inputs))))
         else:
             with engine as count:
-                yield lambda: Trial(*self._timed(count))
+                yield lambda: self._with_missing(*self._timed(count))
 
     def _timed(self, work: Callable[[], T]) -> tuple[float, T]:
         self.provider.synchronize()
@@ -78,10 +78,13 @@ class Workload:
         answers = [output for batch in batches for output in batch.outputs]
         columns = answer_columns(self.reader, self.examples.take(positions), answers)
         outputs = count_outputs(self.task, columns["prediction"].to_pylist(), answers)
-        failures = Counter(columns["failure"].drop_null().to_pylist())
-        failures["missing"] = len(self.examples) - outputs["rows"] - failures.total()
+        trial = self._with_missing(seconds, outputs, columns["failure"].drop_null().to_pylist())
         errors = columns["error"].drop_null()
-        return Trial(seconds, outputs, +failures, str(errors[0]) if len(errors) else None)
+        return replace(trial, first_error=str(errors[0])) if len(errors) else trial
+
+    def _with_missing(self, seconds: float, outputs: Mapping[str, int], failed: Sequence[str] = ()) -> Trial:
+        missing = Counter(missing=len(self.examples) - outputs["rows"] - len(failed))
+        return Trial(seconds, outputs, Counter(failed) + missing)
 
 
 def failure_counts(samples: pa.Table) -> dict[str, int]:

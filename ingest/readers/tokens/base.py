@@ -116,16 +116,17 @@ class TokenReader(Reader):
         return sheet.find(*_TOKEN_LIST_NAMES)
 
     def with_checked_inputs(self, examples: Examples) -> Examples:
-        """There is a gold value for each token. Running text beside saved predictions need not be tokens."""
+        """There is a gold value for each token. Running text need not be tokens, unless a provider takes them."""
         if examples.inputs is None or (row := _first_unequal(examples.inputs, examples.gold)) is None:
             return examples
-        if self.predictions_from != "provider" and not self._token_column(examples.sheet):
-            return replace(examples, inputs=None)
-        raise examples.sheet.error(
+        problem = examples.sheet.error(
             row,
             f"the sentence has {len(examples.inputs[row])} tokens, but gold values for "
             f"{len(examples.gold[row])}. Give one for each token, or name the tokens with --text-col.",
         )
+        if self._token_column(examples.sheet):
+            raise problem
+        return replace(examples, inputs=None, input_problem=problem)
 
     def find_misfit(self, examples: Examples, values: Column) -> tuple[int, str] | None:
         if (row := _first_unequal(values, examples.gold)) is None:

@@ -1,0 +1,116 @@
+"""What a model is asked for each task, and how its reply is read."""
+
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from evallake.providers.openai import replies
+
+PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
+UNIVERSAL_TAGS = (
+    "ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM",
+    "PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM", "VERB", "X",
+)  # fmt: skip
+
+
+def _text(text: str) -> dict[str, str]:
+    return {"text": text}
+
+
+def _tokens(tokens: Sequence[str]) -> dict[str, str]:
+    listed = json.dumps(list(tokens), ensure_ascii=False)
+    return {"text": " ".join(tokens), "tokens": listed, "count": str(len(tokens))}
+
+
+@dataclass(frozen=True)
+class Prompt:
+    template: str
+    # Given the reply, the input and the option `labels`.
+    read: Callable[[str, Any, Sequence[str]], Any] = lambda reply, given, labels: reply.strip()
+    # From an input to the values of its placeholders.
+    fields: Callable[[Any], Mapping[str, str]] = _text
+    placeholders: tuple[str, ...] = ("text",)
+    default_labels: tuple[str, ...] = ()
+
+
+def fill(template: str, values: Mapping[str, str]) -> str:
+    """In one pass, so that braces in an input or in a JSON example stay as they are."""
+    return PLACEHOLDER.sub(lambda match: values[match[1]], template)
+
+
+def _read_label(reply: str, given: Any, labels: Sequence[str]) -> str:
+    return replies.label(reply, labels)
+
+
+def _read_strings(reply: str, given: Any, labels: Sequence[str]) -> list[str]:
+    return replies.strings(reply)
+
+
+_ENTITIES = (
+    'Reply with only a JSON list like [{"text": "...", "type": "..."}], where "text" is copied exactly. '
+    "Reply with [] if there is none.\n\nText:\n{text}"
+)
+_NAMED_ENTITIES = "List the entities in the text that are of these types: {labels}.\n" + _ENTITIES
+_TOKEN_PLACEHOLDERS = ("text", "tokens", "count")
+
+PROMPTS = {
+    "classification": Prompt(
+        "Text:\n{text}\n\nWhich of these labels fits the text best: {labels}? Reply with only the label.",
+        _read_label,
+    ),
+    "languagedetection": Prompt(
+        "Text:\n{text}\n\nWhich language is the text in? Reply with only one of: {labels}.", _read_label
+    ),
+    "imageclassification": Prompt(
+        "Which of these labels fits the image best: {labels}? Reply with only the label.",
+        _read_label,
+        fields=lambda path: {},
+        placeholders=(),
+    ),
+    "spellcheck": Prompt(
+        "Correct the spelling of the text and change nothing else. Reply with only the result.\n\nText:\n{text}"
+    ),
+    "translation": Prompt(
+        "Translate the text into {target_language}. Reply with only the translation.\n\nText:\n{text}"
+    ),
+    "summarization": Prompt(
+        "Summarize the text in one to three sentences, in its own language. Reply with only the summary."
+        "\n\nText:\n{text}"
+    ),
+    "questionanswering": Prompt(
+        "Context:\n{context}\n\nQuestion: {question}\n\nReply with only the shortest part of the context that "
+        'answers the question, or with "unanswerable" if no part does.',
+        lambda reply, given, labels: replies.answer(reply),
+        fields=dict,
+        placeholders=("question", "context"),
+    ),
+    "ner": Prompt(_NAMED_ENTITIES, replies.tags, _tokens, _TOKEN_PLACEHOLDERS),
+    "entity_extraction": Prompt(_NAMED_ENTITIES, replies.spans),
+    "redaction": Prompt(
+        "List the personal or secret values in the text that are of these types: {labels}.\n" + _ENTITIES,
+        replies.spans,
+    ),
+    "pos": Prompt(
+        "Give each token its part of speech, one of: {labels}.\n"
+        "Reply with only a JSON list of {count} strings, in the tokens' order.\n\nTokens:\n{tokens}",
+        _read_strings,
+        _tokens,
+        _TOKEN_PLACEHOLDERS,
+        UNIVERSAL_TAGS,
+    ),
+    "dependencyparsing": Prompt(
+        "Parse the sentence by Universal Dependencies. Tokens are numbered from 1, and the root's head is 0.\n"
+        'Reply with only a JSON list of {count} strings like "2:nsubj", each a token\'s head and relation.'
+        "\n\nTokens:\n{tokens}",
+        _read_strings,
+        _tokens,
+        _TOKEN_PLACEHOLDERS,
+    ),
+    "wordsegmentation": Prompt(
+        "Split the text into words and punctuation marks, changing no character. "
+        "Reply with only a JSON list of strings.\n\nText:\n{text}",
+        _read_strings,
+    ),
+}

@@ -1,0 +1,174 @@
+"""`openai:MODEL`: a task put to a model behind an OpenAI-compatible server, one request per example."""
+
+import io
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evallake.ingest.errors import InputError, unknown_name
+from evallake.ingest.files.source import Source
+from evallake.providers.base import Failure, Provider, Request
+from evallake.providers.openai.client import ChatClient, ChatOptions, image_part
+from evallake.providers.openai.prompts import PLACEHOLDER, PROMPTS, fill
+from evallake.providers.python_objects import object_in_file
+
+# Raise this when a reply may be read differently, so that stored runs are not reused.
+_READING_VERSION = 1
+_AUDIO_SUFFIXES = (
+    ".flac",
+    ".m4a",
+    ".mp3",
+    ".mp4",
+    ".mpeg",
+    ".mpga",
+    ".oga",
+    ".ogg",
+    ".opus",
+    ".wav",
+    ".webm",
+)
+_EXIF_ORIENTATION = 0x0112
+_OPTION_EXAMPLES = {"labels": "labels=a,b,c", "target_language": "target_language=German"}
+
+
+@dataclass(frozen=True)
+class PromptOptions(ChatOptions):
+    labels: tuple[str, ...] = ()
+    # One label to a line, for those that are many or hold commas.
+    labels_file: str | None = None
+    target_language: str | None = None
+    prompt: str | None = None
+    prompt_file: str | None = None
+    system: str | None = None
+    # Only the last match is read: its first group, if it has one.
+    reply_pattern: str | None = None
+    # `file.py:function`, from the reply and the input to a prediction.
+    reply_parser: str | None = None
+
+
+@dataclass(frozen=True)
+class SpeechOptions(ChatOptions):
+    language: str | None = None
+    prompt: str | None = None
+
+
+class Served(Provider):
+    batch_size = 1
+
+    def __init__(self, client: ChatClient) -> None:
+        self.client, self.concurrency = client, client.options.concurrency
+
+    def describe(self) -> dict[str, Any]:
+        return self.client.describe()
+
+    def load(self) -> None:
+        self.client.load()
+
+    def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
+        return [self.ask(given) for given in inputs]
+
+    def ask(self, given: Any) -> Any:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        self.client.close()
+
+
+class Transcriber(Served):
+    def __init__(self, request: Request) -> None:
+        options = request.parse(SpeechOptions)
+        super().__init__(ChatClient(request.target, options))
+        self.fields = {name: value for name in ("language", "prompt") if (value := getattr(options, name))}
+
+    def ask(self, given: str) -> Any:
+        path = Path(given)
+        if path.suffix.lower() not in _AUDIO_SUFFIXES:
+            return Failure(
+                f"{path.name} is not sent: audio ends in {', '.join(_AUDIO_SUFFIXES)}.", "rejected"
+            )
+        # A file's name may give its words away.
+        return self.client.transcribe(f"audio{path.suffix.lower()}", path.read_bytes(), **self.fields)
+
+
+class Prompted(Served):
+    def __init__(self, request: Request) -> None:
+        self.options = options = request.parse(PromptOptions)
+        super().__init__(ChatClient(request.target, options))
+        self.prompt, self.takes_images = PROMPTS[request.task], request.task == "imageclassification"
+        for name in ("prompt", "labels"):
+            if getattr(options, name) and getattr(options, f"{name}_file"):
+                raise InputError(f'Give the option "{name}" or "{name}_file", not both.')
+        own_template = Source(options.prompt_file).text if options.prompt_file else options.prompt
+        self.template = self.prompt.template if own_template is None else own_template
+        listed = Source(options.labels_file).text.splitlines() if options.labels_file else options.labels
+        self.labels = [name.strip() for name in listed if name.strip()] or list(self.prompt.default_labels)
+        separator = "; " if any("," in name for name in self.labels) else ", "
+        self.settings = {
+            "labels": separator.join(self.labels),
+            "target_language": options.target_language or "",
+        }
+        self._check_template(request.name)
+        self.pattern = _compiled(options.reply_pattern)
+        self.parser, self.parser_digest = (
+            object_in_file(options.reply_parser) if options.reply_parser else (None, None)
+        )
+
+    def describe(self) -> dict[str, Any]:
+        reading = {"version": _READING_VERSION, "parser": self.parser_digest}
+        return {**super().describe(), "prompt": self.template, "labels": self.labels, "reading": reading}
+
+    def ask(self, given: Any) -> Any:
+        text = fill(self.template, {**self.settings, **self.prompt.fields(given)})
+        content = [_image(Path(given)), {"type": "text", "text": text}] if self.takes_images else text
+        system = [{"role": "system", "content": self.options.system}] if self.options.system else []
+        messages: list[dict[str, Any]] = [*system, {"role": "user", "content": content}]
+        return self.client.complete(messages, lambda reply: self._read(reply, given))
+
+    def _read(self, reply: str, given: Any) -> Any:
+        if self.pattern:
+            if not (matches := list(self.pattern.finditer(reply))):
+                raise ValueError('The reply doesn\'t match the option "reply_pattern".')
+            reply = matches[-1][min(1, self.pattern.groups)] or ""
+        return self.parser(reply, given) if self.parser else self.prompt.read(reply, given, self.labels)
+
+    def _check_template(self, name: str) -> None:
+        used, own = PLACEHOLDER.findall(self.template), self.prompt.placeholders
+        for placeholder in used:
+            if placeholder not in (*own, *self.settings):
+                raise unknown_name("placeholder of the prompt", placeholder, [*own, *self.settings])
+            if self.settings.get(placeholder) == "":
+                raise InputError(
+                    f"{name} never sees the gold, so its prompt needs --option {_OPTION_EXAMPLES[placeholder]}."
+                )
+        if own and not set(own) & set(used):
+            raise InputError(f"The prompt has no place for the input. Put {{{own[0]}}} where it belongs.")
+
+
+def build(request: Request) -> Provider:
+    if not request.target.strip():
+        raise InputError("Name the model too, as in openai:gpt-4o-mini.")
+    return Transcriber(request) if request.task == "speechrecognition" else Prompted(request)
+
+
+def _compiled(pattern: str | None) -> re.Pattern[str] | None:
+    try:
+        return re.compile(pattern) if pattern else None
+    except re.error as error:
+        raise InputError(f'The option "reply_pattern" is no regular expression: {error}.') from None
+
+
+def _image(path: Path) -> dict[str, Any]:
+    """As it is where every server reads it alike. Otherwise upright, on white, as PNG."""
+    from PIL import Image
+
+    from evallake.providers.hf.media import read_image
+
+    with Image.open(path) as image:
+        is_plain = image.format in ("JPEG", "PNG") and image.mode == "RGB" and not image.has_transparency_data
+        if is_plain and image.getexif().get(_EXIF_ORIENTATION, 1) == 1:
+            return image_part(path.read_bytes(), f"image/{str(image.format).lower()}")
+    buffer = io.BytesIO()
+    read_image(str(path), "white").save(buffer, "PNG")
+    return image_part(buffer.getvalue())

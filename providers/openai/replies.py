@@ -1,0 +1,93 @@
+"""From a model's words to a prediction. A reply that can't be read raises ValueError, and counts against it."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from evallake.providers.offsets import Span, entity_tags, joined
+
+_DECORATION = " \t\r\n\"'`*.“”"
+_LIST_START = re.compile(r'\[\s*[\]{"]')
+_MAX_LIST_ATTEMPTS = 20
+# Scripts that put spaces between words end here, and Thai, Chinese and the like come after.
+_LAST_SPACED = "\u0dff"
+
+
+def label(reply: str, labels: Sequence[str]) -> str:
+    """The class that the reply is, or else the only one that it names."""
+    bare = reply.strip(_DECORATION)
+    if not labels:
+        return bare
+    spelled = {name.casefold(): name for name in labels}
+    for form in (reply.strip().casefold(), bare.casefold()):
+        if form in spelled:
+            return spelled[form]
+    # Longest first, so that `very good` is not also a mention of `good`.
+    pattern = "|".join(_whole(name, re.escape(name)) for name in sorted(spelled, key=len, reverse=True))
+    named = set(re.findall(pattern, reply.casefold()))
+    if len(named) != 1:
+        raise ValueError(f"The reply names {len(named)} of the labels, and it must name one.")
+    return spelled[named.pop()]
+
+
+def answer(reply: str) -> str:
+    return "" if reply.strip(_DECORATION).casefold() == "unanswerable" else reply.strip()
+
+
+def strings(reply: str) -> list[str]:
+    items = _json_list(reply)
+    if not all(isinstance(item, str) for item in items):
+        raise ValueError("The reply's list must hold only strings.")
+    return items
+
+
+def spans(reply: str, text: str, labels: Sequence[str]) -> list[Span]:
+    """Models can't count characters, so they quote. Each place where a quotation stands is a span.
+
+    Where two overlap, the longer wins. One that is not in the text marks nothing.
+    """
+    spelled = {name.casefold(): name for name in labels}
+    quotations: dict[str, str] = {}
+    for item in _json_list(reply):
+        if not isinstance(item, dict) or not all(isinstance(item.get(key), str) for key in ("text", "type")):
+            raise ValueError('The reply\'s list must hold only {"text", "type"} records.')
+        quotations.setdefault(item["text"].strip(), spelled.get(item["type"].casefold(), item["type"]))
+    taken, found = bytearray(len(text)), []
+    for quotation in sorted(filter(None, quotations), key=len, reverse=True):
+        for start, end in _places(quotation, text):
+            if not any(taken[start:end]):
+                taken[start:end] = b"\1" * (end - start)
+                found.append(Span(start, end, quotations[quotation]))
+    return sorted(found)
+
+
+def tags(reply: str, tokens: Sequence[str], labels: Sequence[str]) -> list[str]:
+    text, bounds = joined(tokens)
+    return entity_tags(bounds, spans(reply, text, labels))
+
+
+def _places(quotation: str, text: str) -> Iterator[tuple[int, int]]:
+    """As it is written if it stands so anywhere, or else with any case and spacing."""
+    loose = "(?i:" + r"\s*".join(map(re.escape, "".join(quotation.split()))) + ")"
+    for pattern in (re.escape(quotation), loose):
+        if matches := list(re.finditer(_whole(quotation, pattern), text)):
+            return (match.span() for match in matches)
+    return iter(())
+
+
+def _whole(words: str, pattern: str) -> str:
+    """So that `Ann` isn't found in `Annual`."""
+    letter = r"[^\W_\u0e00-\U0010ffff]"
+    opens, closes = (char.isalnum() and char <= _LAST_SPACED for char in (words[0], words[-1]))
+    return f"(?<!{letter})" * opens + pattern + f"(?!{letter})" * closes
+
+
+def _json_list(reply: str) -> list[Any]:
+    """The first in the reply, which may stand in a code fence, in an object or after some words."""
+    for _, match in zip(range(_MAX_LIST_ATTEMPTS), _LIST_START.finditer(reply), strict=False):
+        try:
+            return list(json.JSONDecoder().raw_decode(reply, match.start())[0])
+        except (ValueError, RecursionError):
+            continue
+    raise ValueError("The reply holds no JSON list.")

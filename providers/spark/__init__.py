@@ -1,0 +1,1 @@
+"""A fitted Spark pipeline as a provider, with Spark NLP's annotation columns."""
