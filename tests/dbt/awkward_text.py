@@ -2,26 +2,12 @@
 
 import random
 
-PIECES = [
-    *"a b the The cat CAT x 1 5 1990 3.5 1,000 e.g. it's well-known 2-3 (hi) $ % _ \\ / .. . , - ' \"".split(),
-    *"<skipped> &amp; &quot; &lt; &gt; &amp;lt; [Music] İ ı I ß ẞ ǅ Σ ΟΔΟΣ Σ. σ ª ʰ é e\u0301 привет ٣ ½ ①".split(),
-    *"好 天气 ， 。 “ … ひら カナ ｶ 한국 ไทย 𠀀 😀 👨\u200d👩 € ™ « ¿ \u200b \ufeff \x00".split(" "),
-]
-GAPS = [
-    *[" "] * 14,
-    *[""] * 5,
-    "  ",
-    "\t",
-    "\n",
-    "-\n",
-    "\r",
-    "\x0b",
-    "\x1c",
-    "\x85",
-    "\xa0",
-    " \u2028",
-    "\u3000",
-]
+_ASCII = "a b the The cat CAT x 1 5 1990 3.5 1,000 e.g. it's well-known 2-3 (hi) $ % _ \\ / .. . , - ' \""
+_MARKUP = "<skipped> &amp; &quot; &lt; &gt; &amp;lt; [Music]"
+_CASED = "İ ı I ß ẞ ǅ Σ ΟΔΟΣ Σ. σ ª ʰ é e\u0301 привет ٣ ½ ①"
+_OTHER = "好 天气 ， 。 “ … ひら カナ ｶ 한국 ไทย 𠀀 😀 👨\u200d👩 € ™ « ¿ \u200b \ufeff \x00"
+PIECES = " ".join([_ASCII, _MARKUP, _CASED, _OTHER]).split(" ")
+GAPS = [*" " * 14, *[""] * 5, "  ", "-\n", " \u2028", *"\t\n\r\x0b\x1c\x85\xa0\u3000"]
 
 
 def related_texts(seed, count, versions, sizes=(0, 1, 2, 3, 5, 8, 12, 20)):
