@@ -46,18 +46,23 @@ class ImageReader(Reader):
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
         labels = rename(as_keys(sheet, column), self.columns.label_map).combine_chunks()
-        # With a column named by the user, a class number beside it may belong to another labelling.
-        index = sheet.find(*rankings.INDEX_NAMES) if sheet.find(*self.label_names) == column else None
         if names := sheet.class_names.get(column):
             indices = pc.index_in(labels, value_set=pa.array(names))
-        elif index:
+        elif index := self._index_column(sheet, column):
             indices = as_numbers(sheet, index, pa.int32()).combine_chunks()
         else:
             indices = pa.nulls(len(sheet), pa.int32())
         return pa.StructArray.from_arrays([labels, indices], fields=list(CLASS), mask=labels.is_null())
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
-        return rankings.rankings(sheet, column)
+        index = self._index_column(sheet, column)
+        if index is None or pa.types.is_nested(sheet.table[column].type):
+            return rankings.rankings(sheet, column)
+        return rankings.one_each(rankings.candidates(sheet, column, index))
+
+    def _index_column(self, sheet: Sheet, column: str) -> str | None:
+        """Class numbers belong to the usual label column. Beside any other, they may be another labelling's."""
+        return sheet.find(*rankings.INDEX_NAMES) if column == sheet.find(*self.label_names) else None
 
     def sheet(self, source: Source, role: Role) -> Sheet:
         sheet = super().sheet(source, role)
@@ -88,23 +93,19 @@ class ImageReader(Reader):
         return super().id_column(sheet) or sheet.find(*filter(None, [self.columns.text]), *_PATH_NAMES)
 
     def _from_rows(self, sheet: Sheet, column: str) -> Sheet:
-        """A row for each candidate, with its class number, rank or score in the columns beside it."""
+        """A row for each candidate, with its rank or score beside it, as a row for each image."""
         key, rank = self.id_column(sheet), sheet.find("rank")
-        index = (
-            sheet.find(*rankings.INDEX_NAMES)
-            if not sheet.find("label") or column == sheet.find("label")
-            else None
-        )
         score = None if rank else sheet.find(*rankings.SCORE_NAMES)
         if key is None or not (rank or score):
-            items = index and rankings.one_each(rankings.candidates(sheet, column, index))
-            return _with_column(sheet, column, items) if index else sheet
+            return sheet
+        index = self._index_column(sheet, column)
         images = as_keys(sheet, key).combine_chunks().dictionary_encode(null_encoding="encode").indices
         order = _order(sheet, images, rank)
         items = rankings.candidates(sheet, column, index, score).take(order)
         offsets = rankings.offsets_of(pc.value_counts(images).field("counts"))
         lists = pa.ListArray.from_arrays(offsets, items, rankings.RANKING)
-        return _with_column(sheet.take(order.take(offsets[:-1])), column, lists)
+        firsts = sheet.take(order.take(offsets[:-1]))
+        return replace(firsts, table=firsts.table.drop_columns(column).append_column(column, lists))
 
 
 def _order(sheet: Sheet, images: pa.Array, rank: str | None) -> pa.Array:
@@ -125,7 +126,3 @@ def _order(sheet: Sheet, images: pa.Array, rank: str | None) -> pa.Array:
             order[at + 1].as_py(), f"the image and rank repeat {earlier}. Drop one of the two rows."
         )
     return order
-
-
-def _with_column(sheet: Sheet, column: str, cells: Column) -> Sheet:
-    return replace(sheet, table=sheet.table.drop_columns(column).append_column(column, cells))

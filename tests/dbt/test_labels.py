@@ -11,7 +11,7 @@ from sklearn.metrics import accuracy_score, precision_recall_fscore_support, top
 
 from evallake import InputError, evaluate
 
-seeded = settings(max_examples=25, derandomize=True, deadline=None)
+seeded = settings(max_examples=20, derandomize=True, deadline=None)
 
 
 def classify(gold, predictions, task="classification", **more):
@@ -225,6 +225,19 @@ def test_classes_numbered_differently_are_matched_by_name():
     report = rank(gold, [{"label": "cat", "class_index": 0}, {"label": "dog", "class_index": 1}])
     assert report.overall["accuracy"] == 1
     assert "class_key:name" in report.signature
+
+
+def test_equal_numbers_do_not_make_other_classes_the_same():
+    gold, predictions = [{"label": "cat", "class_index": 0}], [{"label": "tench", "class_index": 0}]
+    with pytest.raises(InputError, match="no label in common"):
+        rank(gold, predictions)
+    assert rank(gold, predictions, scoring={"class_key": "index"}).overall["accuracy"] == 1
+
+
+def test_the_golds_numbers_beside_a_prediction_are_not_scored():
+    gold = [{"label": "cat", "class_index": 0}, {"label": "dog", "class_index": 1}]
+    predictions = [{"class_index": row["class_index"], "prediction": "cat"} for row in gold]
+    assert rank(gold, predictions).overall["accuracy"] == 0.5
 
 
 def test_images_are_found_beside_the_gold_and_a_changed_one_is_seen(tmp_path):

@@ -112,6 +112,9 @@ def _numbered_differently(gold: list[str], predicted: list[str]) -> bool:
     """Whether most names that both sides use have other numbers on each, as when one counts from 1."""
     ours, theirs = _indices_by_label(gold), _indices_by_label(predicted)
     shared = ours.keys() & theirs.keys()
+    if not shared:
+        # Two sets of names with none in common are two sets of classes, whatever their numbers.
+        return all(any(not label.isdecimal() for label in side) for side in (ours, theirs))
     return sum(ours[label].isdisjoint(theirs[label]) for label in shared) * 2 > len(shared)
 
 
