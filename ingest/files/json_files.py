@@ -119,11 +119,12 @@ def _read_as(text: bytes, start: int, end: int, schema: pa.Schema) -> pa.Table |
 
 
 def _slabs(text: bytes) -> Iterator[tuple[int, int]]:
+    """They start small, so that little is left to Python if a rare key turns up early."""
     start, size = 0, _SAMPLE_BYTES
     while start < len(text):
         end = text.find(b"\n", start + size) + 1 or len(text)
         yield start, end
-        start, size = end, _SLAB_BYTES
+        start, size = end, min(8 * size, _SLAB_BYTES)
 
 
 def _numbered_lines(text: bytes, first_line: int = 1) -> Iterator[tuple[int, bytes]]:

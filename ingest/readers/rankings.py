@@ -1,6 +1,7 @@
 """Predictions that name one class or several, in any of the shapes that classifiers write."""
 
 from dataclasses import replace
+from functools import reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -113,16 +114,17 @@ def _from_score_columns(sheet: Sheet) -> pa.Array:
     names = sheet.table.column_names
     if not names:
         return pa.nulls(len(sheet), RANKING)
-    stacked = pa.concat_arrays([as_numbers(sheet, name, pa.float64()).combine_chunks() for name in names])
-    cells = pa.arange(0, len(stacked))
-    rows = pc.divide(cells, len(names))
-    columns = pc.subtract(cells, pc.multiply(rows, len(names)))
-    scores = stacked.take(pc.add(pc.multiply(columns, len(sheet)), rows))
-    labels = to_keys(pa.array(names)).take(pc.if_else(scores.is_valid(), columns, None))
-    offsets = pa.arange(0, len(stacked) + 1, len(names)).cast(pa.int32())
-    return _without_blanks(
-        pa.ListArray.from_arrays(offsets, _candidates(len(scores), labels, None, scores), RANKING)
+    columns = [as_numbers(sheet, name, pa.float64()).combine_chunks() for name in names]
+    # A top five of many classes leaves most cells empty, so only the filled ones are handled.
+    filled = [pc.indices_nonzero(cells.is_valid()).cast(pa.int64()) for cells in columns]
+    scores = pa.concat_arrays([cells.drop_null() for cells in columns])
+    which = pa.concat_arrays([pa.repeat(at, len(rows)) for at, rows in enumerate(filled)])
+    order = pc.sort_indices(pa.concat_arrays(filled))
+    items = _candidates(
+        len(order), to_keys(pa.array(names)).take(which.take(order)), None, scores.take(order)
     )
+    lengths = reduce(pc.add, (cells.is_valid().cast(pa.int32()) for cells in columns))
+    return _without_blanks(pa.ListArray.from_arrays(offsets_of(lengths), items, RANKING))
 
 
 def _holds_records(fields: Sheet) -> bool:
