@@ -1,6 +1,5 @@
 """What every reader shares: finding columns, and pairing predictions with the gold."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
@@ -9,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import Column, as_keys, as_text, first_true
+from evallake.ingest.files.cells import Column, as_keys, as_text, first_true, to_strings
 from evallake.ingest.files.header import is_blank
 from evallake.ingest.files.sheet import VALUE, Sheet
-from evallake.ingest.files.source import Source
+from evallake.ingest.files.source import TABLE_SUFFIXES, Source
 
 Role = Literal["gold", "prediction"]
 Origin = Literal["provider", "file", "gold"]
@@ -197,9 +196,24 @@ class Reader:
             raise InputError(f"{sheet.name} holds only the gold. Give the predictions with --pred.")
         if sheet is not examples.sheet and not chosen and not sheet.find(*self.prediction_names):
             label = sheet.find(*filter(None, [self.columns.label]), *self.label_names)
-            if label and not is_copy_of_gold(sheet, label, examples.sheet):
+            if label and not self._is_copy_of_gold(sheet, label, examples):
                 return label
         return self.required_column(sheet, chosen, self.prediction_names, "--predicted-col")
+
+    def _is_copy_of_gold(self, sheet: Sheet, column: str, examples: Examples) -> bool:
+        """Whether `column` may be the gold's labels, carried along beside predictions of an unusual name."""
+        gold = examples.sheet
+        original = gold.find(column)
+        if sheet.name == gold.name and sheet.name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES):
+            return True
+        if original is None or all(map(gold.find, sheet.table.column_names)):
+            return False
+        theirs, ours = sheet.table[column], gold.table[original]
+        if (rows := self.pair(examples, sheet)[0]) is not None:
+            theirs, ours = theirs.take(rows.drop_null()), ours.filter(rows.is_valid())
+        if pa.types.is_nested(theirs.type) or pa.types.is_nested(ours.type):
+            return theirs.equals(ours)
+        return to_strings(theirs).equals(to_strings(ours))
 
     def outputs(self, outputs: Sequence[Any], examples: Examples) -> Column:
         """A provider's outputs for `examples`, as `prediction_type`. An invalid one raises InputError."""
@@ -266,18 +280,6 @@ def rows_by_first_column(gold: Sheet, predictions: Sheet) -> Column | None:
         return None
     rows = pc.index_in(keys, value_set=theirs)
     return rows if pc.count_distinct(rows).as_py() == len(rows) else None
-
-
-def is_copy_of_gold(sheet: Sheet, column: str, gold: Sheet) -> bool:
-    """Whether `column` may be the gold's labels, carried along beside predictions of an unusual name."""
-    original = gold.find(column)
-    if original is None or all(map(gold.find, sheet.table.column_names)):
-        return False
-    # Their order and types may differ, so the two are compared as collections of text.
-    theirs, ours = (
-        Counter(map(str, cells.to_pylist())) for cells in (sheet.table[column], gold.table[original])
-    )
-    return theirs == ours
 
 
 def unique_ids(sheet: Sheet, column: str) -> Column:

@@ -46,6 +46,17 @@ def test_predictions_find_their_examples(pair, gold, predictions):
     assert pair(gold, predictions)[0] == [("a", "x"), ("b", "y")]
 
 
+def test_swapped_labels_are_not_a_copy_of_the_gold(pair):
+    assert pair("id,label\n1,a\n2,b\n", "id,label,score\n1,b,1\n2,a,1\n")[0] == [("a", "b"), ("b", "a")]
+
+
+def test_the_gold_file_is_not_scored_against_itself(tmp_path):
+    (tmp_path / "both.csv").write_text("label,guess\na,x\n")
+    examples = KeyReader().examples([Source(tmp_path / "both.csv")])
+    with pytest.raises(InputError, match="--predicted-col"):
+        KeyReader().predictions(Source(tmp_path / "both.csv"), examples)
+
+
 def test_missing_and_surplus_ids(pair):
     pairs, notes = pair("id,label\n1,a\n2,b\n", "id,prediction\n2,y\n3,z\n4,z\n")
     assert pairs == [("a", None), ("b", "y")]
@@ -61,6 +72,7 @@ def test_missing_and_surplus_ids(pair):
         ("id,label\n1,a\n", "id,prediction\n01,x\n", "no id in common"),
         ("a\nb\n", "x\n", "has 2 rows but .* has 1"),
         ("a\n\nb\n", "x\ny\nz\n", "gold.txt, line 2: .* is empty"),
+        ("id,label\n1,a\n2,b\n3,c\n", "id,label,guess\n2,b,x\n1,a,x\n", 'no column "prediction"'),
         ("a\nb\n", None, "holds only the gold"),
         ("id,label\n1,a\n", "id,label,guess\n1,a,x\n", "Its columns are: id, label, guess"),
     ],
