@@ -111,9 +111,10 @@ class Prompted(Served):
         }
         self._check_template(request.name)
         self.pattern = _compiled(options.reply_pattern)
-        self.parser, self.parser_digest = (
-            object_in_file(options.reply_parser) if options.reply_parser else (None, None)
-        )
+        self.parser: Any = None
+        self.parser_digest = ""
+        if options.reply_parser:
+            self.parser, self.parser_digest = object_in_file(options.reply_parser)
 
     def describe(self) -> dict[str, Any]:
         reading = {"version": _READING_VERSION, "parser": self.parser_digest}

@@ -52,7 +52,8 @@ def spans(reply: str, text: str, labels: Sequence[str]) -> list[Span]:
     for item in _json_list(reply):
         if not isinstance(item, dict) or not all(isinstance(item.get(key), str) for key in ("text", "type")):
             raise ValueError('The reply\'s list must hold only {"text", "type"} records.')
-        quotations.setdefault(item["text"].strip(), spelled.get(item["type"].casefold(), item["type"]))
+        kind: str = item["type"]
+        quotations.setdefault(item["text"].strip(), spelled.get(kind.casefold(), kind))
     taken, found = bytearray(len(text)), []
     for quotation in sorted(filter(None, quotations), key=len, reverse=True):
         for start, end in _places(quotation, text):

@@ -47,7 +47,9 @@ class Row:
 
     def bounds(self) -> list[tuple[int, int]]:
         """Half-open, in code points. Annotators on the JVM count an emoji as two characters."""
-        found = [(annotation["begin"], annotation["end"] + 1) for annotation in self.annotations]
+        found: list[tuple[int, int]] = [
+            (annotation["begin"], annotation["end"] + 1) for annotation in self.annotations
+        ]
         quoted = [_metadata(each).get("word", each["result"]) for each in self.annotations]
         if max(self.text, default="") <= "\uffff" or [self.text[start:end] for start, end in found] == quoted:
             return found

@@ -129,6 +129,9 @@ class TokenReader(Reader):
         return replace(examples, inputs=None, input_problem=problem)
 
     def find_misfit(self, examples: Examples, values: Column) -> tuple[int, str] | None:
+        if examples.gold.null_count and examples.inputs is not None:
+            row = _first_unequal(values, examples.inputs)
+            return None if row is None else (row, "the prediction must have one value for each token.")
         if (row := _first_unequal(values, examples.gold)) is None:
             return None
         gold = examples.sheet
