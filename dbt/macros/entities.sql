@@ -1,84 +1,96 @@
-{# Entities from lists of prefixed tags. `sequences` has `run_id, example_index, is_gold, scheme, tags`. #}
+{#
+    Entities from lists of prefixed tags: one row for each, with `is_gold`, its `type`, and its `first` and
+    `last` token. Each macro serves one `mode` and reads the source anew, so that the planner drops the others.
+#}
 
-{# `label_map` renames whole tags, or else the types after their prefixes. A type renamed to O is dropped. #}
-{% macro renamed_tags(tags) -%}
-    case
-        when cardinality(label_map) = 0 then {{ tags }}
-        else list_transform({{ tags }}, lambda tag: coalesce(
-            label_map[tag],
-            case when label_map[tag[3:]] = 'O' then 'O' else tag[1:2] || label_map[tag[3:]] end,
-            tag
-        ))
-    end
-{%- endmacro %}
-
-{# Whether the tag `later` goes on with the entity of the tag just before it. Null if either is absent. #}
-{% macro _continues(earlier, later) -%}
+{% macro _tag_sequences(examples, mode) -%}
     (
-        ascii({{ later }}) in (ascii('I'), ascii('M'), ascii('E'), ascii('L'))
-        and ascii({{ earlier }}) in (ascii('B'), ascii('I'), ascii('M'))
-        and {{ later }}[3:] = {{ earlier }}[3:]
+        select run_id, example_index, scheme, true as is_gold, gold as tags
+        from {{ examples }}
+        where mode = '{{ mode }}'
+        union all
+        select run_id, example_index, scheme, false, prediction
+        from {{ examples }}
+        where mode = '{{ mode }}'
     )
 {%- endmacro %}
 
-{#
-    One row per entity, with the 1-based, inclusive `first` and `last`. Every tag but O belongs to one.
-    A `scheme` keeps only those that are well formed in it, as seqeval's strict mode does.
-#}
-{% macro entity_rows(sequences) -%}
+{# Whether the tag `later`, which isn't O, goes on with the entity of the tag before it. #}
+{% macro _continues(earlier, later) -%}
+    case
+        when ascii({{ later }}) in (ascii('B'), ascii('S'), ascii('U')) then false
+        when ascii({{ earlier }}) in (ascii('B'), ascii('I'), ascii('M'))
+            then substr({{ later }}, 3) = substr({{ earlier }}, 3)
+        else false
+    end
+{%- endmacro %}
+
+{# Every tag but O belongs to one of these. Tags without a type have the type "_". #}
+{% macro _chunks(sequences) -%}
     with inside as (
         select *, list_filter(generate_series(1, len(tags)), lambda i: tags[i] != 'O') as positions
         from {{ sequences }}
     ),
 
     linked as (
-        select
-            *,
-            list_transform(positions, lambda i: coalesce({{ _continues('tags[i - 1]', 'tags[i]') }}, false)) as links
+        select *, list_transform(positions, lambda i: {{ _continues('tags[i - 1]', 'tags[i]') }}) as links
         from inside
-        where len(positions) > 0
     ),
 
-    chunks as (
+    bounds as (
         select
             * exclude (positions, links),
             unnest(list_filter(positions, lambda i, k: not links[k])) as first,
             unnest(list_filter(positions, lambda i, k: links[k + 1] is not true)) as last
         from linked
-    ),
-
-    described as (
-        select
-            *,
-            tags[first][3:] as type,
-            tags[first][1] as opener,
-            tags[last][1] as closer,
-            coalesce(tags[first - 1] != 'O' and tags[first - 1][3:] = type, false) as follows_same_type,
-            coalesce(tags[last + 1] != 'O' and tags[last + 1][3:] = type, false) as precedes_same_type,
-            -- In IOB1, a B that separates nothing opens nothing, but the I after it does.
-            first + (scheme is not distinct from 'IOB1' and opener = 'B' and not follows_same_type)::int as opening
-        from chunks
     )
 
-    select run_id, example_index, is_gold, opening as first, last, coalesce(nullif(type, ''), '_') as type
+    select *, case when strlen(tags[first]) = 1 then '_' else substr(tags[first], 3) end as type
+    from bounds
+{%- endmacro %}
+
+{% macro entity_rows(examples) -%}
+    select run_id, example_index, is_gold, first, last, type
+    from ({{ _chunks(_tag_sequences(examples, 'default')) }})
+{%- endmacro %}
+
+{% macro _has_type_of(neighbour, tag) -%}
+    coalesce({{ neighbour }} != 'O' and substr({{ neighbour }}, 3) = substr({{ tag }}, 3), false)
+{%- endmacro %}
+
+{# Only those that are well formed in `scheme`, as seqeval's strict mode has it. #}
+{% macro strict_entity_rows(examples) -%}
+    with described as (
+        select
+            *,
+            left(tags[first], 1) as opener,
+            left(tags[last], 1) as closer,
+            {{ _has_type_of('tags[first - 1]', 'tags[first]') }} as follows_same_type,
+            {{ _has_type_of('tags[last + 1]', 'tags[last]') }} as precedes_same_type,
+            -- In IOB1, a B that separates nothing opens nothing, but the I after it does.
+            first + (scheme = 'IOB1' and opener = 'B' and not follows_same_type)::int as opening
+        from ({{ _chunks(_tag_sequences(examples, 'strict')) }})
+    )
+
+    select run_id, example_index, is_gold, opening as first, last, type
     from described
     where
-        case
-            when scheme is null then true
-            when scheme = 'IOB2' then opener = 'B'
-            when scheme = 'IOE2' then closer = 'E'
-            when scheme = 'IOB1'
-                then opening <= last and (closer = 'I' or precedes_same_type or tags[last + 1][1] is distinct from 'B')
-            when scheme = 'IOE1' then (opener = 'I' or follows_same_type) and (closer = 'I' or precedes_same_type)
+        case scheme
+            when 'IOB2' then opener = 'B'
+            when 'IOE2' then closer = 'E'
+            when 'IOB1' then
+                opening <= last
+                and (closer = 'I' or precedes_same_type or left(tags[last + 1], 1) is distinct from 'B')
+            when 'IOE1' then (opener = 'I' or follows_same_type) and (closer = 'I' or precedes_same_type)
             else opener in ('S', 'U') or (opener = 'B' and closer in ('E', 'L'))
         end
 {%- endmacro %}
 
 {#
-    The same as seqeval's default mode finds them in any strings: a tag's first character is its prefix,
+    The entities that seqeval's default mode finds in any strings: a tag's first character is its prefix,
     only B, I, E, S, O and "." mean anything, and an entity runs from the latest start to each end.
 #}
-{% macro seqeval_entity_rows(sequences) -%}
+{% macro seqeval_entity_rows(examples) -%}
     with pairs as (
         select
             run_id,
@@ -87,7 +99,7 @@
             unnest(generate_series(1, len(tags) + 1)) as position,
             unnest(list_prepend('O', tags)) as earlier,
             unnest(list_append(tags, 'O')) as later
-        from {{ sequences }}
+        from {{ _tag_sequences(examples, 'seqeval') }}
         where tags is not null
     ),
 

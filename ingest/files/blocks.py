@@ -13,6 +13,7 @@ from evallake.ingest.files.source import TABLE_SUFFIXES, Source
 
 BLOCK_BYTES = 2 * limits.MIB
 _HEAD_BYTES = 64 * 1024
+_HEAD_LINES = 500
 # A smaller file is decoded whole, which tells its encoding more surely.
 _STREAMED_BYTES = 8 * limits.MIB
 _NEEDS_WHOLE_FILE = (GZIP_MAGIC, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
@@ -36,7 +37,7 @@ def head_lines(source: Source) -> list[str]:
         head = file.read(_HEAD_BYTES) + file.readline()
     if b"\0" in head and streamed:
         return []
-    return head.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").decode(errors="replace").split("\n")
+    return head.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").decode(errors="replace").split("\n")[:_HEAD_LINES]
 
 
 def paragraph_blocks(source: Source) -> Iterator[Block]:

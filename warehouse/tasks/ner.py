@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from evallake.ingest.errors import InputError
 from evallake.ingest.progress import log
 from evallake.ingest.readers.tokens.arrays import first_item
-from evallake.ingest.readers.tokens.tags import EntityTagReader, rename_tag
+from evallake.ingest.readers.tokens.tags import EntityTagReader, rename_tag, respell
 from evallake.warehouse.tasks.base import Layout, Task
 from evallake.warehouse.tasks.redaction import MATCH_COLUMNS
 
@@ -84,6 +84,13 @@ def _check_prefixes(examples: pa.Table, side: str, scheme: Scheme, renames: dict
         )
 
 
+def observe(chunk: pa.Table, options: EntityScoring) -> pa.Table:
+    if not options.label_map:
+        return chunk
+    renamed = respell(chunk["prediction"], lambda tag: rename_tag(tag, options.label_map))
+    return chunk.set_column(chunk.column_names.index("prediction"), "prediction", renamed)
+
+
 TASK = Task(
     name="ner",
     summary="Entities or chunks from prefixed tags, by precision, recall and F1",
@@ -92,6 +99,9 @@ TASK = Task(
     headline="f1",
     options=EntityScoring,
     settle=settle,
+    observe=observe,
+    # Most tags are O and cost next to nothing, so a smaller chunk would spend its time being planned.
+    chunk_bytes=16_000_000,
     layout=Layout(
         columns=MATCH_COLUMNS,
         class_heading="type",

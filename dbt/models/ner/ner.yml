@@ -3,7 +3,7 @@ sources:
     schema: main
     tables:
       - name: ner
-        description: One row per run and sentence, with a gold and a predicted tag for each token.
+        description: One row per run and sentence, with each token's gold tag and its predicted one after `label_map`.
 
 models:
   - name: ner_statistics
@@ -22,8 +22,7 @@ unit_tests:
       - input: source('lake', 'ner')
         format: sql
         rows: |
-          select 'r' as run_id, 0 as example_index, map {}::map(varchar, varchar) as label_map,
-            'default' as mode, null::varchar as scheme,
+          select 'r' as run_id, 0 as example_index, 'default' as mode, null::varchar as scheme,
             ['B-X', 'L-X', 'B-X', 'L-X'] as gold, ['B-X', 'I-X', 'I-X', 'L-X'] as prediction
     expect:
       format: csv
@@ -41,8 +40,8 @@ unit_tests:
       - input: source('lake', 'ner')
         format: sql
         rows: |
-          select 'r' as run_id, 0 as example_index, map {}::map(varchar, varchar) as label_map,
-            'strict' as mode, 'IOB2' as scheme, ['B-X', 'I-X'] as gold, ['I-X', 'I-X'] as prediction
+          select 'r' as run_id, 0 as example_index, 'strict' as mode, 'IOB2' as scheme,
+            ['B-X', 'I-X'] as gold, ['I-X', 'I-X'] as prediction
     expect:
       format: csv
       rows: |

@@ -1,38 +1,11 @@
-with examples as not materialized (
-    select
-        run_id,
-        example_index,
-        mode,
-        scheme,
-        gold,
-        {{ renamed_tags('prediction') }} as predicted
-    from {{ source('lake', 'ner') }}
-),
+{% set examples = source('lake', 'ner') %}
 
-sequences as not materialized (
-    select
-        run_id,
-        example_index,
-        mode,
-        scheme,
-        true as is_gold,
-        gold as tags
-    from examples
+with entities as (
+    select * from ({{ entity_rows(examples) }})
     union all
-    select
-        run_id,
-        example_index,
-        mode,
-        scheme,
-        false as is_gold,
-        predicted as tags
-    from examples
-),
-
-entities as (
-    select * from ({{ entity_rows("(select * from sequences where mode != 'seqeval')") }})
+    select * from ({{ strict_entity_rows(examples) }})
     union all
-    select * from ({{ seqeval_entity_rows("(select * from sequences where mode = 'seqeval')") }})
+    select * from ({{ seqeval_entity_rows(examples) }})
 ),
 
 matches as (
@@ -43,11 +16,17 @@ tokens as (
     select
         run_id,
         example_index,
-        len(gold) as tokens,
-        {{ equal_item_count('gold', 'predicted') }} as correct_tokens
-    from examples
+        unnest(['tokens', 'correct_tokens']) as statistic,
+        unnest([len(gold), {{ equal_item_count('gold', 'prediction') }}]) as value
+    from {{ examples }}
 )
 
 {{ class_match_statistic_rows('matches', 'type') }}
 union all
-{{ statistic_rows('tokens', ['tokens', 'correct_tokens']) }}
+select
+    run_id,
+    example_index,
+    null as class,
+    statistic,
+    value
+from tokens

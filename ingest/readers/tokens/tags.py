@@ -41,23 +41,25 @@ class TagReader(TokenReader):
         return None if tag else "the tag is empty. Give every token one."
 
     def _tags(self, sheet: Sheet, column: str, rename: Callable[[str], str]) -> Column:
-        """Checks and trims the distinct tags, which are few."""
         lists = as_string_lists(sheet, column)
-        tags = pc.list_flatten(lists)
-        distinct = tags.unique()
-        spelled = distinct.to_pylist()
-        tidy = [rename((tag or "").strip()) for tag in spelled]
-        for original, tag in zip(spelled, tidy, strict=True):
+
+        def checked(spelled: str | None) -> str:
+            tag = rename((spelled or "").strip())
             if problem := self.find_problem(tag):
-                is_bad = pc.is_in(tags, value_set=pa.array([original], pa.string()))
-                check_items(sheet, lists, is_bad, _always(problem))
-        if tidy == spelled:
-            return lists
-        return map_items(lists, lambda tags: pa.array(tidy).take(pc.index_in(tags, value_set=distinct)))
+                is_bad = pc.is_in(pc.list_flatten(lists), value_set=pa.array([spelled], pa.string()))
+                check_items(sheet, lists, is_bad, lambda _: problem)
+            return tag
+
+        return respell(lists, checked)
 
 
-def _always(problem: str) -> Callable[[str], str]:
-    return lambda tag: problem
+def respell(lists: pa.ChunkedArray, spell: Callable[[str], str]) -> pa.ChunkedArray:
+    """`spell` is called once for each distinct tag, in the order in which they first occur."""
+    distinct = pc.list_flatten(lists).unique()
+    spellings = pa.array(map(spell, distinct.to_pylist()), pa.string())
+    if spellings.equals(distinct):
+        return lists
+    return map_items(lists, lambda tags: spellings.take(pc.index_in(tags, value_set=distinct)))
 
 
 def rename_tag(tag: str, renames: Mapping[str, str]) -> str:

@@ -1,0 +1,240 @@
+"""`pos`, `wordsegmentation` and `dependencyparsing` against the UD scorer and scikit-learn."""
+
+import io
+import json
+import random
+
+import pytest
+from sklearn.metrics import accuracy_score, precision_recall_fscore_support
+from udtools import udeval
+
+from evallake import evaluate
+from evallake.ingest.readers.tokens import alignment
+from tests.treebanks import conllu, split_and_unsplit
+
+LETTERS = 'aAbİiΣσς😀#"\u0301\u2028'
+RELATIONS = ["nmod", "nmod:poss", "det", "obj", "punct", "obl:a:b"]
+
+
+def our_rows(gold, system):
+    """Each row of the UD scorer's table: correct, gold total, system total, precision, recall and F1."""
+
+    def run(task, **options):
+        report = evaluate(data=gold, predictions=system, task=task, **options)
+        return report.overall | {"support": report.support}
+
+    rows, found = {}, run("wordsegmentation")
+    for row, prefix in (("Words", ""), ("Tokens", "tokens_"), ("Sentences", "sentences_")):
+        tp, fp, fn, *scores = (
+            found[prefix + name] for name in ("tp", "fp", "fn", "precision", "recall", "f1")
+        )
+        rows[row] = [tp, tp + fn, tp + fp, *scores]
+    for row in ("UPOS", "XPOS"):
+        found = run("pos", label_col=row)
+        rows[row] = [
+            found[name]
+            for name in ("correct", "support", "predicted_words", "precision", "recall", "accuracy")
+        ]
+    found = run("dependencyparsing")
+    for name in ("uas", "las", "clas"):
+        totals = (
+            ("gold_content_words", "predicted_content_words")
+            if name == "clas"
+            else ("support", "predicted_words")
+        )
+        rows[name.upper()] = [
+            found[key] for key in (f"{name}_correct", *totals, f"{name}_precision", f"{name}_recall", name)
+        ]
+    return rows
+
+
+def assert_rows_equal(ours, theirs):
+    for row, figures in ours.items():
+        names = ("correct", "gold_total", "system_total", "precision", "recall", "f1")
+        assert figures == pytest.approx([theirs[row][name] for name in names], abs=1e-9), row
+
+
+def ud_scorer(gold, system):
+    loaded = (udeval.load_conllu(io.StringIO(text), "", {}) for text in (gold, system))
+    return {row: vars(score) for row, score in udeval.evaluate(*loaded).items()}
+
+
+def systems(data):
+    folder = data / "ud-conll18"
+    for name, expected in json.loads((folder / "expected.json").read_text())["systems"].items():
+        yield folder / expected["gold"], folder / name, expected
+
+
+def test_real_systems_with_their_own_tokens(data):
+    for gold, system, expected in systems(data):
+        assert_rows_equal(our_rows(gold, system), expected["official"])
+
+
+def sentences_by_offset(path):
+    """Each sentence's words, under where it starts in the text and how it is split."""
+    found = {}
+    with path.open(encoding="utf-8") as file:
+        starts = [span.start for span in udeval.load_conllu(file, "", {}).sentences]
+    for start, block in zip(starts, path.read_text(encoding="utf-8").strip().split("\n\n"), strict=True):
+        rows = [line.split("\t") for line in block.split("\n") if not line.startswith("#")]
+        found[start, tuple((row[0], row[1]) for row in rows)] = [row for row in rows if row[0].isdigit()]
+    return found
+
+
+def test_real_systems_by_position(data):
+    for gold_path, system_path, expected in systems(data):
+        gold, system = sentences_by_offset(gold_path), sentences_by_offset(system_path)
+        pairs = [(gold[key], system[key]) for key in gold if key in system]
+
+        def table(spell, pairs=pairs):
+            return [
+                {"label": list(map(spell, ours)), "prediction": list(map(spell, theirs))}
+                for ours, theirs in pairs
+            ]
+
+        subset, arcs = expected["same_tokenisation_subset"], table(lambda row: f"{row[6]}:{row[7]}")
+        report = evaluate(data=arcs, task="dependencyparsing")
+        full = evaluate(data=arcs, task="dependencyparsing", scoring={"subtypes": True})
+        assert (len(pairs), report.support) == (subset["sentences"], subset["words"])
+        assert [report.overall["uas"], report.overall["las"], full.overall["las"]] == pytest.approx(
+            [subset["uas"], subset["las"], subset["las_with_subtypes"]], abs=1e-9
+        )
+        assert_tags_match(evaluate(data=table(lambda row: row[3]), task="pos"), subset["upos"])
+
+
+def assert_tags_match(report, expected):
+    overall = {name: value for name, value in expected.items() if name != "per_class"}
+    found = report.overall | {"support": report.support}
+    assert {name: found[name] for name in overall} == pytest.approx(overall, abs=1e-9)
+    assert set(report.per_class) == set(expected["per_class"])
+    for tag, figures in expected["per_class"].items():
+        assert {name: report.per_class[tag][name] or 0 for name in figures} == pytest.approx(
+            figures, abs=1e-9
+        )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_tags_equal_scikit_learn(seed):
+    dice, tags = (
+        random.Random(seed),
+        ["N", "n", "é", "e\u0301", "名", "NA", "None", ",", "''", "1.0", "1", "a b"],
+    )
+    gold = [dice.choices(tags[1:], k=dice.randrange(7)) for _ in range(200)]
+    predicted = [[tag if dice.random() < 0.7 else dice.choice(tags[:-1]) for tag in row] for row in gold]
+    flat = [[tag for row in side for tag in row] for side in (gold, predicted)]
+    expected = {"accuracy": accuracy_score(*flat)}
+    for mean in ("macro", "weighted"):
+        figures = precision_recall_fscore_support(*flat, average=mean, zero_division=0)
+        expected |= {
+            mean + name: value for name, value in zip(("Precision", "Recall", "F1"), figures, strict=False)
+        }
+    columns = precision_recall_fscore_support(*flat, labels=tags, zero_division=0)
+    expected["per_class"] = {
+        tag: dict(zip(("precision", "recall", "f1", "support"), figures, strict=True))
+        for tag, *figures in zip(tags, *columns, strict=True)
+    }
+    assert_tags_match(evaluate(data={"label": gold, "prediction": predicted}, task="pos"), expected)
+
+
+def cut(dice, sequence, shared, chance):
+    """Pieces that end at most of the `shared` places and at a few others."""
+    ends = [at for at in range(1, len(sequence)) if dice.random() < (0.85 if at in shared else chance)]
+    return [sequence[start:end] for start, end in zip([0, *ends], [*ends, len(sequence)], strict=True)]
+
+
+def random_treebank(dice, text, token_ends, sentence_ends):
+    sentences, offset = [[]], 0
+    for token in cut(dice, text, token_ends, 0.1):
+        sentences[-1].append(token)
+        offset += len(token)
+        if offset < len(text) and dice.random() < (0.9 if offset in sentence_ends else 0.03):
+            sentences.append([])
+    return conllu(*(random_sentence(dice, tokens) for tokens in sentences))
+
+
+def random_sentence(dice, tokens):
+    rows, count = [], 0
+    for token in tokens:
+        spaced = token[0] + dice.choice(["", "", "", " ", "\u3000"]) + token[1:]
+        words = [spaced]
+        if dice.random() < 0.3:
+            words = dice.choices([token[0], token[-1], token.upper(), "a"], k=dice.randint(2, 3))
+            rows.append((f"{count + 1}-{count + len(words)}", spaced))
+        for word in words:
+            count += 1
+            head = dice.randrange(max(1, count - 2), count) if count > 1 else 0
+            rows.append((count, word, dice.choice("NV"), head, dice.choice(RELATIONS[: dice.choice([2, 6])])))
+            if dice.random() < 0.05:
+                rows.append((f"{count}.1", "elided"))
+    return rows
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_random_treebanks_equal_the_ud_scorer(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr(alignment, "_WINDOW_SENTENCES", 20)
+    dice = random.Random(seed)
+    text = "".join(dice.choices(LETTERS[: dice.choice([3, len(LETTERS)])], k=4000))
+    token_ends = set(dice.sample(range(len(text)), len(text) // 2))
+    sentence_ends = set(dice.sample(sorted(token_ends), len(token_ends) // 6))
+    gold, system = (random_treebank(dice, text, token_ends, sentence_ends) for _ in range(2))
+    (tmp_path / "gold").write_text(gold, encoding="utf-8")
+    (tmp_path / "system").write_text(system, encoding="utf-8")
+    assert_rows_equal(our_rows("gold", "system"), ud_scorer(gold, system))
+
+
+def test_an_unsplit_multiword_token_is_a_right_token_but_wrong_words(tmp_path):
+    rows = our_rows(*split_and_unsplit(tmp_path))
+    assert [rows[name][-1] for name in ("Tokens", "Words", "UAS", "LAS")] == [1, 0.4, 0.4, 0.4]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_words_and_offsets_equal_the_ud_scorer(seed):
+    dice = random.Random(seed)
+    chunks = [
+        ["".join(dice.choices(LETTERS[:-1], k=dice.randint(1, 6))) for _ in range(3)] for _ in range(100)
+    ]
+    sides = [
+        [[word for chunk in row for word in cut(dice, chunk, {2}, 0.2)] for row in chunks] for _ in range(2)
+    ]
+    texts = [dice.choice([" ", "\u3000", " \t"]).join(row) for row in chunks]
+
+    def offsets(text, words):
+        end = 0
+        for word in words:
+            start = text.index(word, end)
+            end = start + len(word)
+            yield f"{start}:{end - 1}"
+
+    def treebank(side):
+        return conllu(*([(n, word, "_", n - 1, "dep") for n, word in enumerate(row, 1)] for row in side))
+
+    expected = ud_scorer(*map(treebank, sides))["Words"]
+    forms = [(side, [list(offsets(*pair)) for pair in zip(texts, side, strict=True)]) for side in sides]
+    for gold in forms[0]:
+        for predicted in forms[1]:
+            report = evaluate(
+                data={"text": texts, "label": gold, "prediction": predicted}, task="wordsegmentation"
+            )
+            for name in ("precision", "recall", "f1"):
+                assert report.overall[name] == pytest.approx(expected[name], abs=1e-9)
+
+
+def test_a_providers_words_align_with_multiword_tokens(tmp_path):
+    gold, _ = split_and_unsplit(tmp_path)
+    report = evaluate(lambda texts: [["d", "o", "mar"] for _ in texts], gold, task="wordsegmentation")
+    assert (report.overall["tp"], report.overall["tokens_tp"], report.support) == (2, 1, 3)
+
+
+@pytest.mark.parametrize(
+    ("task", "label", "metric", "value"),
+    [
+        ("pos", ["N", "V"], "accuracy", 0.5),
+        ("dependencyparsing", ["2:nsubj", "0:root"], "las", 0.5),
+        ("dependencyparsing", ["2:nsubj", "0:root"], "clas", 0.5),
+        ("wordsegmentation", ["a", "b"], "recall", 0.5),
+    ],
+)
+def test_a_missing_prediction_counts_as_wrong(task, label, metric, value):
+    gold = [{"id": name, "label": label} for name in "ab"]
+    report = evaluate(data=gold, predictions=[{"id": "b", "prediction": label}], task=task)
+    assert (report.overall[metric], report.counts) == (value, {"missing_predictions": 1})
