@@ -27,12 +27,20 @@
     )
 {%- endmacro %}
 
-{# The distinct segments of a list, each as one number, since numbers compare much faster than records. #}
-{% macro segment_keys(segments) -%}
-    list_distinct(list_transform(
-        {{ segments }},
-        lambda segment: (segment.start::hugeint << 64) + ((segment."end"::bigint << 32) + segment.part)
-    ))
+{# One row for each distinct segment of `unit` (words, tokens or sentences), with `tp`, `fp` and `fn`. #}
+{% macro segment_matches(examples, unit) -%}
+    select
+        run_id,
+        example_index,
+        (bool_or(is_gold) and not bool_and(is_gold))::int as tp,
+        (not bool_or(is_gold))::int as fp,
+        bool_and(is_gold)::int as fn
+    from (
+        select run_id, example_index, true as is_gold, unnest(gold.{{ unit }}) as segment from {{ examples }}
+        union all
+        select run_id, example_index, false, unnest(prediction.{{ unit }}) from {{ examples }}
+    )
+    group by run_id, example_index, segment.start, segment."end", segment.part
 {%- endmacro %}
 
 {# At how many positions two lists hold the same item. #}

@@ -1,31 +1,32 @@
-{% set units = {'words': '', 'tokens': 'tokens_', 'sentences': 'sentences_'} %}
-
 with examples as not materialized (
     select * from {{ source('lake', 'wordsegmentation') }}
 ),
 
-{% for unit, prefix in units.items() %}
-    {{ unit }} as (
-        select
-            run_id,
-            example_index,
-            len(list_intersect(gold_keys, predicted_keys)) as {{ prefix }}tp,
-            len(predicted_keys) - {{ prefix }}tp as {{ prefix }}fp,
-            len(gold_keys) - {{ prefix }}tp as {{ prefix }}fn
-        from (
-            select
-                run_id,
-                example_index,
-                {{ segment_keys('gold.' ~ unit) }} as gold_keys,
-                coalesce({{ segment_keys('prediction.' ~ unit) }}, []) as predicted_keys
-            from examples
-            -- Only CoNLL-U tells tokens from words, and only a CoNLL-U system finds the sentences itself.
-            where {{ 'prediction' if unit == 'sentences' else 'gold' }}.{{ unit }} is not null
-        )
-    ){{ ',' if not loop.last }}
-{% endfor %}
+-- Only CoNLL-U tells tokens from words, and only a system that writes it has found the sentences itself.
+with_tokens as not materialized (
+    select * from examples
+    where examples.gold.tokens is not null
+),
 
-{% for unit, prefix in units.items() %}
-    {{ statistic_rows(unit, [prefix ~ 'tp', prefix ~ 'fp', prefix ~ 'fn']) }}
-    {{ 'union all' if not loop.last }}
-{% endfor %}
+with_sentences as not materialized (
+    select * from examples
+    where examples.prediction.sentences is not null
+),
+
+words as (
+    {{ segment_matches('examples', 'words') }}
+),
+
+tokens as (
+    {{ segment_matches('with_tokens', 'tokens') }}
+),
+
+sentences as (
+    {{ segment_matches('with_sentences', 'sentences') }}
+)
+
+{{ match_statistic_rows('words', 'examples') }}
+union all
+{{ match_statistic_rows('tokens', 'with_tokens', 'tokens_') }}
+union all
+{{ match_statistic_rows('sentences', 'with_sentences', 'sentences_') }}
