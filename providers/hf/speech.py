@@ -23,7 +23,7 @@ _LEAST_SECONDS = 0.05
 _DEFAULTS = {"num_beams": 5}
 _DEFAULT_NEW_TOKENS = 256
 # What a clip takes from the budget, besides one token for each tenth of a second.
-_TOKENS_PER_CLIP = 500
+_TOKENS_PER_CLIP = 600
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,6 @@ class SpeechHead(Head[SpeechOptions]):
     declared = SpeechOptions
     architectures = ("CTC", "ConditionalGeneration", "SpeechToText")
     libraries = ("soundfile", "soxr", "tokenizers")
-    budget_factor = 2
 
     def __init__(self, origin: Origin, request: Request) -> None:
         super().__init__(origin, request)
