@@ -95,7 +95,7 @@ _BUILT_IN = (
         (
             *("classification", "languagedetection", "spellcheck", "translation", "summarization"),
             *("ner", "pos", "dependencyparsing", "wordsegmentation", "redaction", "entity_extraction"),
-            *("questionanswering", "imageclassification", "speechrecognition"),
+            *("questionanswering", "imageclassification", "speechrecognition", "parse"),
         ),
         "A model behind any OpenAI-compatible server, as openai:MODEL",
     ),

@@ -1,7 +1,7 @@
 """From `REPO[@REVISION]` or a folder to a fixed revision, and to its files on disk. Imports no torch."""
 
 import json
-import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -12,6 +12,7 @@ from typing import Any
 
 from evallake.ingest.acquisition import content_digest
 from evallake.ingest.errors import InputError
+from evallake.ingest.hub import hub_client
 from evallake.providers.base import ProviderError
 
 # Only files at the top of a repository count. Its folders hold exports and training checkpoints.
@@ -105,14 +106,11 @@ def _matching(folder: Path, patterns: Sequence[str]) -> list[str]:
 @contextmanager
 def _hub(target: str) -> Iterator[Any]:
     """The hub's client with its telemetry off, and its errors turned into ours."""
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    import huggingface_hub
-    from huggingface_hub import constants, errors
+    hub = hub_client()
+    from huggingface_hub import errors
 
-    # The variable is read on import, which the user's own code may have done already.
-    constants.HF_HUB_DISABLE_TELEMETRY = True
     try:
-        yield huggingface_hub
+        yield hub
     except errors.GatedRepoError:
         raise ProviderError(f"{target} is gated. Accept its terms on the hub, then set HF_TOKEN.") from None
     except errors.RevisionNotFoundError:
@@ -123,5 +121,7 @@ def _hub(target: str) -> Iterator[Any]:
         ) from None
     except Exception as error:
         # Which errors the network raises depends on the hub client's version.
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0]
-        raise ProviderError(f"{target} could not be fetched from the hub or its cache. {reason}") from error
+        reason = (str(error).strip() or type(error).__name__).split("\n")[0]
+        # A token that makes an invalid header is quoted in the error.
+        reason = re.sub("Bearer .*", "Bearer [hidden]'). Check HF_TOKEN.", reason)
+        raise ProviderError(f"{target} could not be fetched from the hub or its cache. {reason}") from None

@@ -150,6 +150,10 @@ class Prompted(Served):
 def build(request: Request) -> Provider:
     if not request.target.strip():
         raise InputError("Name the model too, as in openai:gpt-4o-mini.")
+    if request.task == "parse":
+        from evallake.providers.parsers import served
+
+        return served.build(request)
     return Transcriber(request) if request.task == "speechrecognition" else Prompted(request)
 
 

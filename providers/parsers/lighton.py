@@ -75,20 +75,16 @@ class LightOnParser(ImageParser):
             conversation, add_generation_prompt=True, tokenize=True, return_dict=True, return_tensors="pt"
         ).to(device=self.device, dtype=self.model.dtype)
         prompt_length, cap = prompt["input_ids"].shape[1], self.options.max_tokens
-        # One token more tells a page that was cut from one that ended just at the cap.
+        # The token that ends the text is no part of it, so it doesn't count towards the cap.
         tokens = self.model.generate(**prompt, max_new_tokens=cap + 1, do_sample=False)[0, prompt_length:]
+        endings = self.model.generation_config.eos_token_id
+        is_cut = int(tokens[-1]) not in (endings if isinstance(endings, list) else [endings])
         text = self.processor.decode(tokens[:cap], skip_special_tokens=True)
-        details = {
-            "prompt_tokens": prompt_length,
-            "completion_tokens": len(tokens[:cap]),
-            "is_cut": len(tokens) > cap,
-        }
-        if len(tokens) > cap and not self.options.truncate:
+        details = {"prompt_tokens": prompt_length, "completion_tokens": len(tokens), "is_cut": is_cut}
+        if is_cut and not self.options.truncate:
             advice = "Raise --option max_tokens, or score cut pages with --option truncate=true."
-            return Detailed(
-                Failure(f"The text was cut at {cap:,} tokens. {advice}", "rejected"),
-                details | {"reply": text},
-            )
+            failure = Failure(f"The text was cut at {cap:,} tokens. {advice}", "rejected")
+            return Detailed(failure, {**details, "reply": text})
         return Detailed(text, details)
 
     def synchronize(self) -> None:
