@@ -6,15 +6,17 @@ with observed as (
         example_index,
         gold,
         prediction,
-        unnest(observations, recursive := true)
+        unnest(observations) as observation
     from {{ source('lake', 'parse') }}
 ),
 
 paired as (
     select
-        * exclude (gold, prediction),
-        gold[test_number] as test,
-        if(gold[test_number].type = 'baseline', prediction[output_number].text, null) as output
+        run_id,
+        example_index,
+        prediction,
+        unnest(observation),  -- noqa: AL03
+        unnest(gold[observation['test_number']])  -- noqa: AL03
     from observed
 ),
 
@@ -22,32 +24,37 @@ paired as (
 compared as (
     select
         *,
-        if(test.type = 'table', 0.5, 0)::double as least_threshold,
+        if(type = 'table', 0.5, 0)::double as least_threshold,
         list_transform(places, lambda place: list_transform(
             list_filter(place, lambda seen: coalesce(
-                seen.similarity < greatest(
-                    least_threshold, 1::double - test.max_diffs::double / greatest(seen.expected_length, 1)
+                seen['similarity'] < greatest(
+                    least_threshold, 1::double - max_diffs::double / greatest(seen['expected_length'], 1)
                 ),
                 true
             )),
-            lambda seen: seen.part
+            lambda seen: seen['part']
         )) as missed_parts,
         list_filter(missed_parts, lambda parts: not list_contains(parts, 'cell')) as missed_near_cell,
-        list_contains(missed_parts, []::varchar[]) as is_found,
+        list_contains(missed_parts, []::varchar[]) as is_found
+    from paired
+),
+
+-- Baseline tests read the output itself, in these forms.
+spelled as (
+    select
+        *,
+        if(type = 'baseline', prediction[output_number]['text'], null) as output,
         -- Python's `\s`, which RE2's is not.
         regexp_replace(output, '[\t-\r\x1c-\x1f\x85\pZ]+', ' ', 'g') as collapsed,
-        if(
-            test.max_length_skips_image_alt_tags,
-            regexp_replace(output, '!\[[^\r\n]*?\]\([^\r\n]*?\)', '', 'g'),
-            output
-        ) as counted
-    from paired
+        regexp_replace(output, '!\[[^\r\n]*?\]\([^\r\n]*?\)', '', 'g') as without_images,
+        if(max_length_skips_image_alt_tags, without_images, output) as counted
+    from compared
 ),
 
 judged as (
     select
         *,
-        case test.type
+        case type
             when 'present' then case when not is_found then 'text_not_found' end
             when 'absent' then case when is_found then 'text_found' end
             when 'order'
@@ -72,27 +79,30 @@ judged as (
                     else 'equation_not_found'
                 end
             when 'format'
-                then case when candidates = 0 then 'no_such_format' when not is_found then 'text_not_found' end
+                then case
+                    when candidates = 0 then 'no_such_format'
+                    when not is_found then 'text_not_found'
+                end
             when 'footnote'
                 then case when candidates = 0 then 'no_marker' else 'wrong_' || missed_parts[1][1] end
             when 'baseline'
                 then case
-                    when test.max_length is not null
+                    when max_length is not null
                         then case
-                            when length(regexp_replace(counted, '[^\pL\pN]+', '', 'g')) > test.max_length
+                            when length(regexp_replace(counted, '[^\pL\pN]+', '', 'g')) > max_length
                                 then 'not_blank'
                         end
                     when not regexp_matches(output, '[\pL\pN]') then 'blank'
                     {% for size in range(1, 6) %}
                         when
-                            length(collapsed) >= {{ size }} * (test.max_repeats::bigint + 1)
+                            length(collapsed) >= {{ size }} * (max_repeats::bigint + 1)
                             and ends_with(collapsed, repeat(
-                                right(collapsed, {{ size }}), least(test.max_repeats, length(collapsed)) + 1
+                                right(collapsed, {{ size }}), least(max_repeats, length(collapsed)) + 1
                             ))
                             then 'ends_in_repeats'
                     {% endfor %}
                     when
-                        test.check_disallowed_characters
+                        check_disallowed_characters
                         and regexp_matches(
                             output,
                             '[\x{4E00}-\x{9FFF}\x{3040}-\x{30FF}'
@@ -101,7 +111,7 @@ judged as (
                         then 'disallowed_character'
                 end
         end as official_reason
-    from compared
+    from spelled
 )
 
 select
@@ -111,5 +121,5 @@ select
     output_number,
     official_reason,
     -- The similarity is symmetric, so officially any scrap of the text passes for all of it.
-    test.type = 'present' and output_length < places[1][1].expected_length - test.max_diffs as is_too_short
+    type = 'present' and output_length < places[1][1]['expected_length'] - max_diffs as is_too_short
 from judged

@@ -16,7 +16,7 @@ types as (
 ),
 
 -- A split and a type are sets of tests, not of PDFs: a PDF's automatic baseline is in a split of its own.
-groups as (
+grouped as (
     select * from splits
     where slice_by not in ('split', 'type')
     union all
@@ -31,16 +31,23 @@ groups as (
 ),
 
 -- A group with nothing but unsupported tests has no rate, and stays out of the mean.
+rated as (
+    select
+        *,
+        {{ ratio('passed', 'passed + failed') }} as rate,
+        {{ ratio('official_passed', 'passed + failed') }} as official_rate
+    from grouped
+),
+
 rates as (
     select
         {{ grain() }},
         {% for outcome in outcomes %}
-            sum(groups.{{ outcome }}) as {{ outcome }},
+            sum({{ outcome }}) as {{ outcome }},
         {% endfor %}
-        avg({{ ratio('groups.passed', 'groups.passed + groups.failed') }} order by class) as pass_rate,
-        avg({{ ratio('groups.official_passed', 'groups.passed + groups.failed') }} order by class)
-            as official_pass_rate
-    from groups
+        avg(rate order by class) as pass_rate,
+        avg(official_rate order by class) as official_pass_rate
+    from rated
     group by {{ grain() }}
 )
 

@@ -9,10 +9,10 @@ with tests as (
         select
             run_id,
             example_index,
-            {{ class }},
             {% for outcome in outcomes %}
-                count_if({{ outcome }}) as {{ class }}_{{ outcome }}{{ ',' if not loop.last }}
+                count_if({{ outcome }}) as {{ class }}_{{ outcome }},
             {% endfor %}
+            {{ class }}
         from tests
         group by run_id, example_index, {{ class }}
     ),

@@ -15,21 +15,28 @@ with tests as (
 -- Start from the tests: one with no output must fail, even if it asks for something to be absent.
 attempts as (
     select
-        run_id,
-        example_index,
-        test_number,
-        tests.test.id as test_id,
-        tests.test.split as split,
-        tests.test.type as type,
+        tests.run_id,
+        tests.example_index,
+        tests.test_number,
+        tests.test['id'] as test_id,
+        tests.test['split'] as split,
+        tests.test['type'] as type,
         tests.failure,
-        output_number,
-        official_reason,
-        output_number is not null and tests.test.type = 'math' and tests.math != 'rendered' as is_unsupported,
+        tried.output_number,
+        tried.official_reason,
+        tried.output_number is not null
+        and tests.test['type'] = 'math'
+        and tests.math != 'rendered' as is_unsupported,
         coalesce(
-            official_reason, case when is_too_short and tests.short_output = 'fail' then 'output_too_short' end
+            tried.official_reason,
+            case when tried.is_too_short and tests.short_output = 'fail' then 'output_too_short' end
         ) as repeat_reason
     from tests
-    left join {{ ref('parse_attempts') }} using (run_id, example_index, test_number)
+    left join {{ ref('parse_attempts') }} as tried
+        on
+            tests.run_id = tried.run_id
+            and tests.example_index = tried.example_index
+            and tests.test_number = tried.test_number
 )
 
 select
