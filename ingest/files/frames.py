@@ -115,9 +115,8 @@ def _from_hugging_face(name: str, dataset: Any) -> Sheet:
         raise InputError(f"{name} holds several splits ({', '.join(map(str, dataset))}). Pass one of them.")
     table, features = _sheet(name, dataset.with_format("arrow")[:]).table, dataset.features
     columns = {title: _named(table[title].combine_chunks(), features[title]) for title in table.column_names}
-    classes = {
-        title: _class_names(features[title]) for title in columns if hasattr(features[title], "int2str")
-    }
+    labels = {title: getattr(features[title], "feature", features[title]) for title in columns}
+    classes = {title: _class_names(label) for title, label in labels.items() if hasattr(label, "int2str")}
     return Sheet(name, pa.table(columns), class_names=classes)
 
 

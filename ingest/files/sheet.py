@@ -38,7 +38,7 @@ class Sheet:
     place: Callable[[int], str] = lambda index: f"row {index + 1}"
     # The data gave its values no name, as a file of lines does. They are in the column VALUE.
     unnamed: bool = False
-    # For a column that was a Hugging Face ClassLabel, the names of its classes in order.
+    # For a column that was a Hugging Face ClassLabel, or a list of them, the names of its classes in order.
     class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # Numbers stand as text, as in a CSV file.
     untyped: bool = False

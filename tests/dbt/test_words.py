@@ -9,7 +9,7 @@ from sklearn.metrics import accuracy_score, precision_recall_fscore_support
 from udtools import udeval
 
 from evallake import evaluate
-from evallake.ingest.readers.tokens import alignment
+from evallake.ingest.files import blocks
 from tests.treebanks import conllu, split_and_unsplit
 
 LETTERS = 'aAbİiΣσς😀#"\u0301\u2028'
@@ -157,8 +157,10 @@ def random_sentence(dice, tokens):
     for token in tokens:
         spaced = token[0] + dice.choice(["", "", "", " ", "\u3000"]) + token[1:]
         words = [spaced]
-        if dice.random() < 0.3:
-            words = dice.choices([token[0], token[-1], token.upper(), "a"], k=dice.randint(2, 3))
+        # Most tokens are split the same way on both sides.
+        own = dice if dice.random() < 0.3 else random.Random(token)
+        if own.random() < 0.4:
+            words = own.choices([token[0], token[-1], token.upper(), "a"], k=own.randint(2, 3))
             rows.append((f"{count + 1}-{count + len(words)}", spaced))
         for word in words:
             count += 1
@@ -171,7 +173,7 @@ def random_sentence(dice, tokens):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_random_treebanks_equal_the_ud_scorer(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr(alignment, "_WINDOW_SENTENCES", 20)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 20_000)
     dice = random.Random(seed)
     text = "".join(dice.choices(LETTERS[: dice.choice([3, len(LETTERS)])], k=4000))
     token_ends = set(dice.sample(range(len(text)), len(text) // 2))

@@ -5,10 +5,10 @@ Around multiword tokens, words pair by the longest common subsequence of their l
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,11 +25,8 @@ from evallake.ingest.readers.tokens.arrays import (
     shifted,
     whole,
 )
-from evallake.ingest.readers.tokens.conllu import IS_PART, PARTS, SPELLING, WIDTHS
-
-_WINDOW_SENTENCES = 4000
-# The subsequence of one stretch takes time and memory in proportion to the product of its two word counts.
-MAX_STRETCH_CELLS = 4_000_000
+from evallake.ingest.readers.tokens.conllu import IS_PART, LINE, PARTS, SPELLING, WIDTHS
+from evallake.ingest.readers.tokens.multiwords import Word, walk
 
 
 @dataclass(frozen=True)
@@ -50,6 +47,27 @@ class Words:
 
     def span_keys(self) -> pa.Array:
         return pc.if_else(self.is_part, None, pc.add(pc.shift_left(self.starts, 32), self.ends))
+
+    @cached_property
+    def openers(self) -> pa.Array:
+        """For each word, the index of its token's first word."""
+        is_later = pc.and_(self.is_part, pc.equal(self.starts, shifted(self.starts, -1)))
+        return pc.fill_null_forward(pc.if_else(is_later, None, pa.arange(0, len(self.starts))))
+
+    @cached_property
+    def part_numbers(self) -> pa.Array:
+        """From 1 within a multiword token, and 0 for any other word."""
+        return pc.if_else(self.is_part, pc.subtract(pa.arange(1, len(self.starts) + 1), self.openers), 0)
+
+    def multiword_tokens(self) -> tuple[pa.Array, pa.Array]:
+        """The index of each one's first word, and a text that holds its offsets and its words."""
+        is_first = pc.equal(self.part_numbers, 1)
+        firsts = pc.indices_nonzero(is_first).cast(pa.int64())
+        offsets = pc.indices_nonzero(pa.concat_arrays([is_first.filter(self.is_part), pa.array([True])]))
+        ends = (side.take(firsts).cast(pa.string()) for side in (self.starts, self.ends))
+        return firsts, pc.binary_join_element_wise(
+            *ends, pc.binary_join(grouped(offsets, self.parts), "\t"), "\t"
+        )
 
 
 @dataclass(frozen=True)
@@ -74,7 +92,7 @@ class Window:
     @cached_property
     def gold_partners(self) -> pa.Array:
         """For each of the system's words, the index of the gold's."""
-        return pc.inverse_permutation(self.partners, max_index=len(self.system_words.starts) - 1)
+        return inverted(self.partners, len(self.system_words.starts))
 
     def arrangement(self) -> pa.Array:
         """For each gold sentence, indices of the system's words.
@@ -95,152 +113,99 @@ def sentence_bounds(sentences: pa.Table) -> pa.Array:
     return running_total(whole(pc.utf8_length(sentences[SPELLING])))
 
 
-def windows(gold: Sheet, system: Sheet) -> Iterator[Window]:
-    """The two treebanks in pieces that can be aligned apart, which keeps memory flat."""
-    gold_start = system_start = 0
-    for gold_end, system_end in _cuts(gold.table, system.table):
-        window = Window(gold.table[gold_start:gold_end], system.table[system_start:system_end])
-        _check_text(window, (gold, gold_start), (system, system_start))
-        yield window
-        gold_start, system_start = gold_end, system_end
+def windows(gold: Sheet, name: str, blocks: Iterable[pa.Table]) -> Iterator[Window]:
+    """The gold and the blocks of the system's file in pieces that align apart, which keeps memory flat."""
+    bounds, start, pending = sentence_bounds(gold.table), 0, []
+
+    def checked(window: Window) -> Window:
+        if problem := _find_difference(window, gold.name, name):
+            raise InputError(
+                f"The two files don't hold the same text: {problem}. "
+                "Sentences and tokens may differ, but the characters must not."
+            )
+        return window
+
+    for block in blocks:
+        system = pa.concat_tables([*pending, block])
+        reach = bounds[start].as_py() + sentence_bounds(system)[-1].as_py()
+        end = bisect_right(bounds, reach, key=lambda bound: bound.as_py()) - 1
+        rows, system_rows = _last_cut(gold.table.slice(start, end - start), system)
+        if rows:
+            yield checked(Window(gold.table.slice(start, rows), system.slice(0, system_rows)))
+        start, pending = start + rows, [system.slice(system_rows)]
+    if start < len(gold) or len(pending[0]):
+        yield checked(Window(gold.table.slice(start), pending[0]))
 
 
-def _cuts(gold: pa.Table, system: pa.Table) -> Iterator[tuple[int, int]]:
-    """Rows before which both files end a sentence with the same ordinary word. No stretch runs across one."""
-    matches = pc.index_in(_ending_keys(gold), value_set=_ending_keys(system), skip_nulls=True)[:-1]
-    matches = pc.if_else(pc.less(matches, len(system) - 1), matches, None)
-    rows, start = pc.indices_nonzero(matches.is_valid()), 0
-    for row, match in zip(rows.to_pylist(), matches.drop_null().to_pylist(), strict=True):
-        if row - start >= _WINDOW_SENTENCES:
-            yield row + 1, match + 1
-            start = row
-    yield len(gold), len(system)
+def _last_cut(gold: pa.Table, system: pa.Table) -> tuple[int, int]:
+    """How many rows of each end with the same ordinary word. No multiword token reaches past one."""
+    matches = pc.index_in(_ending_keys(gold), value_set=_ending_keys(system), skip_nulls=True)
+    rows = pc.indices_nonzero(matches.is_valid())
+    return (rows[-1].as_py() + 1, matches[rows[-1].as_py()].as_py() + 1) if len(rows) else (0, 0)
 
 
 def _ending_keys(sentences: pa.Table) -> pa.Array:
-    widths, is_part = [], []
-    for batch in sentences.select([WIDTHS, IS_PART]).to_batches():
-        last_words = pc.subtract(running_total(lengths(batch[WIDTHS]))[1:], 1)
-        widths.append(items(batch[WIDTHS]).take(last_words))
-        is_part.append(items(batch[IS_PART]).take(last_words))
-    keys = pc.add(pc.shift_left(sentence_bounds(sentences)[1:], 31), pa.concat_arrays(widths))
-    return pc.if_else(pa.concat_arrays(is_part), None, keys)
+    last_words = pc.subtract(running_total(lengths(sentences[WIDTHS]))[1:], 1)
+    keys = pc.add(
+        pc.shift_left(sentence_bounds(sentences)[1:], 31), items(sentences[WIDTHS]).take(last_words)
+    )
+    return pc.if_else(items(sentences[IS_PART]).take(last_words), None, keys)
 
 
-def _check_text(window: Window, *sides: tuple[Sheet, int]) -> None:
+def _find_difference(window: Window, *names: str) -> str | None:
     tables = window.gold, window.system
     texts = [concatenated(table[SPELLING]) for table in tables]
     if texts[0] == texts[1]:
-        return
-    offset = len(os.path.commonprefix(texts))  # noqa: RUF071 - these are texts, not paths
-    found = []
-    for (sheet, first_row), table, text in zip(sides, tables, texts, strict=True):
-        row = min(count_below(sentence_bounds(table)[1:], pa.array([offset + 1]))[0].as_py(), len(table) - 1)
-        rest = f'goes on with "{text[offset : offset + 20]}"' if offset < len(text) else "ends"
-        found.append(f"{sheet.name} {rest} in the sentence at {sheet.place(first_row + row)}")
-    raise InputError(
-        f"The two files don't hold the same text: {found[0]}, but {found[1]}. "
-        "Sentences and tokens may differ, but the characters must not."
-    )
+        return None
+    offset, found = len(os.path.commonprefix(texts)), []  # noqa: RUF071 - these are texts, not paths
+    for name, table, text in zip(names, tables, texts, strict=True):
+        if offset == len(text):
+            found.append(f"{name} ends")
+            continue
+        row = count_below(sentence_bounds(table)[1:], pa.array([offset + 1]))[0].as_py()
+        found.append(
+            f'{name} goes on with "{text[offset : offset + 20]}" in the sentence at line {table[LINE][row]}'
+        )
+    return ", but ".join(found)
 
 
 def find_partners(gold: Words, system: Words, text: str) -> pa.Array:
     """For each of the gold's words, the index of the system's, or null."""
-    gold_keys, system_keys = gold.span_keys(), system.span_keys()
-    if gold == system:
-        return pa.arange(0, len(gold_keys))
-    partners = pc.index_in(gold_keys, value_set=system_keys, skip_nulls=True).cast(pa.int64())
+    partners = pc.index_in(gold.span_keys(), value_set=system.span_keys(), skip_nulls=True).cast(pa.int64())
     if not gold.is_part.true_count and not system.is_part.true_count:
         return partners
-    # Words with equal spans always pair, and end any stretch. One of each run of them is enough to do that.
-    is_paired = partners.is_valid(), pc.is_in(system_keys, value_set=gold_keys, skip_nulls=True)
-    is_walked = [pc.invert(pc.and_(mask, shifted(mask, True))) for mask in is_paired]
-    walked = _walk(_listed(gold, is_walked[0], text), _listed(system, is_walked[1], text))
-    found = pc.indices_nonzero(is_walked[1]).cast(pa.int64()).take(pa.array(walked, pa.int64()))
-    return pc.replace_with_mask(partners, is_walked[0], found)
+    partners = pc.coalesce(partners, _partners_of_equal_tokens(gold, system))
+    # Equal tokens end any stretch, so only the first of each run of them needs to be looked at again.
+    gold_walked = _needs_walk(gold, partners)
+    system_walked = _needs_walk(system, inverted(partners, len(system.starts)))
+    walked = walk(_listed(gold, gold_walked, text), _listed(system, system_walked, text))
+    found = pc.indices_nonzero(system_walked).cast(pa.int64()).take(pa.array(walked, pa.int64()))
+    return pc.replace_with_mask(partners, gold_walked, found)
 
 
-class _Word(NamedTuple):
-    start: int
-    end: int
-    is_part: bool
-    form: str
+def inverted(partners: pa.Array, count: int) -> pa.Array:
+    """For each of the system's `count` words, the index of the gold's."""
+    return pc.inverse_permutation(partners, max_index=count - 1) if count else partners[:0]
 
 
-def _listed(words: Words, is_kept: pa.Array, text: str) -> list[_Word]:
-    parts = iter(words.parts.to_pylist())
+def _partners_of_equal_tokens(gold: Words, system: Words) -> pa.Array:
+    """For the words of multiword tokens that both sides have split alike."""
+    (firsts, tokens), (system_firsts, system_tokens) = gold.multiword_tokens(), system.multiword_tokens()
+    partners = system_firsts.take(pc.index_in(tokens, value_set=system_tokens))
+    return pc.add(
+        partners.take(pc.index_in(gold.openers, value_set=firsts)), pc.subtract(gold.part_numbers, 1)
+    )
+
+
+def _needs_walk(words: Words, partners: pa.Array) -> pa.Array:
+    is_paired = partners.is_valid()
+    return pc.invert(pc.and_(is_paired, shifted(is_paired, True))).take(words.openers)
+
+
+def _listed(words: Words, is_kept: pa.Array, text: str) -> list[Word]:
+    parts = iter(words.parts.filter(is_kept.filter(words.is_part)).to_pylist())
     columns = (column.filter(is_kept).to_pylist() for column in (words.starts, words.ends, words.is_part))
     return [
-        _Word(start, end, is_part, (next(parts) if is_part else text[start:end]).lower())
+        Word(start, end, is_part, (next(parts) if is_part else text[start:end]).lower())
         for start, end, is_part in zip(*columns, strict=True)
     ]
-
-
-def _walk(gold: Sequence[_Word], system: Sequence[_Word]) -> list[int | None]:
-    partners: list[int | None] = [None] * len(gold)
-    g = s = 0
-    while g < len(gold) and s < len(system):
-        if gold[g].is_part or system[s].is_part:
-            ours, theirs = _stretch(gold, system, g, s)
-            forms = [gold[at].form for at in ours], [system[at].form for at in theirs]
-            for i, j in _common_subsequence(*forms):
-                partners[ours[i]] = theirs[j]
-            g, s = ours.stop, theirs.stop
-        elif gold[g][:2] == system[s][:2]:
-            partners[g] = s
-            g, s = g + 1, s + 1
-        elif gold[g].start <= system[s].start:
-            g += 1
-        else:
-            s += 1
-    return partners
-
-
-def _stretch(gold: Sequence[_Word], system: Sequence[_Word], g: int, s: int) -> tuple[range, range]:
-    """The words of each side up to where no multiword token is left open."""
-    end = gold[g].end if gold[g].is_part else system[s].end
-    if gold[g].is_part:
-        s += not system[s].is_part and system[s].start < gold[g].start
-    else:
-        g += gold[g].start < system[s].start
-    first_g, first_s = g, s
-    while _is_within(gold, g, end) or _is_within(system, s, end):
-        if g < len(gold) and (s == len(system) or gold[g].start <= system[s].start):
-            word, g = gold[g], g + 1
-        else:
-            word, s = system[s], s + 1
-        if word.is_part:
-            end = max(end, word.end)
-    return range(first_g, g), range(first_s, s)
-
-
-def _is_within(words: Sequence[_Word], index: int, end: int) -> bool:
-    if index == len(words):
-        return False
-    return words[index].start < end if words[index].is_part else words[index].end <= end
-
-
-def _common_subsequence(ours: list[str], theirs: list[str]) -> Iterator[tuple[int, int]]:
-    """Pairs of indices. Where either word could be left out, it is the gold's."""
-    if ours == theirs:
-        yield from ((index, index) for index in range(len(ours)))
-        return
-    if len(ours) * len(theirs) > MAX_STRETCH_CELLS:
-        raise InputError(
-            f'From "{ours[0][:20]}" on, multiword tokens overlap without a break for {len(ours):,} words of the '
-            f"gold and {len(theirs):,} of the system, which is past the limit for aligning them."
-        )
-    longest = [[0] * (len(theirs) + 1) for _ in range(len(ours) + 1)]
-    for i in reversed(range(len(ours))):
-        row, below = longest[i], longest[i + 1]
-        for j in reversed(range(len(theirs))):
-            row[j] = below[j + 1] + 1 if ours[i] == theirs[j] else max(below[j], row[j + 1])
-    i = j = 0
-    while i < len(ours) and j < len(theirs):
-        if ours[i] == theirs[j]:
-            yield i, j
-            i, j = i + 1, j + 1
-        elif longest[i][j] == longest[i + 1][j]:
-            i += 1
-        else:
-            j += 1

@@ -6,7 +6,15 @@ import pyarrow.compute as pc
 from evallake.ingest.files.cells import Column, first_true, to_strings
 from evallake.ingest.files.sheet import Sheet, match_name
 from evallake.ingest.readers.tokens.alignment import Window
-from evallake.ingest.readers.tokens.arrays import items, lengths, like, running_total, spread, whole
+from evallake.ingest.readers.tokens.arrays import (
+    items,
+    lengths,
+    like,
+    map_items,
+    running_total,
+    spread,
+    whole,
+)
 from evallake.ingest.readers.tokens.base import OUTPUT_NAME, TokenReader
 from evallake.ingest.readers.tokens.conllu import Treebank
 from evallake.ingest.readers.tokens.sentences import (
@@ -28,7 +36,15 @@ class ArcReader(TokenReader):
     treebank_fields = ("head", "deprel")
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
-        return _read_arcs(sheet, column, sheet.find(*_RELATION_NAMES), 'a column "deprel"')
+        arcs = _read_arcs(sheet, column, sheet.find(*_RELATION_NAMES), 'a column "deprel"')
+        return map_items(arcs, self._renamed) if self.columns.label_map else arcs
+
+    def _renamed(self, arcs: pa.Array) -> pa.Array:
+        renames, labels = self.columns.label_map, arcs.field("label")
+        renamed = pa.array(renames.values()).take(pc.index_in(labels, value_set=pa.array(renames)))
+        return pa.StructArray.from_arrays(
+            [arcs.field("head"), pc.coalesce(renamed, labels)], fields=list(ARC)
+        )
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
         if sheet.name == OUTPUT_NAME:
@@ -42,11 +58,11 @@ class ArcReader(TokenReader):
 
     def _relation_column(self, sheet: Sheet, heads: str) -> str | None:
         """Unless it is named, `deprel` goes only with a column called as the gold's is: else it is the gold's."""
-        if self.columns.predicted_label:
+        if self.columns.predicted_label and not isinstance(sheet, Treebank):
             return sheet.require(self.columns.predicted_label, flag="--predicted-label-col")
         return sheet.find(*_RELATION_NAMES) if match_name(("head", "heads"), [heads]) else None
 
-    def aligned_values(self, window: Window, column: str) -> pa.Array:
+    def aligned_values(self, window: Window) -> pa.Array:
         indices = window.arrangement()
         arcs = whole(window.system["head"])
         heads = items(arcs)
@@ -60,7 +76,7 @@ class ArcReader(TokenReader):
         numbers = pc.subtract(pc.add(partners, 1), spread(indices, running_total(counts)))
         is_inside = pc.and_(pc.greater(numbers, 0), pc.less_equal(numbers, spread(indices, counts)))
         numbers = pc.if_else(is_root.take(chosen), 0, pc.if_else(is_inside, numbers, None))
-        labels = items(window.system[self.columns.predicted_label or "deprel"]).take(chosen)
+        labels = items(window.system["deprel"]).take(chosen)
         fields = [numbers.cast(pa.int32()), labels]
         return like(indices, pa.StructArray.from_arrays(fields, fields=list(ARC), mask=chosen.is_null()))
 

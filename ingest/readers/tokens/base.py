@@ -15,7 +15,7 @@ from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Examples, Predictions, Reader, Role
 from evallake.ingest.readers.tokens.alignment import Window, windows
 from evallake.ingest.readers.tokens.conll import ConllSheet, find_shape, read_conll
-from evallake.ingest.readers.tokens.conllu import Treebank, is_conllu, read_conllu
+from evallake.ingest.readers.tokens.conllu import Treebank, conllu_blocks, is_conllu, read_conllu
 from evallake.ingest.readers.tokens.sentences import (
     SENTENCE_ID_NAMES,
     STRINGS,
@@ -26,6 +26,7 @@ from evallake.ingest.readers.tokens.sentences import (
     find_sentence_column,
     gather_sentences,
     has_token_rows,
+    with_first_values,
 )
 
 OUTPUT_NAME = "the provider's output"
@@ -34,10 +35,13 @@ _TOKEN_LIST_NAMES = ("tokens", "words", *TOKEN_NAMES)
 
 class TokenReader(Reader):
     input_type = STRINGS
+    input_columns = 'a column "tokens". Name it with --text-col'
     text_names = (*_TOKEN_LIST_NAMES, "text", "sentence")
     prediction_names = ("prediction", "predictions", "predicted", "pred")
     # The fields of CoNLL-U that are scored, of which the first is the label.
     treebank_fields: ClassVar[tuple[str, ...]] = ()
+    # The field or comment of CoNLL-U that a provider is given.
+    treebank_input: ClassVar[str] = "form"
     aligns_treebanks: ClassVar[bool] = True
     # Whether a file without a header has a sentence on each line rather than CoNLL's columns.
     lines_hold_sentences: ClassVar[bool] = False
@@ -49,7 +53,7 @@ class TokenReader(Reader):
             raise sheet.error(*misfit)
         return values
 
-    def aligned_values(self, window: Window, column: str) -> pa.Array:
+    def aligned_values(self, window: Window) -> pa.Array:
         """For each gold sentence of the window, what a system with tokens of its own predicted."""
         raise NotImplementedError
 
@@ -57,25 +61,24 @@ class TokenReader(Reader):
         expected = self.expected_names()
         head = head_lines(source)
         if is_conllu(source, head):
-            return read_conllu(source, self.treebank_columns(role))
-        shape = None if source.suffix == ".csv" or self.lines_hold_sentences else find_shape(head, expected)
-        sheet = read_conll(source, shape) if shape else source.sheet(expected)
-        return sheet if shape else self._with_sentence_rows(sheet, role)
+            names = self.columns
+            others = filter(None, [names.id, names.text, *names.by] if role == "gold" else [])
+            predicted = self.scored_fields("prediction") if self.predictions_from == "gold" else ()
+            return read_conllu(source, [self.treebank_input, *self.scored_fields(role), *predicted, *others])
+        if (
+            source.suffix != ".csv"
+            and not self.lines_hold_sentences
+            and (shape := find_shape(head, expected))
+        ):
+            return with_first_values(read_conll(source, shape), [self.columns.id, *self.columns.by])
+        return self._with_sentence_rows(source.sheet(expected), role)
 
     def expected_names(self) -> list[str]:
-        names = self.columns
-        chosen = (names.id, names.text, names.label, names.prediction, names.predicted_label)
-        usual = (*self.id_names, *self.text_names, *self.label_names, *self.prediction_names)
-        return [*filter(None, chosen), *usual, *SENTENCE_ID_NAMES]
+        return [*super().expected_names(), *filter(None, [self.columns.predicted_label]), *SENTENCE_ID_NAMES]
 
-    def treebank_columns(self, role: Role) -> list[str]:
-        names = self.columns
-        if role == "gold":
-            scored, others = names.label, ["form", names.id, names.text, *names.by]
-        else:
-            scored, others = names.prediction or names.label, [names.predicted_label]
-        first, *rest = self.treebank_fields
-        return [scored or first, *rest, *filter(None, others)]
+    def scored_fields(self, role: Role) -> tuple[str, ...]:
+        """The fields of CoNLL-U that hold the gold or the prediction."""
+        return self.treebank_fields
 
     def _with_sentence_rows(self, sheet: Sheet, role: Role) -> Sheet:
         """A table with a token in each row is gathered into sentences."""
@@ -93,8 +96,8 @@ class TokenReader(Reader):
         """Refuse a table whose rows seem to be single tokens, if they can't be scored out of their sentence."""
 
     def required_column(self, sheet: Sheet, chosen: str | None, usual: Sequence[str], flag: str) -> str:
-        if isinstance(sheet, Treebank) and not chosen:
-            return self.treebank_fields[0]
+        if isinstance(sheet, Treebank):
+            return self.scored_fields("gold" if flag == "--label-col" else "prediction")[0]
         if isinstance(sheet, ConllSheet) and sheet.numbered and not chosen:
             has_both = flag == "--label-col" and self.predictions_from == "gold" and len(sheet.numbered) > 1
             return sheet.numbered[-2 if has_both else -1]
@@ -104,6 +107,12 @@ class TokenReader(Reader):
         if self.predictions_from == "gold" and not self.columns.prediction and _lacks_predictions(sheet):
             raise InputError(f"{sheet.name} holds only the gold. Give the predictions with --pred.")
         return self.with_checked_inputs(super().examples_from(sheet))
+
+    def unlabelled(self, source: Source) -> Examples:
+        examples = super().unlabelled(source)
+        if isinstance(sheet := examples.sheet, ConllSheet) and len(sheet.numbered) == 1:
+            return replace(examples, inputs=sheet.table[sheet.numbered[0]])
+        return examples
 
     def input_values(self, sheet: Sheet) -> Column | None:
         column = self._token_column(sheet) if not self.columns.text else None
@@ -141,25 +150,26 @@ class TokenReader(Reader):
         )
 
     def predictions(self, source: Source | None, examples: Examples) -> Predictions:
-        sheet = examples.sheet if source is None else self._predicted_sheet(source, examples)
+        has_treebank = self.aligns_treebanks and isinstance(examples.sheet, Treebank)
+        if source is not None and has_treebank and is_conllu(source, head_lines(source)):
+            return self._aligned_predictions(source, examples)
+        sheet = examples.sheet if source is None else self.sheet(source, "prediction")
         if not len(sheet):
             raise InputError(f"{sheet.name} holds no predictions.")
         column = self.prediction_column(sheet, examples)
         scored = self.scored_columns(sheet, column)
         if source is None:
             return Predictions(self.fitted_values(sheet, column, examples), scored)
-        if self.aligns_treebanks and isinstance(sheet, Treebank) and isinstance(examples.sheet, Treebank):
-            pieces = [self.aligned_values(window, column) for window in windows(examples.sheet, sheet)]
-            return Predictions(pa.chunked_array(pieces, self.prediction_type), scored)
         rows, notes = self.pair(examples, sheet)
         sheet = sheet if rows is None else sheet.take(rows)
         values = self.fitted_values(sheet, column, examples)
         return Predictions(values, scored, notes | self._token_notes(examples, sheet, column))
 
-    def _predicted_sheet(self, source: Source, examples: Examples) -> Sheet:
-        if not isinstance(examples.sheet, Treebank) and is_conllu(source, head_lines(source)):
-            return read_conllu(source, ["form", *self.treebank_columns("prediction")])
-        return self.sheet(source, "prediction")
+    def _aligned_predictions(self, source: Source, examples: Examples) -> Predictions:
+        fields = self.scored_fields("prediction")
+        blocks = conllu_blocks(source, fields)
+        pieces = [self.aligned_values(window) for window in windows(examples.sheet, source.name, blocks)]
+        return Predictions(pa.chunked_array(pieces, self.prediction_type), fields)
 
     def scored_columns(self, sheet: Sheet, column: str) -> tuple[str, ...]:
         return (f"column {column}",) if isinstance(sheet, ConllSheet) and sheet.numbered else (column,)
@@ -167,10 +177,10 @@ class TokenReader(Reader):
     def prediction_column(self, sheet: Sheet, examples: Examples) -> str:
         chosen, label = self.columns.prediction, self.columns.label
         if isinstance(sheet, Treebank):
-            return self.required_column(sheet, chosen or (label and sheet.find(label)), (), "--predicted-col")
+            return self.scored_fields("prediction")[0]
         if not isinstance(sheet, ConllSheet) or not sheet.numbered:
             return super().prediction_column(sheet, examples)
-        is_alike = sheet is not examples.sheet and sheet.table.schema == examples.sheet.table.schema
+        is_alike = sheet is not examples.sheet and sheet.numbered == getattr(examples.sheet, "numbered", ())
         if is_alike and label and not chosen and label != sheet.numbered[-1]:
             raise InputError(
                 f"The predictions in {sheet.name} may be its column {label}, as the gold is, or its last. "
@@ -193,6 +203,8 @@ class TokenReader(Reader):
 
     def _token_notes(self, examples: Examples, sheet: Sheet, scored: str) -> dict[str, int]:
         column = self._token_column(sheet)
+        if self.columns.text and sheet.table.num_columns >= examples.sheet.table.num_columns:
+            column = sheet.find(self.columns.text)
         if examples.inputs is None or examples.inputs.type != STRINGS or column in (None, scored):
             return {}
         return {"differing_tokens": count_differing(examples.inputs, as_string_lists(sheet, str(column)))}

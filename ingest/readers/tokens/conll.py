@@ -15,7 +15,7 @@ from evallake.ingest.files import limits
 from evallake.ingest.files.blocks import Block, paragraph_blocks
 from evallake.ingest.files.cells import first_true
 from evallake.ingest.files.content import split_lines
-from evallake.ingest.files.header import known_names
+from evallake.ingest.files.header import HEAD_ROWS, known_names
 from evallake.ingest.files.source import Source
 from evallake.ingest.parallel import threaded_map, usable_cores
 from evallake.ingest.readers.tokens.arrays import grouped, running_total, shifted, whole
@@ -26,6 +26,7 @@ _DOCUMENT_START = "-DOCSTART-"
 # A token may be "#" too, so any other line that starts with one is a comment only if it lacks the columns.
 _COMMENT = r"^# (\S+( id)? = |id \S+\s)"
 _LOOSE_COMMENT = r"^#[ \t]."
+_OPENS_JSON = r"""\s*([\[{]\s*$|(\[\s*)?\{\s*"[^"]*"\s*:|\[+\s*(['"])[^'"]*\3\s*[,\]])"""
 
 
 @dataclass(frozen=True)
@@ -46,13 +47,16 @@ def find_shape(head: Sequence[str], expected: Sequence[str]) -> Shape | None:
     """The columns of a file that starts with these lines, or None if it has a sentence on each line."""
     numbers = [number for number, line in enumerate(head, 1) if _is_token_line(line)]
     rows = [_cells(head[number - 1]) for number in numbers]
-    if not rows or re.match(r'\s*(\[\s*)?(\{\s*"[^"]*"\s*:|\{\s*$|\[\s*"[^"]*"\s*[,\]])', "".join(head[:3])):
+    if not rows or re.match(_OPENS_JSON, head[numbers[0] - 1]):
         return None
-    has_breaks = any(not line.strip() for line in head[numbers[0] : numbers[-1]])
-    separator = "\t" if "\t" in head[numbers[0] - 1] else " "
-    if _is_header(rows[0], expected):
-        has_tokens = known_names(rows[0], TOKEN_NAMES)
-        return Shape(separator, tuple(rows[0]), numbers[0]) if has_breaks and has_tokens else None
+    header = _find_header(rows, expected)
+    first = numbers[header or 0]
+    has_breaks = any(not line.strip() for line in head[first + (header is not None) : numbers[-1]])
+    separator = "\t" if sum("\t" in head[number - 1] for number in numbers) * 2 > len(numbers) else " "
+    if header is not None:
+        names = tuple(rows[header])
+        is_conll = has_breaks and known_names(names, TOKEN_NAMES) and len(set(names)) == len(names)
+        return Shape(separator, names, first) if is_conll else None
     if not has_breaks and _are_sentences(rows):
         return None
     width = Counter(map(len, rows)).most_common(1)[0][0]
@@ -68,9 +72,15 @@ def _cells(line: str) -> list[str]:
     return re.split(r" *\t[ \t]*", line) if "\t" in line else re.split(" +", line.lstrip(" "))
 
 
-def _is_header(row: Sequence[str], expected: Sequence[str]) -> bool:
-    cells = [piece for cell in row for piece in re.split("[,;]", cell)]
-    return known_names(cells, expected) >= min(2, len(cells)) and len(set(row)) == len(row)
+def _find_header(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> int | None:
+    """A row that names columns, with nothing above it but a narrower title."""
+    names = [name for name in expected if not name.isdigit()]
+    for index, row in enumerate(rows[:HEAD_ROWS]):
+        cells = [piece for cell in row for piece in re.split("[,;|]", cell)]
+        is_on_top = index == 0 or (len(row) > 1 and all(len(above) != len(row) for above in rows[:index]))
+        if known_names(cells, names) >= min(2, len(cells)) and (is_on_top or len(cells) > len(row)):
+            return index
+    return None
 
 
 def _are_sentences(rows: Sequence[Sequence[str]]) -> bool:
@@ -177,12 +187,11 @@ def _tidied_columns(name: str, shape: Shape, block: Block) -> list[pa.Array]:
     width, widths = len(shape.names), pc.list_value_length(cells)
     is_ragged = pc.not_equal(widths, width)
     is_document = pc.starts_with(lines, _DOCUMENT_START)
-    is_skipped = pc.or_(
-        pc.or_(pc.equal(lines, ""), pc.match_substring_regex(lines, _COMMENT)),
-        pc.and_(is_ragged, pc.match_substring_regex(lines, _LOOSE_COMMENT)),
-    )
     numbers = pa.arange(block.first_line, block.first_line + len(lines))
-    is_skipped = pc.or_(pc.or_(is_skipped, is_document), pc.equal(numbers, shape.header_line or 0))
+    is_break = pc.or_(
+        pc.or_(pc.equal(lines, ""), is_document), pc.less_equal(numbers, shape.header_line or 0)
+    )
+    is_skipped = pc.or_(is_break, _find_comments(lines, is_ragged, is_break))
     if (index := first_true(pc.and_not(is_ragged, is_skipped))) is not None:
         raise InputError(
             f"{name}, line {numbers[index]}: this line has {widths[index]} columns, but most have {width}. "
@@ -191,3 +200,10 @@ def _tidied_columns(name: str, shape: Shape, block: Block) -> list[pa.Array]:
     cells = pc.if_else(is_skipped, pa.scalar([""] * width, cells.type), cells)
     first, *others = (pc.list_element(cells, index) for index in range(width))
     return [pc.if_else(is_document, _DOCUMENT_START, first), *others]
+
+
+def _find_comments(lines: pa.Array, is_ragged: pa.Array, is_break: pa.Array) -> pa.Array:
+    """Comments stand before a sentence, never inside one."""
+    is_loose = pc.and_(is_ragged, pc.match_substring_regex(lines, _LOOSE_COMMENT))
+    is_like_one = pc.or_(pc.match_substring_regex(lines, _COMMENT), is_loose)
+    return pc.and_(is_like_one, pc.fill_null_forward(pc.if_else(is_like_one, None, is_break)).fill_null(True))

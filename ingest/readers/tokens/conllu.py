@@ -1,7 +1,7 @@
 """CoNLL-U, read as the Universal Dependencies scorer reads it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -33,11 +33,13 @@ WIDTHS = "(widths)"
 IS_PART = "(is part)"
 # The forms of the words that are parts of multiword tokens.
 PARTS = "(parts)"
+# Where the sentence's first token stands.
+LINE = "(line)"
 
 
 @dataclass(frozen=True)
 class Treebank(TokenSheet):
-    """Has the four columns above, a list for each field that was asked for, and the comments that were."""
+    """Has the five columns above, a list for each field that was asked for, and the comments that were."""
 
 
 def is_conllu(source: Source, head: Sequence[str]) -> bool:
@@ -46,13 +48,18 @@ def is_conllu(source: Source, head: Sequence[str]) -> bool:
     return bool(first) and (source.suffix == ".conllu" or bool(has_fields))
 
 
+def conllu_blocks(source: Source, fields: Sequence[str], keys: Sequence[str] = ()) -> Iterator[pa.Table]:
+    """The rows of a Treebank, some at a time."""
+    read = partial(_read_block, source.name, fields, keys)
+    return threaded_map(read, paragraph_blocks(source), usable_cores())
+
+
 def read_conllu(source: Source, wanted: Sequence[str]) -> Treebank:
     """`wanted` names fields, and keys of comments such as `# sent_id = 1`."""
     fields = [field for field in FIELDS[1:] if match_name([field], wanted)]
     keys = [name for name in dict.fromkeys(wanted) if not match_name([name], FIELDS[1:])]
-    read = partial(_read_block, source.name, fields, keys)
-    table = pa.concat_tables(threaded_map(read, paragraph_blocks(source), usable_cores()))
-    first_lines, table = table["(line)"], table.drop_columns("(line)")
+    table = pa.concat_tables(conllu_blocks(source, fields, keys))
+    first_lines = table[LINE]
     for key in keys:
         cells = table[key]
         table = table.drop_columns(key)
@@ -109,7 +116,7 @@ def _read_block(name: str, fields: Sequence[str], keys: Sequence[str], block: Bl
         pa.repeat(pa.scalar(0, pa.int32()), len(is_opening)), is_opening, pc.utf8_length(forms)
     )
     columns = {
-        "(line)": tokens["line"].take(tokens.sentence_offsets()[:-1]),
+        LINE: tokens["line"].take(tokens.sentence_offsets()[:-1]),
         SPELLING: pc.binary_join(grouped(tokens.sentence_offsets(), forms), ""),
         WIDTHS: grouped(offsets, widths),
         IS_PART: grouped(offsets, is_part.filter(is_word)),

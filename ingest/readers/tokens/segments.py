@@ -3,14 +3,13 @@
 As in the Universal Dependencies scorer, stored offsets count the code points that aren't spaces.
 """
 
-from collections.abc import Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.files.cells import Column, as_text, first_true
 from evallake.ingest.files.sheet import Sheet
-from evallake.ingest.readers.base import Examples, Role
+from evallake.ingest.readers.base import Examples, Reader
 from evallake.ingest.readers.tokens.alignment import Window
 from evallake.ingest.readers.tokens.arrays import whole
 from evallake.ingest.readers.tokens.base import TokenReader
@@ -34,26 +33,18 @@ from evallake.ingest.readers.tokens.treebank_segments import (
 
 class SegmentReader(TokenReader):
     input_type = pa.string()
+    input_columns = Reader.input_columns
     gold_type = prediction_type = SEGMENTATION
     text_names = ("text", "sentence")
     label_names = ("label", "words", "tokens", "segments", "labels", "gold", "word", "token")
     treebank_fields = ("form",)
+    treebank_input = "text"
     lines_hold_sentences = True
-
-    def treebank_columns(self, role: Role) -> list[str]:
-        others = filter(None, [self.columns.id, self.columns.text or "text", *self.columns.by])
-        return list(others) if role == "gold" else []
-
-    def required_column(self, sheet: Sheet, chosen: str | None, usual: Sequence[str], flag: str) -> str:
-        return "form" if isinstance(sheet, Treebank) else super().required_column(sheet, chosen, usual, flag)
 
     def input_values(self, sheet: Sheet) -> Column | None:
         texts = self._given_texts(sheet)
         if isinstance(sheet, Treebank):
-            # The scorer goes by the tokens, so a `# text` comment that doesn't spell them is of no use.
-            spelling = sheet.table[SPELLING]
-            is_usable = False if texts is None else pc.equal(without_spaces(texts), spelling).fill_null(False)
-            return spelling if texts is None else pc.if_else(is_usable, texts, spelling)
+            return _treebank_texts(sheet, texts)
         if texts is not None:
             return texts
         words = self._words(sheet, self._label_column(sheet))
@@ -82,7 +73,7 @@ class SegmentReader(TokenReader):
             start += len(part)
         return pa.chunked_array(pieces, SEGMENTATION)
 
-    def aligned_values(self, window: Window, column: str) -> pa.Array:
+    def aligned_values(self, window: Window) -> pa.Array:
         return aligned_segmentation(window)
 
     def _label_column(self, sheet: Sheet) -> str:
@@ -111,6 +102,14 @@ class SegmentReader(TokenReader):
         elif gold is not None:
             _check_length(sheet, spelling, gold.field("words"))
         return segments
+
+
+def _treebank_texts(sheet: Treebank, comments: Column | None) -> Column:
+    """The scorer goes by the tokens, so they stand in where a `# text` comment is absent or spells another."""
+    spelling = sheet.table[SPELLING]
+    if comments is None:
+        return spelling
+    return pc.if_else(pc.equal(without_spaces(comments), spelling).fill_null(False), comments, spelling)
 
 
 def _check_spelling(sheet: Sheet, spelling: pa.Array, expected: pa.Array) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,9 +20,11 @@ from evallake.ingest.readers.tokens.arrays import (
     whole,
 )
 
+S = TypeVar("S", bound=Sheet)
+
 STRINGS = pa.list_(pa.string())
 TOKEN_NAMES = ("token", "word", "form")
-SENTENCE_ID_NAMES = ("sentence_id", "sent_id", "sentence_idx", "sentence_index", "sentence #", "sentence")
+SENTENCE_ID_NAMES = ("sentence_id", "sent_id", "sentence_idx", "sentence_index", "sentence #")
 
 _SAMPLE_ROWS = 1000
 _SLICE_ROWS = 10_000
@@ -135,15 +138,27 @@ def has_token_rows(sheet: Sheet, column: str) -> bool:
 
 
 def find_sentence_column(sheet: Sheet, chosen: str | None) -> str | None:
-    """The column that says which sentence a token belongs to. A plain `id` does if it runs on over rows."""
-    for column in filter(
-        None, (sheet.find(name) for name in filter(None, [chosen, *SENTENCE_ID_NAMES, "id"]))
-    ):
-        if pa.types.is_nested(sheet.table[column].type):
-            continue
-        if len(_sentence_starts(_sentence_ids(sheet, column))) < len(sheet):
+    """The column that says which sentence a token belongs to: one whose values run on over several rows."""
+    # Beside no column of tokens, these are repeated ids or texts.
+    loose = [chosen, "sentence", "id"] if sheet.find(*TOKEN_NAMES) else []
+    for column in filter(None, map(sheet.find, filter(None, [*loose[:1], *SENTENCE_ID_NAMES, *loose[1:]]))):
+        is_flat = not pa.types.is_nested(sheet.table[column].type)
+        if is_flat and len(_sentence_starts(_sentence_ids(sheet, column))) < len(sheet):
             return column
     return None
+
+
+def with_first_values(sheet: S, names: Sequence[str | None]) -> S:
+    """The columns that describe a whole sentence, although they are repeated on each of its lines."""
+    table = sheet.table
+    for column in set(filter(None, map(sheet.find, filter(None, names)))):
+        if pa.types.is_list(table[column].type):
+            table = table.set_column(
+                table.column_names.index(column), column, pc.list_element(table[column], 0)
+            )
+    if (numbering := sheet.find("id")) and pa.types.is_list(table[numbering].type):
+        table = table.drop_columns(numbering)
+    return replace(sheet, table=table)
 
 
 def gather_sentences(sheet: Sheet, sentence_column: str, once: Sequence[str]) -> TokenSheet:

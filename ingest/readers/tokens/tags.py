@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evallake.ingest.errors import unknown_name
 from evallake.ingest.files.cells import Column, first_true, to_strings
-from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.files.sheet import Sheet, match_name
+from evallake.ingest.readers.base import Examples, Role
 from evallake.ingest.readers.tokens.alignment import Window
 from evallake.ingest.readers.tokens.arrays import items, like, map_items
 from evallake.ingest.readers.tokens.base import TokenReader
 from evallake.ingest.readers.tokens.sentences import STRINGS, as_string_lists, check_items
 
 ENTITY_TAG = re.compile(r"O|[BIESLUM](-.+)?", re.DOTALL)
+_TAG_FIELDS = ("upos", "xpos", "lemma", "feats", "deprel", "misc")
 _TAG_NAMES = ("label", "labels", "tags", "tag", "gold")
 
 
@@ -33,9 +37,34 @@ class TagReader(TokenReader):
     def gold_tag(self, tag: str) -> str:
         return self.columns.label_map.get(tag, tag)
 
-    def aligned_values(self, window: Window, column: str) -> pa.Array:
-        indices = window.arrangement()
-        return like(indices, items(window.system[column]).take(items(indices)))
+    def scored_fields(self, role: Role) -> tuple[str, ...]:
+        chosen = (role == "prediction" and self.columns.prediction) or self.columns.label
+        field = match_name([chosen], _TAG_FIELDS) if chosen else self.treebank_fields[0]
+        if field is None and role == "gold":
+            raise unknown_name("CoNLL-U field", str(chosen), _TAG_FIELDS)
+        return (field or self._predicted_field(),)
+
+    def _predicted_field(self) -> str:
+        """A name that isn't a field can only be the gold's, from a table."""
+        if self.columns.prediction:
+            raise unknown_name("CoNLL-U field", self.columns.prediction, _TAG_FIELDS)
+        return self.treebank_fields[0]
+
+    def fitted_values(self, sheet: Sheet, column: str, examples: Examples) -> Column:
+        """Where the gold was a ClassLabel, a predicted number stands for the class of that number."""
+        gold = examples.sheet
+        label = gold.find(*filter(None, [self.columns.label]), *self.label_names)
+        cells = sheet.table[column]
+        names = gold.class_names.get(label or "")
+        if names and pa.types.is_list(cells.type) and pa.types.is_integer(cells.type.value_type):
+            numbered = {str(number): name for number, name in enumerate(names)}
+            named = respell(as_string_lists(sheet, column), lambda tag: numbered.get(tag, tag))
+            sheet = replace(sheet, table=pa.table({column: named}))
+        return super().fitted_values(sheet, column, examples)
+
+    def aligned_values(self, window: Window) -> pa.Array:
+        indices, (field,) = window.arrangement(), self.scored_fields("prediction")
+        return like(indices, items(window.system[field]).take(items(indices)))
 
     def find_problem(self, tag: str) -> str | None:
         return None if tag else "the tag is empty. Give every token one."

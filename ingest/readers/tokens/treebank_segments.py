@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.ingest.readers.tokens.alignment import Window, Words, find_partners, sentence_bounds
+from evallake.ingest.readers.tokens.alignment import Window, Words, find_partners, inverted, sentence_bounds
 from evallake.ingest.readers.tokens.arrays import (
     concatenated,
     count_below,
@@ -11,7 +11,6 @@ from evallake.ingest.readers.tokens.arrays import (
     grouped,
     items,
     like,
-    shifted,
     spread,
 )
 from evallake.ingest.readers.tokens.conllu import SPELLING, WIDTHS
@@ -20,11 +19,9 @@ from evallake.ingest.readers.tokens.offsets import segmentation, segments
 
 def treebank_segmentation(sentences: pa.Table) -> pa.Array:
     words, bounds = Words.of(sentences), sentence_bounds(sentences)
-    return segmentation(
-        _by_sentence(bounds, words.starts, words.ends, _part_numbers(words)),
-        token_segments(sentences),
-        _by_sentence(bounds, bounds[:-1], bounds[1:]),
-    )
+    found = _by_sentence(bounds, words.starts, words.ends, words.part_numbers)
+    tokens = token_segments(sentences) if words.is_part.true_count else found
+    return segmentation(found, tokens, _by_sentence(bounds, bounds[:-1], bounds[1:]))
 
 
 def token_segments(sentences: pa.Table) -> pa.Array:
@@ -59,7 +56,7 @@ def matched_segmentation(sentences: pa.Table, predicted: pa.Array) -> pa.Array:
         starts.take(order), ends.take(order), pa.repeat(False, len(order)), pa.array([], pa.string())
     )
     partners = find_partners(gold, system, concatenated(sentences[SPELLING]))
-    partners = pc.inverse_permutation(partners, max_index=len(order) - 1) if len(order) else order
+    partners = inverted(partners, len(order))
     starts, ends, parts = _identities(gold, system, partners)
     words = segments(pc.subtract(starts, origins), pc.subtract(ends, origins), parts)
     return segmentation(like(predicted, words), predicted)
@@ -67,18 +64,10 @@ def matched_segmentation(sentences: pa.Table, predicted: pa.Array) -> pa.Array:
 
 def _identities(gold: Words, system: Words, partners: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:
     """A word that has a partner goes by its offsets. Other parts get numbers that no gold word has."""
-    own = (system.starts, system.ends, pc.negate(_part_numbers(system)))
-    theirs = (gold.starts, gold.ends, _part_numbers(gold))
+    own = (system.starts, system.ends, pc.negate(system.part_numbers))
+    theirs = (gold.starts, gold.ends, gold.part_numbers)
     starts, ends, parts = (pc.coalesce(a.take(partners), b) for a, b in zip(theirs, own, strict=True))
     return starts, ends, parts
-
-
-def _part_numbers(words: Words) -> pa.Array:
-    indices = pa.arange(0, len(words.starts))
-    firsts = pc.fill_null_forward(
-        pc.if_else(pc.equal(words.starts, shifted(words.starts, -1)), None, indices)
-    )
-    return pc.if_else(words.is_part, pc.add(pc.subtract(indices, firsts), 1), 0)
 
 
 def _by_sentence(
