@@ -50,6 +50,7 @@ def paragraph_blocks(source: Source) -> Iterator[Block]:
             text += b"\n" if text.endswith(b"\n") else b"\n\n"
             yield Block(first_line, text)
             first_line += text.count(b"\n")
+    source.release()
 
 
 def _is_streamed(source: Source) -> bool:

@@ -76,6 +76,10 @@ class Source:
             for cached in ("_bytes", "_utf8", "_json"):
                 vars(self).pop(cached, None)
 
+    def is_binary_table(self) -> bool:
+        """Whether the file's content is Parquet or a workbook, whatever its name."""
+        return self._bytes.startswith((_PARQUET_MAGIC, _ZIP_MAGIC, _OLD_EXCEL_MAGIC))
+
     @cached_property
     def _bytes(self) -> bytes:
         if self.path is None:

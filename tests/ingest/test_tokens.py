@@ -109,7 +109,7 @@ def test_a_token_may_hold_a_space_between_tabs():
             r"2 sentences but predicted has 3\. The first without a partner is at predicted, line 8",
         ),
         (CONLL.replace("King", "\nKing"), r"They part at gold, line 1 and predicted, line 1"),
-        ("\n\n", r"predicted"),
+        ("", r"predicted holds no predictions"),
     ],
 )
 def test_a_bad_line_is_named(predicted, message, any_size):

@@ -49,7 +49,7 @@ def find_shape(head: Sequence[str], expected: Sequence[str]) -> Shape | None:
     rows = [_cells(head[number - 1]) for number in numbers]
     if not rows or re.match(_OPENS_JSON, head[numbers[0] - 1]):
         return None
-    header = _find_header(rows, expected)
+    header = _find_header([head[number - 1] for number in numbers], expected)
     first = numbers[header or 0]
     has_breaks = any(not line.strip() for line in head[first + (header is not None) : numbers[-1]])
     separator = "\t" if sum("\t" in head[number - 1] for number in numbers) * 2 > len(numbers) else " "
@@ -72,14 +72,17 @@ def _cells(line: str) -> list[str]:
     return re.split(r" *\t[ \t]*", line) if "\t" in line else re.split(" +", line.lstrip(" "))
 
 
-def _find_header(rows: Sequence[Sequence[str]], expected: Sequence[str]) -> int | None:
-    """A row that names columns, with nothing above it but a narrower title."""
-    names = [name for name in expected if not name.isdigit()]
-    for index, row in enumerate(rows[:HEAD_ROWS]):
-        cells = [piece for cell in row for piece in re.split("[,;|]", cell)]
-        is_on_top = index == 0 or (len(row) > 1 and all(len(above) != len(row) for above in rows[:index]))
-        if known_names(cells, names) >= min(2, len(cells)) and (is_on_top or len(cells) > len(row)):
+def _find_header(lines: Sequence[str], expected: Sequence[str]) -> int | None:
+    """The line that names the columns, with nothing above it but a title of fewer cells."""
+    names, widest = [name for name in expected if not name.isdigit()], 0
+    for index, line in enumerate(lines[:HEAD_ROWS]):
+        cells = [cell.strip('" ') for cell in re.split(r"[\t,;|]", line) if cell.strip()]
+        cells = (
+            _cells(line) if index == 0 and len(cells) == 1 and known_names(_cells(line), names) > 1 else cells
+        )
+        if len(cells) > widest and known_names(cells, names) >= min(2, len(cells)):
             return index
+        widest = max(widest, len(cells))
     return None
 
 

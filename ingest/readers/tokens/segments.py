@@ -3,7 +3,6 @@
 As in the Universal Dependencies scorer, stored offsets count the code points that aren't spaces.
 """
 
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
