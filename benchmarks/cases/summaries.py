@@ -16,7 +16,9 @@ def _papers() -> list[dict]:
 
 def _write_real(path: Path) -> None:
     """Each sentence of an abstract is a lead summary, against the paper's two to four references."""
-    rows = ({"label": paper["target"], "prediction": lead} for paper in _papers() for lead in paper["source"][:4])
+    rows = (
+        {"label": paper["target"], "prediction": lead} for paper in _papers() for lead in paper["source"][:4]
+    )
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
 
 
@@ -38,7 +40,10 @@ def _write_spliced(path: Path, examples: int, lines: int = 1, references: int = 
             shared = [half() for _ in range(lines)]
             gold = [text(shared) for _ in range(references)]
             prediction = text(rng.sample(shared, lines))
-            print(json.dumps({"label": gold if references > 1 else gold[0], "prediction": prediction}), file=file)
+            print(
+                json.dumps({"label": gold if references > 1 else gold[0], "prediction": prediction}),
+                file=file,
+            )
 
 
 def _ours(path: Path, *options: str) -> tuple[object, ...]:

@@ -75,6 +75,7 @@ def evaluate(
         ),
         settings,
         "provider" if provider is not None else "gold" if predictions is None else "file",
+        keeps_inputs=provider is not None or save is not None,
     )
     examples = reader.examples(gold_sources(data))
     answerer: Answerer

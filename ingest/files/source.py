@@ -138,10 +138,14 @@ class Source:
         return [self._bytes] if is_parquet else []
 
     def _read_json(self, expected: Sequence[str]) -> Sheet:
-        from evallake.ingest.files.json_files import read_json_lines
+        from evallake.ingest.files.json_files import is_json_lines, read_json_lines
         from evallake.ingest.files.records import sheet_from_list, sheet_from_mapping
 
         if self._is_json_lines():
+            lone = None if is_json_lines(self.utf8()) else next(iter(self.json()), None)
+            # One line with none of the expected columns is no record, but a whole document, as from a pipe.
+            if expected and isinstance(lone, dict) and not match_name(expected, list(lone)):
+                return sheet_from_mapping(self.name, lone, expected)
             return read_json_lines(self.utf8, self.name)
         if isinstance(data := self.json(), dict):
             return sheet_from_mapping(self.name, data, expected)

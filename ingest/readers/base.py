@@ -99,13 +99,19 @@ class Reader:
     free_text: ClassVar[bool] = False
 
     def __init__(
-        self, columns: Columns | None = None, scoring: Any = None, predictions_from: Origin = "provider"
+        self,
+        columns: Columns | None = None,
+        scoring: Any = None,
+        predictions_from: Origin = "provider",
+        keeps_inputs: bool = True,
     ) -> None:
         self.columns = columns or Columns()
         # The task's scoring options, for the checks that one of them lifts.
         self.scoring = scoring
         # A file without a header can have its gold in another column when it holds the predictions too.
         self.predictions_from = predictions_from
+        # False where no provider runs and nothing is saved, so that large inputs need not be built.
+        self.keeps_inputs = keeps_inputs
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
         """The gold, as `gold_type`. A bad value raises `sheet.error(...)`."""

@@ -43,7 +43,7 @@ class QuestionsReader(ReferencesReader):
 
     def input_values(self, sheet: Sheet) -> Column | None:
         question = self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
-        if question is None:
+        if question is None or not self.keeps_inputs:
             return None
         usual = [name for name in ("context", "passage", "text") if sheet.find(name) != question]
         context = self.optional_column(sheet, self.columns.fields.get("context"), usual, "--field context=C")

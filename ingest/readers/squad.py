@@ -13,8 +13,8 @@ from evallake.ingest.files.source import Source
 
 LEVELS = ("paragraphs", "qas")
 
-# Every question repeats its passage, and one Arrow array of strings holds only 2 GiB.
-_CHUNK_ROWS = 2_000
+# A passage is stored once for all its questions. Written out for each, all would not fit one Arrow array.
+_CHUNK_ROWS = 10_000
 
 
 class _Article(msgspec.Struct, forbid_unknown_fields=True):
@@ -73,7 +73,9 @@ def _nested_in(outer: Sheet, level: str, inner: pa.Table, parents: pa.Array) -> 
     for name in outer.table.column_names:
         if name not in (level, "id", *inner.column_names) and inner.num_rows:
             cells = outer.table[name].combine_chunks()
-            chunks = [pc.take(cells, parents[start : start + _CHUNK_ROWS]) for start in starts]
+            if name == "context" and pa.types.is_string(cells.type):
+                cells = pa.DictionaryArray.from_arrays(pa.arange(0, len(cells)), cells)
+            chunks = [cells.take(parents[start : start + _CHUNK_ROWS]) for start in starts]
             inner = inner.append_column(name, pa.chunked_array(chunks))
 
     def place(index: int) -> str:

@@ -1,4 +1,4 @@
-{% set kept = 'run_id, example_index, rule, is_answered, has_answer, is_equal, predicted_length, gold_length' %}
+{% set kept = 'run_id, example_index, rule, is_answered, has_answer, is_equal, word_count' %}
 
 with examples as (
     select * from {{ source('lake', 'answers') }}
@@ -9,7 +9,7 @@ normalized as (
     select
         *,
         list_transform(
-            [coalesce(prediction, '')] || gold, lambda text: {{ answer_words('text') }}
+            [coalesce(prediction, '')] || list_distinct(gold), lambda text: {{ answer_words('text') }}
         ) as word_lists
     from examples
 ),
@@ -38,8 +38,7 @@ measured as (
     select
         *,
         predicted = reference as is_equal,
-        len(predicted) as predicted_length,
-        len(reference) as gold_length
+        len(predicted) + len(reference) as word_count
     from pairs
 ),
 
@@ -58,7 +57,7 @@ best_answers as (
             case
                 when not is_answered then 0
                 when is_equal and rule = 'v2.0' then 1
-                else 2 * matches_1 / greatest(predicted_length + gold_length, 1)
+                else 2 * matches_1 / greatest(word_count, 1)
             end
         ) as f1
     from word_overlaps

@@ -1,25 +1,27 @@
--- Each statistic is a score of one example, and the metric of the same name is its mean.
+{% set kinds = ['rouge1', 'rouge2', 'rougeL', 'rougeLsum'] %}
+
+{#- Each statistic is a score of one summary, and the metric of the same name is its mean. #}
+{% set means = {} %}
+{% for kind in kinds %}
+    {% for name in [kind, kind ~ '_precision', kind ~ '_recall'] %}
+        {% do means.update({name: ratio(name, 'examples')}) %}
+    {% endfor %}
+{% endfor %}
+
 with totals as (
-    {{ totals(ref('rouge_sums'), []) }}
+    {{ totals(ref('rouge_sums'), means | list) }}
 ),
 
-scores as (
-    select
-        {{ grain() }},
-        statistic,
-        sum(fixed_point_total)::double / {{ fixed_point_unit() }} as total
-    from {{ ref('rouge_sums') }}
-    where statistic != 'examples'
-    group by {{ grain() }}, statistic
+all_means as (
+    {{ metric_rows('totals', scores=means, counts={'support': 'examples'}) }}
 )
 
-{{ metric_rows('totals', counts={'support': 'examples'}) }}
-union all
-select
-    {{ grain() }},
-    totals.examples::bigint as n,
-    scores.statistic as metric,
-    'score' as kind,
-    {{ ratio('scores.total', 'totals.examples') }} as value
-from scores
-inner join totals using ({{ grain() }})
+-- rougeLsum is there only in the runs that asked for it.
+select all_means.*
+from all_means
+where
+    not starts_with(all_means.metric, 'rougeLsum')
+    or all_means.run_id in (
+        select sums.run_id from {{ ref('rouge_sums') }} as sums
+        where sums.statistic = 'rougeLsum'
+    )

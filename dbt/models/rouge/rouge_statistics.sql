@@ -64,7 +64,8 @@ split_into_lines as (
     select
         *,
         list_transform(
-            texts, lambda text: list_transform(string_split(text, chr(10)), lambda line: {{ rouge_tokens('line') }})
+            texts,
+            lambda text: list_transform(string_split(text, chr(10)), lambda line: {{ rouge_tokens('line') }})
         ) as line_lists
     from lowered
     where lsum and contains(array_to_string(texts, ''), chr(10))
