@@ -91,24 +91,16 @@ class Revision:
         tree = self.tree()
         size = sum(tree[file].size for file in files)
         log.info("Downloading %s of the files of %s (%.1f MB).", f"{len(files):,}", self, size / 1e6)
-        from tqdm import tqdm
 
-        class Silent(tqdm):
-            """One bar for all the files replaces the client's bar for each."""
-
-            def __init__(self, *args: Any, **options: Any) -> None:
-                super().__init__(disable=True)
-
-        def fetch(file: str) -> int:
+        def fetch(file: str) -> None:
             if replace and not (self.folder / file).is_symlink():
                 (self.folder / file).unlink(missing_ok=True)
-            options = {"filename": file, "force_download": replace, "tqdm_class": Silent}
+            options = {"filename": file, "force_download": replace, "tqdm_class": bar}
             self._ask(lambda api: api.hf_hub_download(**self._place, **options), statuses_are_retried=True)
-            return tree[file].size
 
         with progress(self.repo, size, "bytes") as advance:
-            for done in threaded_map(fetch, files, _THREADS):
-                advance(done)
+            bar = _forwarding_bar(advance)
+            list(threaded_map(fetch, files, _THREADS))
 
     @property
     def _place(self) -> dict[str, str]:
@@ -144,6 +136,25 @@ class Revision:
         except Exception as error:
             # The client's own messages may quote a request's headers, and so the token.
             raise HubError(f"Could not get {self} from the hub. {_explain(error)}") from None
+
+
+def _forwarding_bar(advance: Callable[[int], object]) -> type:
+    """For the client to use in place of a bar for each file, so that one bar shows them all."""
+    from tqdm import tqdm
+
+    class Forwarding(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(disable=True)
+
+        def update(self, n: Any = 1) -> None:
+            advance(n)
+
+        def update_transfer(self, *args: Any, **options: Any) -> None:
+            """Without this, a transfer by Xet opens a second bar, and its bytes would count twice."""
+
+        set_transfer_postfix_str = update_transfer
+
+    return Forwarding
 
 
 def _entry(file: Any) -> Entry:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from evallake.ingest.acquisition import PinError
 from evallake.ingest.datasets import UNKNOWN_PIN, Dataset
 from evallake.ingest.licences import UNVERIFIED
 
@@ -22,8 +23,12 @@ def _olmocr_pdfs(root: Path) -> Iterator[str]:
     from evallake.ingest.files.source import Source
 
     for file in _OLMOCR_FILES:
+        if not (rows := Source(root / file).json()):
+            raise PinError(f"olmOCR-bench is incomplete: the split {root / file} holds no tests.")
         # A row with no PDF is left for the reader, which says where it is.
-        pdfs = (row.get("pdf") for row in Source(root / file).json() if isinstance(row, dict))
+        pdfs = (
+            row.get("pdf") for row in (rows if isinstance(rows, list) else [rows]) if isinstance(row, dict)
+        )
         yield from (f"bench_data/pdfs/{pdf}" for pdf in pdfs if isinstance(pdf, str))
 
 

@@ -4,6 +4,7 @@ import hashlib
 import math
 import shutil
 import time
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -66,6 +67,18 @@ def test_downloads_the_pinned_commit_and_only_what_is_required(hub, dataset):
     acquired = acquire(dataset)
     assert (acquired.revision, acquired.is_verified) == (dataset.pin, True)
     assert contents(acquired.root) == FILES
+
+
+def test_progress_counts_every_byte_once(dataset, monkeypatch):
+    totals, steps = [], []
+
+    def progress(label, total, unit):
+        totals.append(total)
+        return nullcontext(steps.append)
+
+    monkeypatch.setattr("evallake.ingest.hub.progress", progress)
+    acquire(dataset)
+    assert sum(steps) == sum(totals) == len("".join(FILES.values()).encode())
 
 
 def test_a_second_run_makes_no_request(hub, dataset):

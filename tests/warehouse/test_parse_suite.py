@@ -1,7 +1,6 @@
 """The parse suite from download to page, against a stand-in that serves its files under the real pin."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -11,7 +10,7 @@ import pytest
 
 from evallake.ingest.acquisition import PinError, acquire
 from evallake.ingest.known_datasets import OLMOCR_BENCH
-from evallake.warehouse.suites.parse import SUITE
+from evallake.warehouse.suites.parse import SUITES
 from tests.pdfs import write_pdf
 
 
@@ -54,6 +53,9 @@ def test_a_copy_needs_every_split_and_every_pdf(copy):
     shutil.rmtree(copy / "bench_data/pdfs/old_scans")
     with pytest.raises(PinError, match=r"copy: bench_data/pdfs/old_scans/page.pdf.$"):
         acquire(OLMOCR_BENCH, copy)
+    (copy / "bench_data/table_tests.jsonl").write_text("\n")
+    with pytest.raises(PinError, match=r"table_tests.jsonl holds no tests"):
+        acquire(OLMOCR_BENCH, copy)
     (copy / "bench_data/table_tests.jsonl").unlink()
     with pytest.raises(PinError, match=r"copy: bench_data/table_tests.jsonl.$"):
         acquire(OLMOCR_BENCH, copy)
@@ -61,7 +63,7 @@ def test_a_copy_needs_every_split_and_every_pdf(copy):
 
 def test_each_leaderboard_row_averages_to_its_overall():
     """Which a mistyped or misplaced figure would not."""
-    rows = [dict(claim.figures) for claim in SUITE.claims if "latence" not in claim.system]
+    rows = [dict(claim.figures) for claim in SUITES[0].claims if "latence" not in claim.system]
     assert len(rows) == 11
     for row in rows:
         overall = float(row.pop("Overall").split()[0])
@@ -73,5 +75,5 @@ def test_a_script_needs_no_main_guard(copy):
         "import evallake\nprint('started')\n"
         "report = evallake.evaluate('parser.pdfium', 'copy', task='parse')\nprint(report.overall['passed'])\n"
     )
-    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, env=os.environ)
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
     assert done.stdout.split() == ["started", "14"], done.stderr
