@@ -49,7 +49,9 @@ def questionanswering(name, questions):
         allowed = (context[:, None] & context[None, :]).triu().tril(29)
         scores = (found.start_logits.T + found.end_logits).masked_fill(~allowed, -torch.inf)
         first, last = divmod(int(scores.argmax()), len(context))
-        answers.append(each["context"][encoded.token_to_chars(first).start : encoded.token_to_chars(last).end])
+        answers.append(
+            each["context"][encoded.token_to_chars(first).start : encoded.token_to_chars(last).end]
+        )
     return answers
 
 
