@@ -69,13 +69,18 @@
 
 {# An item's k-th copy matches if the other side has k copies. #}
 {% macro _count_by_scanning(own, theirs, several) -%}
-    len(list_filter({{ own }}, lambda item, i: case
+    len(list_filter({{ own }}, lambda item, i: {{ has_partner(own, theirs, several) }}))
+{%- endmacro %}
+
+{# Whether `item`, which is at position `i` of `own`, is matched. #}
+{% macro has_partner(own, theirs, several=false) -%}
+    case
         when not list_contains({{ 'flatten' if several }}({{ theirs }}), item) then false
         when list_position({{ own }}, item) = i then true
         else len(list_filter({{ own }}[:i], lambda same: same = item)) <= {{ 'list_max' if several }}(
             {% call(other) _each(theirs, several) %}len(list_filter({{ other }}, lambda same: same = item)){% endcall %}
         )
-    end))
+    end
 {%- endmacro %}
 
 {% macro _count_by_sorting(own, theirs, several) -%}

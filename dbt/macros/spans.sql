@@ -104,3 +104,73 @@
     unnest(['{{ prefix }}tp', '{{ prefix }}fp', '{{ prefix }}fn']) as statistic,
     unnest([sum(tp), sum(fp), sum(fn)]::double[]) as value
 {%- endmacro %}
+
+{#
+    `keyed_matches` for examples whose lists `gold` and `prediction` hold structs that match when equal.
+    Yields statistic rows under the field `class`. Short lists are scanned, which is several times faster
+    than grouping but quadratic.
+#}
+{% macro listed_match_statistic_rows(examples, class, prefix='') -%}
+    with sides as not materialized (
+        select
+            run_id,
+            example_index,
+            gold,
+            coalesce(prediction, []) as found,
+            len(gold) + coalesce(len(prediction), 0) <= 400 as is_short
+        from {{ examples }}
+    ),
+
+    hashed as (
+        select
+            *,
+            list_transform(gold, lambda item: hash(item)) as gold_keys,
+            list_transform(found, lambda item: hash(item)) as found_keys
+        from sides
+        where is_short
+    ),
+
+    outcomes as (
+        select
+            run_id,
+            example_index,
+            unnest(list_transform(gold || found, lambda item: item.{{ class }})) as class,
+            unnest(
+                list_transform(gold_keys, lambda item, i: if({{ has_partner('gold_keys', 'found_keys') }}, 1, 2))
+                || list_transform(found_keys, lambda item, i: if({{ has_partner('found_keys', 'gold_keys') }}, 0, 3))
+            ) as outcome
+        from hashed
+    ),
+
+    long_items as (
+        select run_id, example_index, true as is_gold, unnest(gold) as item from sides where not is_short
+        union all
+        select run_id, example_index, false, unnest(found) from sides where not is_short
+    ),
+
+    long_matches as (
+        select *, item.{{ class }} as class from ({{ keyed_matches('long_items', 'item') }})
+    )
+
+    select
+        run_id,
+        example_index,
+        class,
+        ['{{ prefix }}tp', '{{ prefix }}fn', '{{ prefix }}fp'][outcome] as statistic,
+        1::double as value
+    from outcomes
+    where outcome > 0
+    union all
+    {{ class_match_statistic_rows('long_matches', 'class', prefix) }}
+{%- endmacro %}
+
+{# A list of structs, with their `field` renamed by the option `label_map`. #}
+{% macro relabelled(items, field) -%}
+    if(
+        cardinality(label_map) = 0,
+        {{ items }},
+        list_transform(
+            {{ items }}, lambda item: struct_update(item, {{ field }} := coalesce(label_map[item.{{ field }}], item.{{ field }}))
+        )
+    )
+{%- endmacro %}

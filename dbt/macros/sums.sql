@@ -45,35 +45,41 @@
 
 {# The whole body of a `_sums` model. It adds the statistic `examples`. #}
 {% macro sum_by_slice(statistics, examples) -%}
-    with scores as (
-        select run_id, example_index, class, statistic, value from {{ statistics }}
-        union all
-        select run_id, example_index, null, 'examples', 1 from {{ examples }}
+    with memberships as (
+        select run_id, example_index, slice_group from {{ examples }}
+        where slice_group is not null
     ),
 
-    memberships as (
+    group_sums as (
+        select run_id, slice_group, class, statistic, {{ fixed_point_sum('value') }} as total
+        from {{ statistics }} as scores
+        left join memberships using (run_id, example_index)
+        group by run_id, slice_group, class, statistic
+        union all
+        select run_id, slice_group, null, 'examples', count(*) * ({{ fixed_point_unit() }})::hugeint
+        from {{ examples }}
+        group by run_id, slice_group
+    ),
+
+    group_slices as (
         select
             run_id,
-            example_index,
-            unnest(map_keys(slices)) as slice_by,
-            coalesce(unnest(map_values(slices)), '') as slice
+            slice_group,
+            unnest(map_keys(group_slices)) as slice_by,
+            coalesce(unnest(map_values(group_slices)), '') as slice
         from {{ examples }}
-        where slices is not null
+        where group_slices is not null
     ),
 
     sliced as (
-        select run_id, 'all' as slice_by, 'all' as slice, class, statistic, value from scores
+        select run_id, 'all' as slice_by, 'all' as slice, class, statistic, total from group_sums
         union all
-        select run_id, slice_by, slice, class, statistic, value
-        from scores
-        inner join memberships using (run_id, example_index)
+        select run_id, slice_by, slice, class, statistic, total
+        from group_sums
+        inner join group_slices using (run_id, slice_group)
     )
 
-    select
-        {{ grain() }},
-        class,
-        statistic,
-        {{ fixed_point_sum('value') }} as fixed_point_total
+    select {{ grain() }}, class, statistic, sum(total) as fixed_point_total
     from sliced
     group by {{ grain() }}, class, statistic
 {%- endmacro %}

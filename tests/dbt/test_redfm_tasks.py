@@ -93,7 +93,7 @@ def test_relations_equal_a_multiset_count():
     rng = random.Random(1)
 
     def draw():
-        ends = [(rng.randrange(3), rng.randrange(3)) for _ in range(rng.randrange(7))]
+        ends = [(rng.randrange(3), rng.randrange(3)) for _ in range(rng.choice([0, 1, 3, 6, 6, 300]))]
         return [[head, head + 1, rng.choice(["P17", "knows"]), tail, tail + 1] for head, tail in ends]
 
     rows = [{"label": draw(), "prediction": draw()} for _ in range(300)]
@@ -103,6 +103,27 @@ def test_relations_equal_a_multiset_count():
     report = evallake.evaluate(data=rows, task="relation_extraction", scoring={"mentions": "predicted"})
     assert counts(report.overall) == ((gold & found).total(), (found - gold).total(), (gold - found).total())
     assert "End to end" in str(report)
+
+
+def test_mentions_equal_a_multiset_count():
+    rng = random.Random(2)
+
+    def draw():
+        starts = [rng.randrange(6) for _ in range(rng.choice([0, 1, 3, 6, 6, 300]))]
+        return [(start, start + rng.randint(1, 2), rng.choice("AB")) for start in starts]
+
+    rows = [{"label": draw(), "prediction": draw()} for _ in range(300)]
+    report = evallake.evaluate(data=rows, task="entity_extraction")
+    for prefix, width in (("exact_", 2), ("exact_type_", 3)):
+        gold, found = (
+            Counter((n, *s[:width]) for n, row in enumerate(rows) for s in row[side]) for side in rows[0]
+        )
+        assert counts(report.overall, prefix) == (
+            (gold & found).total(),
+            (found - gold).total(),
+            (gold - found).total(),
+        )
+    assert report.per_class["A"]["tp"] == sum(n for key, n in (gold & found).items() if key[-1] == "A")
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -24,7 +24,7 @@ def score(
     statistics, sums, metrics = scorer_models(scorer)
 
     def sum_chunk(chunk: pa.Table) -> tuple[int, pa.Table, pa.Table | None]:
-        observed = run.task.observe(chunk, run.options)
+        observed = run.observed(chunk)
         with database.cursor() as cursor:
             cursor.register("chunk", observed)
             cursor.execute(f'create temp view "{scorer}" as {run.source_sql(observed, "chunk")}')

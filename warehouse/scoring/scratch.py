@@ -47,7 +47,7 @@ def write_back(folder: Path, scores: Scores, runs: Sequence[Run]) -> None:
         for run in runs:
             scorer, own = get_task(run.task).scorer, f"where run_id = {literal(run.run_id)}"
             with scores.example_scores_writer(run) as keep:
-                for batch in database.sql(f"{example_scores_sql(scorer)} {own}").to_arrow_reader():
+                for batch in database.sql(f"from ({example_scores_sql(scorer)}) {own}").to_arrow_reader():
                     keep(pa.Table.from_batches([batch]))
             queries = [
                 f"select {METRIC_COLUMNS} from {model} {own}" for model in (f"{scorer}_metrics", TIMING_MODEL)
@@ -56,7 +56,7 @@ def write_back(folder: Path, scores: Scores, runs: Sequence[Run]) -> None:
 
 
 def _load(database: duckdb.DuckDBPyConnection, run: Scorable, chunk: pa.Table) -> None:
-    observed = run.task.observe(chunk, run.options)
+    observed = run.observed(chunk)
     database.register("chunk", observed)
     # Tasks that share a scorer may differ in their inputs, which no model reads.
     rows = f"select * exclude (input) from ({run.source_sql(observed, 'chunk')})"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evallake.ingest.options import required_type
 from evallake.ingest.parallel import usable_cores
@@ -45,6 +46,9 @@ class Scorable:
             rows = max(1, -(-table.num_rows // pieces))
             yield from (table.slice(start, rows) for start in range(0, table.num_rows, rows))
 
+    def observed(self, chunk: pa.Table) -> pa.Table:
+        return _with_slice_groups(self.task.observe(chunk, self.options))
+
     def source_sql(self, chunk: pa.Table, relation: str) -> str:
         """Options are constant columns, so the planner drops the branches of those that are off."""
         constants = [f"{literal(self.run_id)} as run_id"]
@@ -53,17 +57,36 @@ class Scorable:
             hint = required_type(hints[name])
             sql_type = _SQL_TYPES.get(typing.get_origin(hint) or hint, "varchar")
             constants.append(f'{literal(getattr(self.options, name))}::{sql_type} as "{name}"')
-        unsliced = chunk["slices"].null_count == chunk.num_rows
-        columns = "* replace (null::map(varchar, varchar) as slices)" if unsliced else "*"
-        return f"select {columns}, {', '.join(constants)} from {relation}"
+        if "slice_group" not in chunk.column_names:
+            constants += ["null::bigint as slice_group", "null::map(varchar, varchar) as group_slices"]
+        return f"select *, {', '.join(constants)} from {relation}"
 
     def timings_sql(self, relation: str) -> str:
         return f"select *, {literal(self.run_id)} as run_id from {relation}"
 
 
+def _with_slice_groups(chunk: pa.Table) -> pa.Table:
+    """Maps are slow to group by. So examples with the same slices get a number, and only the first their map."""
+    if chunk["slices"].null_count == chunk.num_rows:
+        return chunk.drop_columns("slices")
+    slices = pa.concat_arrays(chunk["slices"].chunks)
+    keys = slices.items.fill_null("")
+    if len(keys) > len(slices):
+        keys = pc.binary_join(pa.ListArray.from_arrays(slices.offsets, keys), "\0")
+    first = pc.index_in(keys, value_set=keys)
+    on_first = slices.take(pc.if_else(pc.equal(first, pa.arange(0, len(first))), first, None))
+    groups = chunk["example_index"].take(first)
+    return (
+        chunk.drop_columns("slices")
+        .append_column("slice_group", groups)
+        .append_column("group_slices", on_first)
+    )
+
+
 def example_scores_sql(scorer: str) -> str:
     """The rows of the lake's `example_scores`."""
     return f"""
-        select run_id, example_id, example_index, statistic, class, value
+        select run_id, example_id, example_index, statistic, class, sum(value) as value
         from {scorer}_statistics inner join "{scorer}" using (run_id, example_index)
+        group by all
     """

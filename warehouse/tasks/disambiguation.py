@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from evallake.ingest.readers.clusters import ClusterReader
 from evallake.warehouse.tasks.base import Layout, Task
 from evallake.warehouse.tasks.redaction import MATCH_COLUMNS
@@ -18,15 +15,6 @@ class ClusterScoring:
     empty_uri: Literal["literal", "unlinked"] = "literal"
 
 
-def _observe(chunk: pa.Table, options: ClusterScoring) -> pa.Table:
-    """Cells are per language anyway, so SQL is spared grouping by a map unless there are other slices."""
-    others = pa.nulls(chunk.num_rows, pa.string())
-    if chunk.num_rows and {name for name, _ in chunk["slices"][0].as_py() or ()} - {"language"}:
-        slices = chunk["slices"].combine_chunks()
-        others = pc.binary_join(pa.ListArray.from_arrays(slices.offsets, slices.items.fill_null("")), "\0")
-    return chunk.append_column("other_slices", others)
-
-
 TASK = Task(
     name="disambiguation",
     summary="Clusters of mentions, by pairs that share an identity",
@@ -34,7 +22,6 @@ TASK = Task(
     scorer="disambiguation",
     headline="f1",
     options=ClusterScoring,
-    observe=_observe,
     chunk_bytes=None,
     layout=Layout(
         columns=MATCH_COLUMNS,

@@ -3,15 +3,13 @@ sources:
     schema: main
     tables:
       - name: disambiguation
-        description: >
-          One row per run and mention, with its gold identity and its predicted cluster. `other_slices` tells
-          apart mentions that lie in different slices of a column other than the language.
+        description: One row per run and mention, with its gold identity and its predicted cluster.
 
 models:
   - name: disambiguation_statistics
     description: >
       One row per run, cell and statistic, under the cell's first mention. Its shares of the pairs that are
-      rightly joined (`tp`), wrongly joined (`fp`) and wrongly apart (`fn`). The class is `entities` or `literals`.
+      rightly joined (`tp`), wrongly joined (`fp`) and wrongly apart (`fn`), unless 0. The class is `entities` or `literals`.
   - name: disambiguation_sums
     description: One row per run, slice, kind and statistic, summed over mentions.
   - name: disambiguation_metrics
@@ -25,7 +23,7 @@ unit_tests:
         format: sql
         rows: |
           select 'r' as run_id, example_index, {'identity': entity, 'language': 'en'} as gold,
-            'one' as prediction, 'literal' as empty_uri, null::varchar as other_slices
+            'one' as prediction, 'literal' as empty_uri, null::bigint as slice_group
           from (values (0, 'Q1'), (1, 'Q1'), (2, '1^^decimal'), (3, null)) as mentions (example_index, entity)
     expect:
       format: csv
@@ -33,9 +31,4 @@ unit_tests:
         example_index,class,statistic,value
         0,entities,tp,1
         0,entities,fp,1
-        0,entities,fn,0
-        0,entities,fp_within_kind,0
-        2,literals,tp,0
         2,literals,fp,1
-        2,literals,fn,0
-        2,literals,fp_within_kind,0

@@ -1,19 +1,33 @@
-with examples as (
-    select * from {{ source('lake', 'entity_extraction') }}
+with examples as not materialized (
+    select
+        run_id,
+        example_index,
+        gold,
+        {{ relabelled('prediction', 'type') }} as prediction
+    from {{ source('lake', 'entity_extraction') }}
 ),
 
-spans as (
-    {{ span_rows('examples') }}
+untyped as (
+    select
+        run_id,
+        example_index,
+        list_transform(gold, lambda span: hash(span.start, span."end")) as reference,
+        list_transform(coalesce(prediction, []), lambda span: hash(span.start, span."end")) as predicted,
+        len(reference) as gold_count,
+        len(predicted) as predicted_count
+    from examples
 ),
 
-exact as (
-    {{ keyed_matches('spans', 'start, "end"') }}
-),
-
-exact_with_type as (
-    {{ keyed_matches('spans', 'start, "end", type') }}
+matched as (
+    {{ ngram_matches('untyped', 'run_id, example_index, gold_count, predicted_count', [1]) }}  -- noqa: PRS
 )
 
-{{ match_statistic_rows('exact', 'examples', 'exact_') }}
+select
+    run_id,
+    example_index,
+    null::varchar as class,
+    unnest(['exact_tp', 'exact_fp', 'exact_fn']) as statistic,
+    unnest([matches_1, predicted_count - matches_1, gold_count - matches_1]::double[]) as value
+from matched
 union all
-{{ class_match_statistic_rows('exact_with_type', 'type', 'exact_type_') }}
+select * from ({{ listed_match_statistic_rows('examples', 'type', 'exact_type_') }})  -- noqa: PRS
