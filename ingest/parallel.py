@@ -14,8 +14,13 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def threaded_map(function: Callable[[T], R], items: Iterable[T], threads: int, ahead: int = 2) -> Iterator[R]:
-    """Like `map`, with at most `ahead` items per thread started before their results are taken."""
+def threaded_map(
+    function: Callable[[T], R], items: Iterable[T], threads: int, ahead: int = 2, wait: bool = True
+) -> Iterator[R]:
+    """Like `map`, with at most `ahead` items per thread started before their results are taken.
+
+    Without `wait`, an error or an interrupt leaves the calls that are still running behind.
+    """
     if threads == 1:
         yield from map(function, items)
         return
@@ -29,4 +34,4 @@ def threaded_map(function: Callable[[T], R], items: Iterable[T], threads: int, a
         while started:
             yield started.popleft().result()
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait, cancel_futures=True)

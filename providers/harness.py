@@ -49,8 +49,8 @@ def answer(provider: Provider, inputs: Sequence[Any]) -> Iterator[Answered]:
         timings: list[Timing] = []
         return Answered(positions, _call(provider, [inputs[at] for at in positions], timings), timings)
 
-    # Reading far ahead keeps the other threads busy while one call hangs.
-    return threaded_map(answer_batch, provider.batches(inputs), provider.concurrency, ahead=64)
+    # Reading far ahead keeps the other threads busy while one call hangs, and a stop needn't wait for it.
+    return threaded_map(answer_batch, provider.batches(inputs), provider.concurrency, ahead=64, wait=False)
 
 
 def describe_error(error: BaseException) -> str:

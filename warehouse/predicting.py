@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +24,8 @@ from evallake.warehouse.tasks.base import Task
 _SHARD_SECONDS = 5
 # Also how many inputs are Python objects at once, and can be sorted into batches together.
 SHARD_ROWS = 100_000
+
+_INVALID_OUTPUT = (ValueError, TypeError, OverflowError, pa.ArrowException)
 
 Shard = tuple[pa.Table, pa.Table]
 
@@ -108,6 +111,12 @@ def _rows(task: Task, reader: Reader, examples: Examples, answered: _Pending) ->
 
 def answer_columns(reader: Reader, examples: Examples, answers: Sequence[Any]) -> dict[str, Column]:
     """A run's `prediction`, `failure`, `error` and `details`, from what a provider returned."""
+    # Most shards hold only plain, valid outputs, and need no pass over them in Python.
+    if not any(issubclass(kind, Detailed | Failure | None) for kind in set(map(type, answers))):
+        with suppress(*_INVALID_OUTPUT):
+            nothing = pa.nulls(len(answers), pa.string())
+            values = reader.outputs(answers, examples)
+            return {"prediction": values, "failure": nothing, "error": nothing, "details": nothing}
     outputs = list(answers)
     details: list[str | None] = [None] * len(outputs)
     for at, output in enumerate(answers):
@@ -146,7 +155,7 @@ def _convert(
         return
     try:
         values = reader.outputs([outputs[at] for at in positions], examples.take(pa.array(positions)))
-    except (ValueError, TypeError, OverflowError, pa.ArrowException) as error:
+    except _INVALID_OUTPUT as error:
         if len(positions) == 1:
             failures[positions[0]] = Failure(str(error), "invalid")
             return

@@ -8,6 +8,7 @@ import gc
 import logging
 import os
 import sys
+import threading
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -24,6 +25,10 @@ def console() -> int:
     gc.set_threshold(200_000)
     status = main()
     gc.freeze()
+    if status and any(thread.name.startswith("ThreadPoolExecutor") for thread in threading.enumerate()):
+        # Python would wait for the requests that a stopped run left behind, which may hang for minutes.
+        sys.stdout.flush()
+        os._exit(status)
     return status
 
 

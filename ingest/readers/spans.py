@@ -27,6 +27,8 @@ _ROWS_CHECKED = 200
 
 def to_spans(output: Any) -> list[dict[str, Any]]:
     """A provider's output for one text. A span may be a mapping or a (start, end, type) tuple."""
+    if type(output) is list and not output:
+        return []
     try:
         spans = [_to_span(item) for item in output]
     except (KeyError, TypeError, ValueError):

@@ -76,6 +76,7 @@ class ChatClient:
         }
         self._decoding = {name: value for name, value in decoding.items() if value is not None}
         self._sdk: Any = None
+        self._stopped: str | None = None
         self._probing = threading.Lock()
 
     def describe(self) -> dict[str, Any]:
@@ -89,7 +90,7 @@ class ChatClient:
     def load(self) -> None:
         key = find_key(self.options.api_key_env, self.address)
         self._secrets = sorted([key, *self.address.secrets], key=len, reverse=True)
-        self._stopped: str | None = None
+        self._stopped = None
         # A server that has yet to answer is under suspicion from its first failure.
         self._failures_in_a_row = _FAILURES_BEFORE_PROBE
         import openai
@@ -106,6 +107,7 @@ class ChatClient:
         self._chat = self._sdk.chat.completions.with_raw_response
 
     def close(self) -> None:
+        self._stopped = "The client is closed."
         if self._sdk is not None:
             self._sdk.close()
 

@@ -1,7 +1,10 @@
 import base64
 import io
 import json
+import signal
 import socket
+import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -241,6 +244,23 @@ def test_a_hung_request_is_a_timeout():
         report = evaluate(url, timeout=1)
         done.set()
     assert report.counts == {"failures_timeout": 1}
+
+
+def test_an_interrupt_does_not_wait_for_a_hung_request():
+    Path("gold.json").write_text(json.dumps(REVIEWS))
+    asked, done = threading.Event(), threading.Event()
+    with mock_server(lambda call: asked.set() or done.wait(300)) as (url, _):
+        call = ["evaluate", "summarization", "--gold", "gold.json", "--provider", "openai:mock"]
+        with subprocess.Popen(
+            [sys.executable, "-m", "evallake", *call, f"--option=base_url={url}"]
+        ) as process:
+            try:
+                assert asked.wait(200)
+                process.send_signal(signal.SIGINT)
+                assert process.wait(60) == 130
+            finally:
+                process.kill()
+                done.set()
 
 
 def test_retry_after_is_honoured(monkeypatch):
