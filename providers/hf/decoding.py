@@ -1,6 +1,7 @@
 """How text is generated: the checkpoint's settings under the user's, and never by sampling."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any
@@ -46,6 +47,24 @@ def stated_length(settings: Mapping[str, Any]) -> dict[str, Any]:
     if settings.get("max_new_tokens") or length == _UNCHOSEN_MAX_LENGTH:
         return dict(settings)
     return {**settings, "max_new_tokens": length - 1}
+
+
+class StragglerWatch:
+    """Stops a greedy batch in which a few rows, often caught in a loop, keep all the others computing."""
+
+    def __init__(self, stops: Collection[int]) -> None:
+        self.stops = stops
+        self.finished: set[int] = set()
+        self.steps = 0
+        self.last_step = math.inf
+
+    def __call__(self, input_ids: Any, scores: Any, **_: Any) -> Any:
+        self.steps += 1
+        self.finished |= {row for row, token in enumerate(input_ids[:, -1].tolist()) if token in self.stops}
+        if len(self.finished) >= 0.75 * len(input_ids):
+            # The rest will start again, so they first get time to end as ordinary long outputs do.
+            self.last_step = min(self.last_step, 1.5 * self.steps)
+        return input_ids.new_full([len(input_ids)], self.steps > self.last_step).bool()
 
 
 def keep_cross_attention(model: Any, undo: ExitStack) -> None:

@@ -40,7 +40,7 @@ class EncoderHead(TextHead[OptionsT]):
         return output.logits
 
     def _forward(self, rows: Sequence[Row]) -> list["ndarray"]:
-        logits = self.read(self.model(**self.padded(rows))).float().cpu().numpy()
+        logits = self.checked(self.read(self.model(**self.padded(rows)))).cpu().numpy()
         if logits.ndim == 2:
             return list(logits)
         return [found[: len(row["input_ids"])] for found, row in zip(logits, rows, strict=True)]
@@ -54,7 +54,7 @@ class EncoderHead(TextHead[OptionsT]):
             (alone,) = self._forward(rows[:1])
             try:
                 beside, _ = self._forward(rows)
-            except ValueError:
+            except (ValueError, ArithmeticError):
                 return False
         rounding = max(1e-4, 8 * torch.finfo(self.model.dtype).eps)
         return bool(abs(alone - beside).max() <= rounding * abs(alone).max())

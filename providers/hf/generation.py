@@ -6,7 +6,13 @@ from typing import Any
 
 from evallake.ingest.errors import InputError
 from evallake.providers.base import INPUT_TRUNCATED, OUTPUT_CUT, Detailed, Failure, Request
-from evallake.providers.hf.decoding import DecodingOptions, decoding, keep_cross_attention, stated_length
+from evallake.providers.hf.decoding import (
+    DecodingOptions,
+    StragglerWatch,
+    decoding,
+    keep_cross_attention,
+    stated_length,
+)
 from evallake.providers.hf.languages import declared_task, set_languages
 from evallake.providers.hf.options import TextOptions
 from evallake.providers.hf.origins import Origin
@@ -128,8 +134,16 @@ class GenerationHead(TextHead[GenerationOptions]):
 
     def _generate(self, rows: list[Row]) -> list[list[int]]:
         batch = self.padded(rows, left=not self.has_encoder)
-        sequences = self.model.generate(**batch, **self.arguments, return_dict_in_generate=False)
-        return list(sequences[:, 1 if self.has_encoder else batch["input_ids"].shape[1] :].tolist())
+        watches = [StragglerWatch(self.stops)] if self.decoding["num_beams"] == 1 else []
+        sequences = self.model.generate(
+            **batch, **self.arguments, stopping_criteria=watches, return_dict_in_generate=False
+        )
+        outputs = list(sequences[:, 1 if self.has_encoder else batch["input_ids"].shape[1] :].tolist())
+        stopped = [at for at, ids in enumerate(outputs) if self.stops.isdisjoint(ids)]
+        if watches and 0 < len(stopped) < len(rows) and len(outputs[0]) < self.decoding["max_new_tokens"]:
+            for at, ids in zip(stopped, self._generate([rows[at] for at in stopped]), strict=True):
+                outputs[at] = ids
+        return outputs
 
     def _output(self, ids: list[int], is_input_cut: bool) -> Any:
         length = next((at + 1 for at, token in enumerate(ids) if token in self.stops), len(ids))

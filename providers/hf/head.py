@@ -97,6 +97,14 @@ class Head(Provider, Generic[OptionsT]):
             raise InputError(f"{self.origin.name} gives a single score, so it has no classes to choose from.")
         return [str(names[index]) for index in range(len(names))]
 
+    def checked(self, logits: Any) -> Any:
+        """As float32. The greatest of several NaNs would be the first class, which may even be right."""
+        if logits.isnan().any():
+            raise ArithmeticError(
+                "The model's scores are NaN. If it runs in float16, try --option dtype=float32."
+            )
+        return logits.float()
+
     def _refuse_other_heads(self) -> None:
         """Two heads may share their weights' names and shapes, and then loading would notice nothing."""
         for name in self.origin.config.get("architectures") or ():

@@ -58,9 +58,11 @@ class ImageHead(Head[ImageOptions]):
     def _ranked(self, images: list[Any]) -> list[list[dict[str, Any]]]:
         import torch
 
-        logits = self.model(
-            pixel_values=torch.cat(images).to(self.model.device, self.model.dtype)
-        ).logits.float()
+        pixels = torch.cat(images).to(self.model.device, self.model.dtype)
+        # Convolutions are faster with the channels last.
+        logits = self.checked(
+            self.model(pixel_values=pixels.contiguous(memory_format=torch.channels_last)).logits
+        )
         is_multi_label = self.model.config.problem_type == "multi_label_classification"
         scores = logits.sigmoid() if is_multi_label else logits.softmax(-1)
         best = logits.argsort(dim=-1, descending=True, stable=True)[:, : self.options.top_k]

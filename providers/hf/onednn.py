@@ -29,9 +29,7 @@ def use_onednn(model: Any, undo: ExitStack) -> None:
         weight = layer.weight.detach()
         if is_copied:
             weight = torch.ops.mkldnn._reorder_linear_weight(weight, _TYPICAL_ROWS)
-        vars(layer)["forward"] = partial(
-            _linear, torch.ops.mkldnn._linear_pointwise.default, weight, layer.bias
-        )
+        vars(layer)["forward"] = partial(_linear, torch.ops.mkldnn._linear_pointwise.default, weight, layer)
         undo.callback(delattr, layer, "forward")
 
 
@@ -50,5 +48,8 @@ def _is_supported(weight: Any) -> bool:
     )
 
 
-def _linear(kernel: Any, weight: Any, bias: Any, input: Any) -> Any:
-    return kernel(input, weight, bias, "none", [], "")
+def _linear(kernel: Any, weight: Any, layer: Any, input: Any) -> Any:
+    # The kernel takes only rows, and a mixture of experts may send a layer none.
+    if input.dim() < 2 or not input.numel():
+        return type(layer).forward(layer, input)
+    return kernel(input, weight, layer.bias, "none", [], "")

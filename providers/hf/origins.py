@@ -1,6 +1,6 @@
 """Where a head gets its model and preprocessors: a checkpoint, or a pipeline that the user has loaded."""
 
-import uuid
+import hashlib
 from contextlib import ExitStack
 from functools import cached_property
 from importlib import import_module
@@ -114,7 +114,10 @@ class GivenPipeline:
     def __init__(self, pipeline: Any) -> None:
         self.pipeline = pipeline
         self.name = pipeline.model.name_or_path or type(pipeline.model).__name__
-        self.defaults = {"truncate": True} if pipeline._preprocess_params.get("truncation") else {}
+        asked = pipeline._preprocess_params
+        self.defaults = {"truncate": bool(asked.get("truncation"))}
+        if pipeline.task != "text-generation" and asked.get("max_length"):
+            self.defaults["max_length"] = asked["max_length"]
         self.config = {**pipeline.model.config.to_dict(), "architectures": [type(pipeline.model).__name__]}
         stated = getattr(pipeline, "generation_config", None)
         self.generation_config = {**stated.to_diff_dict(), **pipeline._forward_params} if stated else {}
@@ -126,16 +129,21 @@ class GivenPipeline:
             )
         return {
             "model": self.name,
-            "revision": self._revision,
+            "revision": getattr(self.pipeline.model.config, "_commit_hash", None),
+            "weights": self._weights_digest(),
             "dtype": str(self.pipeline.model.dtype).removeprefix("torch."),
             "device": str(self.pipeline.model.device),
         }
 
-    @cached_property
-    def _revision(self) -> str:
-        if Path(self.name).is_dir():
-            return resolve(self.name).revision
-        return getattr(self.pipeline.model.config, "_commit_hash", None) or f"unsaved-{uuid.uuid4().hex}"
+    def _weights_digest(self) -> str:
+        """The weights may have been trained or replaced since they were loaded."""
+        import torch
+
+        digest = hashlib.sha256()
+        for weight in self.pipeline.model.state_dict().values():
+            if isinstance(weight, torch.Tensor) and not weight.is_meta:
+                digest.update(weight.cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
+        return f"sha256:{digest.hexdigest()}"
 
     def model(self, auto_class: str, options: Options, undo: ExitStack) -> Any:
         undo.callback(self.pipeline.model.train, self.pipeline.model.training)

@@ -5,7 +5,7 @@ import re
 # Labels are compared in capitals, without separators.
 PII_TYPES = {
     "person_name": "PER PERSON NAME FULLNAME FIRSTNAME GIVENNAME MIDDLENAME LASTNAME SURNAME",
-    "postal_address": "LOC LOCATION GPE ADDRESS STREETADDRESS STREET BUILDINGNUM BUILDINGNUMBER CITY ZIPCODE POSTCODE",
+    "postal_address": "ADDRESS STREETADDRESS STREET BUILDINGNUM BUILDINGNUMBER CITY ZIPCODE POSTCODE",
     "date_of_birth": "DOB BOD BIRTHDATE DATEOFBIRTH",
     "email": "EMAIL EMAILADDRESS",
     "phone": "TEL PHONE PHONENUMBER TELEPHONENUM",
@@ -16,8 +16,8 @@ PII_TYPES = {
     "national_id": "NATIONALID IDCARD IDCARDNUM TAXNUM",
     "api_key": "APIKEY",
     "secret": "PASSWORD SECRET",
-    # What general NER models find that says nothing of a person.
-    "O": "ORG ORGANIZATION MISC NORP PRODUCT EVENT WORKOFART LAW LANGUAGE MONEY PERCENT QUANTITY ORDINAL CARDINAL",
+    # The other classes of CoNLL and OntoNotes. The name of a place, alone, is no one's address.
+    "O": "LOC ORG MISC GPE FAC NORP PRODUCT EVENT WORKOFART LAW LANGUAGE MONEY PERCENT QUANTITY ORDINAL CARDINAL",
 }
 _BY_LABEL = {label: kind for kind, labels in PII_TYPES.items() for label in labels.split()}
 

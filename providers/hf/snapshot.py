@@ -39,7 +39,11 @@ class Snapshot:
             hub.utils.disable_progress_bars() if quiet or not sys.stderr.isatty() else nullcontext(),
         ):
             folder = hub.snapshot_download(
-                self.source, revision=self.revision, allow_patterns=list(patterns), ignore_patterns="*/*"
+                self.source,
+                revision=self.revision,
+                allow_patterns=list(patterns),
+                local_files_only=hub.constants.is_offline_mode(),
+                ignore_patterns="*/*",
             )
         return Path(folder)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from evallake.ingest.errors import InputError
+from evallake.ingest.errors import InputError, unknown_name
 from evallake.providers.base import OUTPUT_CUT, Detailed, Request
 from evallake.providers.hf.decoding import DecodingOptions, decoding, keep_cross_attention, stated_length
 from evallake.providers.hf.head import Head
@@ -56,6 +56,8 @@ class SpeechHead(Head[SpeechOptions]):
         self.extractor = self.origin.part("feature_extractor", self.options)
         self.tokenizer = self.origin.part("tokenizer", self.options)
         self.rate = self.extractor.sampling_rate
+        if self.options.language:
+            self._check_language(self.options.language)
         keep_cross_attention(self.model, self.undo)
         # Whisper pads every clip to one length anyway. The others would hear their neighbours' padding.
         if not self.is_whisper:
@@ -83,8 +85,20 @@ class SpeechHead(Head[SpeechOptions]):
             return decoding(
                 self.options, {**_DEFAULTS, "max_new_tokens": _DEFAULT_NEW_TOKENS}, stated_length(stated)
             )
-        language = self.options.language or stated.get("language")
-        return decoding(self.options, _DEFAULTS, stated) | ({"language": language} if language else {})
+        settings = decoding(self.options, _DEFAULTS, stated)
+        if "max_new_tokens" not in settings:
+            settings["max_length"] = stated.get("max_length") or self.origin.config["max_target_positions"]
+        told = {"language": self.options.language or stated.get("language"), "task": stated.get("task")}
+        return settings | {
+            key: value for key, value in told.items() if value and stated.get("is_multilingual")
+        }
+
+    def _check_language(self, language: str) -> None:
+        from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE
+
+        codes = {token.strip("<|>") for token in self.origin.generation_config.get("lang_to_id") or ["en"]}
+        if TO_LANGUAGE_CODE.get(language.lower(), language.lower()) not in codes:
+            raise unknown_name(f"language of {self.origin.name}", language, codes)
 
     def _cost(self, seconds: float) -> int:
         return _TOKENS_PER_CLIP + int(seconds * 10) if seconds <= _WINDOW_SECONDS else self.budget.tokens

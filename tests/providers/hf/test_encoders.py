@@ -69,11 +69,11 @@ def test_tags_are_renamed_or_dropped(tmp_path, predict):
 
 def test_redaction_maps_labels_onto_the_corpus_and_keeps_unknown_ones(tmp_path, predict):
     folder, text = tiny.tagger(tmp_path, NAMES), "😀 Jane Doe, Jane in Berlin ran Acme cats 123-45-6789"
-    usual = [("Jane Doe", "person_name"), ("Jane", "person_name"), ("Berlin", "postal_address")]
+    usual = [("Jane Doe", "person_name"), ("Jane", "person_name")]
     spans, none = predict("redaction", folder, [text, ""])
     assert (found(text, spans), none) == ([*usual, ("cats", "PET"), ("123-45-6789", "ssn")], [])
-    (spans,) = predict("redaction", folder, [text], label_map="ORG=employer,PET=O", floor=False)
-    assert found(text, spans) == [*usual, ("Acme", "employer")]
+    (spans,) = predict("redaction", folder, [text], label_map="LOC=place,PET=O", floor=False)
+    assert found(text, spans) == [*usual, ("Berlin", "place")]
 
 
 def test_a_span_may_cross_the_seam_between_windows(tmp_path, predict):
@@ -100,7 +100,7 @@ def test_spans_end_at_punctuation_and_inside_unspaced_text(tmp_path, predict):
         tiny.tagger(tmp_path, {"B-LOC": ["▁Ber", "北京", "Rom"]}, tokenizer),
         "in  Berlin, 我在北京了 (Rom",
     )
-    assert [name for name, _ in found(text, *predict("redaction", folder, [text]))] == [
+    assert [name for name, _ in found(text, *predict("entity_extraction", folder, [text]))] == [
         "Berlin",
         "北京",
         "Rom",
@@ -151,3 +151,21 @@ def test_a_question_that_fills_the_window_is_rejected_unless_it_may_be_cut(reade
     assert (failure.kind, "truncate=true" in failure.message) == ("rejected", True)
     cut = predict("questionanswering", reader, questions, truncate=True)
     assert cut == [Detailed("first cat last", INPUT_TRUNCATED)]
+
+
+def test_scores_that_are_not_numbers_cost_only_their_example(tmp_path, predict):
+    from transformers import BertForSequenceClassification
+
+    model = BertForSequenceClassification.from_pretrained(tiny.classifier(tmp_path / "sound"))
+    model.bert.embeddings.word_embeddings.weight.data[tiny.wordpiece().get_vocab()["dog"]] = float("nan")
+    folder = tiny.save(tmp_path / "broken", model, tiny.wordpiece())
+    cat, dog, mat = predict("classification", folder, ["a cat", "a dog", "a mat"])
+    assert [cat, mat] == predict("classification", tmp_path / "sound", ["a cat", "a mat"])
+    assert "NaN" in dog.message
+
+
+def test_entity_extraction_keeps_the_models_types_and_has_no_floor(tmp_path):
+    gold = [{"start": 0, "end": 8, "type": "PER"}, {"start": 13, "end": 17, "type": "ORG"}]
+    rows = [{"text": "Jane Doe ran Acme 123-45-6789", "label": gold}]
+    report = evallake.evaluate(f"hf:{tiny.tagger(tmp_path, NAMES)}", rows, task="entity_extraction")
+    assert report.overall["exact_type_f1"] == 1

@@ -123,3 +123,21 @@ def test_a_many_to_many_model_is_told_its_languages(tmp_path, predict):
         predict("translation", folder, texts)
     with pytest.raises(InputError, match='Did you mean "fra_Latn"'):
         predict("translation", folder, texts, source_language="deu_Latn", target_language="fra_latn")
+
+
+def test_rows_that_outlast_their_batch_are_finished_apart(tmp_path, predict, monkeypatch):
+    model, tokenizer, folder = seq2seq(tmp_path)
+    model.final_logits_bias[0, IDS["eos_token_id"]] = 6
+    texts = tiny.sentences(40)
+    plain = [model.generate(**tokenizer(text, return_tensors="pt"), max_new_tokens=24)[0] for text in texts]
+    sizes, generate = [], type(model).generate
+
+    def counting(self, **arguments):
+        sizes.append(len(arguments["input_ids"]))
+        return generate(self, **arguments)
+
+    monkeypatch.setattr(type(model), "generate", counting)
+    outputs = predict("spellcheck", tiny.save(folder, model), texts, max_new_tokens=24)
+    assert texts_of(outputs) == [tokenizer.decode(ids, skip_special_tokens=True) for ids in plain]
+    assert sizes[0] == 40
+    assert 0 < sizes[1] <= 10

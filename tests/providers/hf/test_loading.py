@@ -161,6 +161,9 @@ def test_a_pipeline_is_scored_like_its_checkpoint_and_left_as_it_was(tmp_path):
     assert (report.overall["accuracy"], report.counts) == (30 / 31, {"failures_rejected": 1})
     assert classify.model.training
     assert not any("forward" in vars(module) for module in classify.model.modules())
+    before = build_provider(classify, "classification", {}).describe()
+    classify.model.classifier.bias.data += 1
+    assert build_provider(classify, "classification", {}).describe() != before
     with pytest.raises(InputError, match="ner needs a model for TokenClassification"):
         build_provider(classify, "ner", {})
     with pytest.raises(InputError, match="has its dtype and device already"):

@@ -10,6 +10,7 @@ import pytest
 import evallake
 from benchmarks import model_inputs as inputs
 from benchmarks.cases.models import SQUAD, SST2, T5
+from evallake.ingest.errors import InputError
 from evallake.providers.base import OUTPUT_CUT
 
 pytestmark = pytest.mark.models
@@ -51,8 +52,7 @@ def test_spans_equal_the_pipelines_and_names_are_caught(data, predict, plain):
         "Angela Merkel met Wolfgang Schäuble of the CDU in Baden-Württemberg.",
         "Mail J. R. Smithson, please.",
     ]
-    as_they_are = {"label_map": "PER=PER,LOC=LOC,ORG=ORG,MISC=MISC", "floor": False}
-    assert predict("redaction", NER, texts, **as_they_are) == plain.entity_extraction(NER, texts)
+    assert predict("entity_extraction", NER, texts) == plain.entity_extraction(NER, texts)
     report = evallake.evaluate(f"hf:{NER}", data / "pii-latence" / "synthetic_pii.jsonl", task="redaction")
     assert report.per_class["person_name"]["recall"] == 5 / 6
     assert report.per_class["iban"]["recall"] == 1
@@ -94,3 +94,8 @@ def test_a_model_that_was_used_once_resolves_and_downloads_offline():
         check=True,
     )
     assert offline.stdout.split() == [snapshot.revision] * 2
+
+
+def test_whisper_refuses_a_language_it_lacks(predict):
+    with pytest.raises(InputError, match="Unknown language"):
+        predict("speechrecognition", WHISPER, [], language="klingon")
