@@ -80,7 +80,11 @@
     union all
     {{ metric_rows(
         'whole_runs',
-        scores={'rows_per_second': 'mean_rate'},
+        scores={
+            'rows_per_second': 'mean_rate',
+            'rows_per_second_ci_low': 'mean_rate - margin',
+            'rows_per_second_ci_high': 'mean_rate + margin'
+        },
         counts={'failures': 'failures'},
         seconds={'mean_trial_seconds': 'mean_seconds', 'load_seconds': 'load_seconds'},
         n='trial_count'

@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from time import perf_counter
 from typing import Any
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import resolve_paths
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Columns
 from evallake.ingest.readers.features import Features
+from evallake.ingest.readers.unlabelled import read_inputs
 from evallake.providers.registry import build_provider, provider_name
 from evallake.warehouse.answerers import is_saved
 from evallake.warehouse.lake.relations import refresh
@@ -75,9 +74,7 @@ def _workload(
 ) -> Workload:
     chosen = get_task(task)
     reader = chosen.reader(Columns(text=text_col))
-    examples = reader.unlabelled(source)
-    if chosen.input_is_path and examples.inputs is not None:
-        examples = replace(examples, inputs=resolve_paths(examples.inputs, source.path))
+    examples = read_inputs(reader, source, chosen.name)
     started = perf_counter()
     built = build_provider(provider, chosen.name, options, Features.of(reader, examples))
     return Workload(chosen.name, reader, examples, built, provider_name(provider), perf_counter() - started)

@@ -168,7 +168,7 @@ class Reader:
         sheet = self.sheet(source, "gold")
         if not len(sheet):
             raise InputError(f"{sheet.name} holds no examples.")
-        if sheet.unnamed and not sheet.find(*self.text_names):
+        if sheet.unnamed and not sheet.find(*self.text_names, *self.id_names):
             table = sheet.table.select([VALUE]).slice(0, length_without_padding(sheet) or None)
             sheet = replace(sheet, table=table.rename_columns(self.text_names[:1]), unnamed=False)
         return Examples(sheet, None, self.input_values(sheet), pa.nulls(len(sheet), self.gold_type))

@@ -9,7 +9,7 @@ from typing import Any
 from evallake.providers.openai import replies
 
 PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
-UNIVERSAL_TAGS = (
+_UNIVERSAL_TAGS = (
     "ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM",
     "PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM", "VERB", "X",
 )  # fmt: skip
@@ -32,7 +32,8 @@ class Prompt:
     # From an input to the values of its placeholders.
     fields: Callable[[Any], Mapping[str, str]] = _text
     placeholders: tuple[str, ...] = ("text",)
-    default_labels: tuple[str, ...] = ()
+    # Stands for `{labels}` in the built-in template when the user names none.
+    any_label: str = ""
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:
@@ -53,21 +54,26 @@ _ENTITIES = (
     "Reply with [] if there is none.\n\nText:\n{text}"
 )
 _NAMED_ENTITIES = "List the entities in the text that are of these types: {labels}.\n" + _ENTITIES
+_ENTITY_TYPES = "PER, ORG, LOC, MISC"
 _TOKEN_PLACEHOLDERS = ("text", "tokens", "count")
 
 PROMPTS = {
     "classification": Prompt(
         "Text:\n{text}\n\nWhich of these labels fits the text best: {labels}? Reply with only the label.",
         _read_label,
+        any_label="the usual classes for such a text",
     ),
     "languagedetection": Prompt(
-        "Text:\n{text}\n\nWhich language is the text in? Reply with only one of: {labels}.", _read_label
+        "Text:\n{text}\n\nWhich language is the text in? Reply with only one of: {labels}.",
+        _read_label,
+        any_label="the two-letter codes of ISO 639-1",
     ),
     "imageclassification": Prompt(
         "Which of these labels fits the image best: {labels}? Reply with only the label.",
         _read_label,
         fields=lambda path: {},
         placeholders=(),
+        any_label="the common names of things",
     ),
     "spellcheck": Prompt(
         "Correct the spelling of the text and change nothing else. Reply with only the result.\n\nText:\n{text}"
@@ -86,11 +92,12 @@ PROMPTS = {
         fields=dict,
         placeholders=("question", "context"),
     ),
-    "ner": Prompt(_NAMED_ENTITIES, replies.tags, _tokens, _TOKEN_PLACEHOLDERS),
-    "entity_extraction": Prompt(_NAMED_ENTITIES, replies.spans),
+    "ner": Prompt(_NAMED_ENTITIES, replies.tags, _tokens, _TOKEN_PLACEHOLDERS, _ENTITY_TYPES),
+    "entity_extraction": Prompt(_NAMED_ENTITIES, replies.spans, any_label=_ENTITY_TYPES),
     "redaction": Prompt(
         "List the personal or secret values in the text that are of these types: {labels}.\n" + _ENTITIES,
         replies.spans,
+        any_label="person, address, email, phone, account or card number, identity number, secret",
     ),
     "pos": Prompt(
         "Give each token its part of speech, one of: {labels}.\n"
@@ -98,7 +105,7 @@ PROMPTS = {
         _read_strings,
         _tokens,
         _TOKEN_PLACEHOLDERS,
-        UNIVERSAL_TAGS,
+        ", ".join(_UNIVERSAL_TAGS),
     ),
     "dependencyparsing": Prompt(
         "Parse the sentence by Universal Dependencies. Tokens are numbered from 1, and the root's head is 0.\n"

@@ -9,6 +9,7 @@ from typing import Any
 
 from evallake.ingest.errors import InputError, unknown_name
 from evallake.ingest.files.source import Source
+from evallake.ingest.progress import log
 from evallake.providers.base import Failure, Provider, Request
 from evallake.providers.openai.client import ChatClient, ChatOptions, image_part
 from evallake.providers.openai.prompts import PLACEHOLDER, PROMPTS, fill
@@ -103,12 +104,14 @@ class Prompted(Served):
         own_template = Source(options.prompt_file).text if options.prompt_file else options.prompt
         self.template = self.prompt.template if own_template is None else own_template
         listed = Source(options.labels_file).text.splitlines() if options.labels_file else options.labels
-        self.labels = [name.strip() for name in listed if name.strip()] or list(self.prompt.default_labels)
+        self.labels = [name.strip() for name in listed if name.strip()]
         separator = "; " if any("," in name for name in self.labels) else ", "
         self.settings = {
             "labels": separator.join(self.labels),
             "target_language": options.target_language or "",
         }
+        if own_template is None:
+            self._assume_settings(request.name)
         self._check_template(request.name)
         self.pattern = _compiled(options.reply_pattern)
         self.parser: Any = None
@@ -118,7 +121,7 @@ class Prompted(Served):
 
     def describe(self) -> dict[str, Any]:
         reading = {"version": _READING_VERSION, "parser": self.parser_digest}
-        return {**super().describe(), "prompt": self.template, "labels": self.labels, "reading": reading}
+        return {**super().describe(), "prompt": self.template, **self.settings, "reading": reading}
 
     def ask(self, given: Any) -> Any:
         text = fill(self.template, {**self.settings, **self.prompt.fields(given)})
@@ -133,6 +136,13 @@ class Prompted(Served):
                 raise ValueError('The reply doesn\'t match the option "reply_pattern".')
             reply = matches[-1][min(1, self.pattern.groups)] or ""
         return self.parser(reply, given) if self.parser else self.prompt.read(reply, given, self.labels)
+
+    def _assume_settings(self, name: str) -> None:
+        for setting, assumed in (("labels", self.prompt.any_label), ("target_language", "English")):
+            if f"{{{setting}}}" in self.template and not self.settings[setting]:
+                self.settings[setting] = assumed
+                message = '%s never sees the gold, so its prompt says "%s". To change that, add --option %s.'
+                log.warning(message, name, assumed, _OPTION_EXAMPLES[setting])
 
     def _check_template(self, name: str) -> None:
         used, own = PLACEHOLDER.findall(self.template), self.prompt.placeholders

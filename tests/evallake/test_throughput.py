@@ -87,6 +87,33 @@ def test_each_kind_of_output_has_a_rate(task, given, output, expected):
     assert totals(report) == {"rows": 1, **expected} and not report.failures
 
 
+@pytest.mark.parametrize(
+    ("text", "sentences"),
+    [("a b c\nd e f\n", [["a", "b", "c"], ["d", "e", "f"]]), ("a O\nb O\n\nc O\n", [["a", "b"], ["c"]])],
+)
+def test_lines_of_sentences_are_told_from_lines_of_tokens(text, sentences):
+    Path("data.txt").write_text(text)
+    given = []
+    evallake.throughput(lambda inputs: given.append(inputs) or inputs, "data.txt", task="pos", trials=1)
+    assert given[0] == sentences
+
+
+@pytest.mark.parametrize(
+    ("task", "path", "count"),
+    [
+        ("imageclassification", "imagenet-stamps/images", 20),
+        ("imageclassification", "imagenet-stamps/labels.csv", 20),
+        ("speechrecognition", "librivox-clips", 5),
+        ("speechrecognition", "librivox-clips/transcription", 5),
+    ],
+)
+def test_files_are_found_in_a_folder_or_beside_the_gold(data, task, path, count):
+    def sizes(paths):
+        return [str(Path(path).stat().st_size) for path in paths]
+
+    assert totals(evallake.throughput(sizes, data / path, task=task, trials=1))["rows"] == count
+
+
 def test_failures_are_shown_and_are_no_output():
     def tag(sentences):
         if ["boom"] in sentences:
@@ -125,8 +152,12 @@ def test_a_saved_measurement_is_a_run_whose_statistics_are_sql(cli):
         return evallake.sql(f"{query} and run_id = '{first['run_id']}'")[0].to_pylist()
 
     assert column("select seconds from timings where case_name = 'words'") == first["trial_seconds"]
-    stored = column("select value from metrics where slice = 'words' and metric = 'items_per_second'")
-    assert stored == [first["rates"][1]["mean_items_per_second"]]
+    query = (
+        "select [value, ci_low, ci_high] from metrics where slice = 'words' and metric = 'items_per_second'"
+    )
+    assert column(query) == [
+        [first["rates"][1][key] for key in ("mean_items_per_second", "ci_low", "ci_high")]
+    ]
     assert first["run_id"] in cli("list", "runs")
     cli("publish")
 

@@ -13,6 +13,7 @@ import pytest
 from PIL import Image
 
 import evallake
+from evallake.cli import main
 from evallake.providers.openai import replies
 from tests.providers.mock_server import Response, completion, mock_server
 
@@ -78,6 +79,19 @@ def test_each_task_is_asked_and_read(task, example, options, reply, metric):
     assert all(word in calls[0].prompt for word in ([given] if isinstance(given, str) else given))
 
 
+def test_without_labels_the_model_is_asked_openly_and_the_user_is_told(monkeypatch, capsys):
+    Path("gold.json").write_text(json.dumps(REVIEWS))
+    with mock_server(lambda call: "Positive.") as (url, calls):
+        monkeypatch.setenv("OPENAI_BASE_URL", url)
+        assert (
+            main(["evaluate", "classification", "--gold", "gold.json", "--provider", "openai:m", "--json"])
+            == 0
+        )
+    out, err = capsys.readouterr()
+    assert json.loads(out)["overall"]["accuracy"] == 0.5
+    assert "--option labels=" in err and "negative" not in calls[0].prompt
+
+
 def test_an_image_is_sent_upright_and_a_file_that_is_none_is_not_sent():
     exif = Image.Exif()
     exif[0x0112] = 6
@@ -139,7 +153,7 @@ def test_another_server_or_prompt_file_is_another_run(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ({"labels": ""}, "--option labels="),
+        ({"labels": "", "prompt": "{labels}: {text}"}, "--option labels="),
         ({"prompt": "Judge it."}, "no place for the input"),
         ({"prompt": "{txt}"}, 'Did you mean "text"'),
         ({"reply_pattern": "("}, "no regular expression"),

@@ -122,10 +122,20 @@ def _define(connection: duckdb.DuckDBPyConnection, scores: Scores, runs: Sequenc
     connection.unregister("records")
     connection.execute(f"""
         create table metrics as
+        with stored as materialized ({union(METRICS, scored("metrics"))}),
+        -- A model states a metric's interval as two more rows, `<metric>_ci_low` and `<metric>_ci_high`.
+        intervals as (
+            select
+                run_id, slice_by, slice, regexp_replace(metric, '_ci_(low|high)$', '') as metric,
+                max(value) filter (suffix(metric, '_ci_low')) as ci_low,
+                max(value) filter (suffix(metric, '_ci_high')) as ci_high
+            from stored where regexp_matches(metric, '_ci_(low|high)$') group by all
+        )
         select
             run_id, runs.name, runs.suite, runs.task, runs.provider, slice_by, slice, metric, kind, value,
-            null::double as ci_low, null::double as ci_high, n
-        from ({union(METRICS, scored("metrics"))}) inner join runs using (run_id)
+            ci_low, ci_high, n
+        from stored inner join runs using (run_id) left join intervals using (run_id, slice_by, slice, metric)
+        where not regexp_matches(metric, '_ci_(low|high)$')
         order by runs.committed_at, slice_by, slice, metric
     """)
 

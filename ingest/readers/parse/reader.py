@@ -55,6 +55,11 @@ class ParseReader(Reader):
                 documents.setdefault(pdf, _Document(folder / "pdfs" / pdf, {"split": "baseline", "pdf": pdf}))
         return self._as_examples(name, documents)
 
+    def unlabelled(self, source: Source) -> Examples:
+        """In a file of tests, `text` is what to look for, and not the input."""
+        is_tests = self.sheet(source, "gold").find("pdf") and self.sheet(source, "gold").find("type")
+        return self.examples([source]) if is_tests else super().unlabelled(source)
+
     def predictions(self, source: Source | None, examples: Examples) -> Predictions:
         if source is None:
             raise InputError("Give a folder of outputs with --pred, or a parser with --provider.")

@@ -112,6 +112,9 @@ class TokenReader(Reader):
         examples = super().unlabelled(source)
         if isinstance(sheet := examples.sheet, ConllSheet) and len(sheet.numbered) == 1:
             return replace(examples, inputs=sheet.table[sheet.numbered[0]])
+        if isinstance(sheet, ConllSheet) and sheet.numbered and len(sheet) == 1 and source.suffix == ".txt":
+            # With no blank line and no gold to go by, these are sentences that happen to be equally long.
+            return super().unlabelled(Source(source.text.strip().splitlines(), source.name))
         return examples
 
     def input_values(self, sheet: Sheet) -> Column | None:
