@@ -63,6 +63,11 @@ def test_equations_are_those_of_the_plain_patterns():
         assert find_equations(text, ignore_dollars=False) == list(dict.fromkeys(expected))
 
 
+def test_a_loop_of_unclosed_tags_is_given_up_and_earlier_tables_are_kept():
+    tables = Page(html("<td>a</td>") + "<table>" + "<tr><td>b" * 3000).tables
+    assert tables.slots_left < 0 and [len(grid.cells) for grid in tables.grids] == [1]
+
+
 def related(markup, cell, key):
     """The one-letter cells that stand in the relation `key` to `cell`."""
     blank = dict.fromkeys(RELATIONS) | {"cell": cell, "ignore_markdown_tables": False}

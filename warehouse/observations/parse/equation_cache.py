@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Callable, Collection, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from evallake.ingest.cache import cache_folder
@@ -39,7 +39,8 @@ def cached_renderer(seconds: float) -> Iterator[Render]:
             query = "select rendering from equations where source = ?"
             found = {text: row[0] for text in equations if (row := cache.execute(query, [text]).fetchone())}
             for batch in browser.render(sorted(set(equations) - found.keys())):
-                with cache:
+                # A cache that is read-only or full only makes the next call slower.
+                with suppress(sqlite3.OperationalError), cache:
                     cache.executemany("insert or replace into equations values (?, ?)", batch.items())
                 found |= batch
             return {text: Rendering(**json.loads(stored)) for text, stored in found.items()}

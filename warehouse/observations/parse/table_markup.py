@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 # For all of one output's tables. A span of a billion rows would otherwise take all the memory.
 MAX_SLOTS = 1_000_000
+# Unclosed tags nest, and reading them takes quadratic time, so the elements that are visited count too.
+_ELEMENTS_PER_SLOT = 10
 
 
 class Cell(NamedTuple):
@@ -43,7 +45,7 @@ class Grid:
 class Tables:
     grids: list[Grid] = field(default_factory=list)
     # Below 0 once a table has been left out for its size.
-    slots_left: int = MAX_SLOTS
+    slots_left: float = MAX_SLOTS
 
 
 class _Markup(NamedTuple):
@@ -58,9 +60,18 @@ def find_tables(text: str) -> Tables:
     for lines in _markdown_tables(text):
         _add(tables, Grid(is_markdown=True), _markdown_rows(lines))
     for table in _html_tables(text):
-        if tables.slots_left >= 0:
+        if _affords(tables, table):
             _add(tables, Grid(is_markdown=False), _html_rows(table))
     return tables
+
+
+def _affords(tables: Tables, table: "Tag") -> bool:
+    if tables.slots_left >= 0:
+        for element in (table, *table.find_all("tr")):
+            tables.slots_left -= sum(1 for _ in element.descendants) / _ELEMENTS_PER_SLOT
+            if tables.slots_left < 0:
+                break
+    return tables.slots_left >= 0
 
 
 def _add(tables: Tables, grid: Grid, rows: Iterable[Iterable[_Markup]]) -> None:
@@ -131,6 +142,6 @@ def _html_cells(row: "Tag", rows_left: int) -> Iterator[_Markup]:
 
 def _span(cell: "Tag", attribute: str) -> int:
     try:
-        return int(str(cell.get(attribute, 1)))
+        return int(str(cell.get(attribute, "1")))
     except ValueError:
         return 1
