@@ -16,7 +16,11 @@ _KEYS = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", help="a dataset (default: those in evallake.toml that lack a pin)")
+    parser.add_argument(
+        "name",
+        nargs="?",
+        help="a dataset, or OWNER/NAME[@REV] (default: those in evallake.toml that lack a pin)",
+    )
     for key, (metavar, help) in _KEYS.items():
         flag = "--" + key.replace("_", "-")
         parser.add_argument(

@@ -63,6 +63,15 @@ def test_a_pin_moves_only_when_asked(hub, cli):
     assert acquire(load_registry().datasets["reviews"]).revision == second
 
 
+def test_a_repository_may_stand_for_its_dataset(hub, cli):
+    tagged = hub.add("lab/reviews", {"test.csv": ROWS}, ref="v1")
+    latest = hub.add("lab/reviews", {"test.csv": ROWS + "new,yes\n"})
+    assert f"reviews is pinned to {tagged}" in cli("pin", "lab/reviews@v1", "--file", "test.csv", *FLAGS)
+    assert evallake.pin("lab/reviews@main") == {"reviews": latest}
+    assert "Say which dataset" in cli("pin", "other/reviews", "--file", "test.csv", *FLAGS, status=2)
+    assert "UNVERIFIED" in cli("pin", WIKIANN.repo, status=1)
+
+
 def test_a_local_dataset_is_pinned_to_its_digest(cli):
     Path("a.csv").write_text(ROWS)
     CONFIG.write_text(f'[datasets.mine]\nfiles = "a.csv"\n{TERMS}')

@@ -29,7 +29,8 @@ def pin(
 ) -> dict[str, str]:
     """Pin one dataset or, with no name, those of `evallake.toml` that lack a pin. Returns each one's pin.
 
-    `revision` is the branch, tag or commit to pin. The other arguments are recorded as keys of the dataset.
+    `name` may also be a repository, as OWNER/NAME[@REVISION]. `revision` is the branch, tag or commit to
+    pin. The other arguments are recorded as keys of the dataset.
     """
     given = {
         "repo": repo,
@@ -47,6 +48,9 @@ def pin(
             raise InputError("Name the dataset that these options are for: evallake pin NAME ...")
         names = [each for each, table in tables.items() if _lacks_pin(each, table, known)]
     else:
+        if "/" in name and name not in tables and not (repo or path):
+            changes["repo"], _, after = name.partition("@")
+            name, revision = _name_for(changes["repo"], tables, known), revision or after
         names = [spelled_as_in(tables, name) or spelled_as_in(known, name) or name]
         if names[0] not in {*tables, *known} and not changes:
             raise InputError(
@@ -60,6 +64,17 @@ def pin(
         update_dataset(each, changes | found)
         pins[each] = found["pin"]
     return pins
+
+
+def _name_for(repo: str, tables: Mapping[str, Mapping[str, Any]], known: Mapping[str, Dataset]) -> str:
+    """The dataset that is in this repository already, or else a new one named after it."""
+    repos = {name: each.repo for name, each in known.items()}
+    repos |= {name: table.get("repo") for name, table in tables.items() if not spelled_as_in(known, name)}
+    names = [name for name in repos if repos[name] == repo]
+    new = repo.rpartition("/")[2]
+    if len(names) > 1 or (not names and spelled_as_in(repos, new)):
+        raise InputError(f"Say which dataset {repo} is for: evallake pin NAME --repo {repo}")
+    return names[0] if names else new
 
 
 def _beside_config(path: Path) -> str:
