@@ -4,7 +4,7 @@
 #}
 {% macro chrf_counts(sizes, orders) -%}
     list_transform(
-        [{% for n in range(1, orders + 1) %}matches_{{ n }}, {% endfor %}],
+        [{% for n in range(1, orders + 1) %}matches_{{ n }}{{ ', ' if not loop.last }}{% endfor %}],
         lambda matches, n: [
             matches,
             case when {{ sizes }}[2] >= n then greatest({{ sizes }}[1] - n + 1, 0) else 0 end,

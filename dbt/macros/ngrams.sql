@@ -14,7 +14,7 @@
     sorted. Single tokens repeat most, and reach that point sooner.
 #}
 {% macro ngram_matches(pairs, keys, orders, several=false) -%}
-    select {{ keys }}, {% for n in orders %}matches[{{ loop.index }}] as matches_{{ n }}, {% endfor %}
+    select {{ keys }}, {% for n in orders %}{{ ', ' if not loop.first }}matches[{{ loop.index }}] as matches_{{ n }}{% endfor %}
     from (
         select {{ keys }}, list_transform(
             [
@@ -23,7 +23,7 @@
                     'own': {{ _ngram_hashes('predicted', n) }},
                     'theirs': {% call(tokens) _each('reference', several) %}{{ _ngram_hashes(tokens, n) }}{% endcall %},
                     'is_short': greatest(len(predicted), reference_length / 3) <= {{ 40 if n == 1 else 200 }}
-                },
+                }{{ ',' if not loop.last }}
                 {%- endfor %}
             ],
             lambda ngrams: case

@@ -22,7 +22,7 @@ _AUDIO_NAMES = ("audio", "path", "file", "audio_path", "audio_filepath", "file_n
 _AUDIO_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".sph")
 _NLP_SUFFIXES = (".nlp", ".nlp.gz")
 # Sphinx puts sentence marks around the words, and a score after the id.
-_TRN_LINE = r"^\s*(?:<s>)?(?P<value>.*?)(?:</s>)?\s*\((?P<id>[^\s()]+)(?:\s+-?[\d.]+)?\)\s*$"
+_TRN_LINE = r"^\s*(?:<s>)?(?P<value>.*?)(?:</s>)?[\s\pZ]*\((?P<id>[^\s()]+)(?:\s+-?[\d.]+)?\)\s*$"
 # Unlike `(laughs)`, an id has a digit, a hyphen or an underscore.
 _TRN_ENDING = r"\([^\s()]*[\d_-][^\s()]*(\s+-?[\d.]+)?\)\s*$"
 

@@ -45,7 +45,11 @@ characters as (
         run_id,
         example_index,
         ['cer_examples', 'reference_chars', 'char_edits'] as statistics,
-        [1, length(reference_text), coalesce(char_distance, levenshtein(reference_text, predicted_text))] as counts
+        [
+            1,
+            length(reference_text),
+            coalesce(char_distance, levenshtein(reference_text, predicted_text))
+        ] as counts
     from stripped
 ),
 
@@ -72,5 +76,10 @@ counted as (
     select * from operations
 )
 
-select run_id, example_index, null::varchar as class, unnest(statistics) as statistic, unnest(counts)::double as value
+select
+    run_id,
+    example_index,
+    null::varchar as class,
+    unnest(statistics) as statistic,
+    unnest(counts)::double as value
 from counted

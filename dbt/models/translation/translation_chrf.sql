@@ -1,5 +1,7 @@
 {{ config(materialized='ephemeral') }}
 
+{# sqlfluff cannot parse a lambda of two parameters, hence each noqa. #}
+
 {% set keys = 'run_id, example_index, reference_index, chrf, chrfpp' %}
 
 with text_pairs as (
@@ -23,12 +25,16 @@ tokenized as (
 ),
 
 letter_pairs as (
-    select *, letters[1] as predicted, letters[2] as reference, [len(predicted), len(reference)] as sizes
+    select
+        *,
+        letters[1] as predicted,
+        letters[2] as reference,
+        [len(predicted), len(reference)] as sizes
     from tokenized
 ),
 
 letter_matches as (
-    {{ ngram_matches('letter_pairs', keys ~ ', words, sizes', [1, 2, 3, 4, 5, 6]) }}
+    {{ ngram_matches('letter_pairs', keys ~ ', words, sizes', [1, 2, 3, 4, 5, 6]) }} -- noqa: PRS
 ),
 
 word_pairs as (
@@ -37,12 +43,12 @@ word_pairs as (
         words[1] as predicted,
         words[2] as reference,
         [len(predicted), len(reference)] as word_sizes,
-        {{ chrf_counts('sizes', 6) }} as letter_counts
+        {{ chrf_counts('sizes', 6) }} as letter_counts -- noqa: PRS
     from letter_matches
 ),
 
 word_matches as (
-    {{ ngram_matches('word_pairs', keys ~ ', letter_counts, word_sizes', [1, 2]) }}
+    {{ ngram_matches('word_pairs', keys ~ ', letter_counts, word_sizes', [1, 2]) }} -- noqa: PRS
 ),
 
 variants as (
@@ -50,14 +56,17 @@ variants as (
         run_id,
         example_index,
         reference_index,
-        unnest(list_where(
-            [
-                { 'variant': 'chrf', 'orders': letter_counts },
-                { 'variant': 'chrf++', 'orders': letter_counts || {{ chrf_counts('word_sizes', 2) }} }
-            ],
-            [chrf, chrfpp]
-        ), max_depth := 2)
+        unnest(list_where(['chrf', 'chrf++'], [chrf, chrfpp])) as variant,
+        letter_counts || {{ chrf_counts('word_sizes', 2) }} as all_counts, -- noqa: PRS
+        letter_counts
     from word_matches
+),
+
+candidates as (
+    select
+        *,
+        case when variant = 'chrf' then letter_counts else all_counts end as orders
+    from variants
 ),
 
 -- Each variant takes the reference that scores best on the segment, and the first of those that tie.
@@ -67,7 +76,7 @@ chosen as (
         example_index,
         variant,
         arg_max(orders, [{{ chrf_score('orders') }}, -reference_index]) as orders
-    from variants
+    from candidates
     group by run_id, example_index, variant
 ),
 

@@ -1,7 +1,7 @@
 with totals as (
     {{ totals(ref('translation_sums'), [
-        'matches_1', 'matches_2', 'matches_3', 'matches_4', 'predicted_1', 'predicted_2', 'predicted_3', 'predicted_4',
-        'reference_tokens'
+        'matches_1', 'matches_2', 'matches_3', 'matches_4',
+        'predicted_1', 'predicted_2', 'predicted_3', 'predicted_4', 'reference_tokens'
     ]) }}
 ),
 
@@ -25,7 +25,10 @@ scored as (
             when matches_1 = 0 or predicted_4 = 0 then 0
             else brevity_penalty * exp((
                 {%- for n in [1, 2, 3, 4] %}
-                    {{ '+' if n > 1 }} ln(coalesce(nullif(matches_{{ n }}, 0), 0.5 ** ({{ n }} - matched_orders)) / predicted_{{ n }})
+                    {{ '+' if n > 1 }} ln(
+                        coalesce(nullif(matches_{{ n }}, 0), pow(0.5, {{ n }} - matched_orders))
+                        / predicted_{{ n }}
+                    )
                 {%- endfor %}
             ) / 4)
         end as bleu
@@ -46,9 +49,12 @@ chrf_variants as (
 ),
 
 chrf as (
-    select {{ grain() }}, examples, variant, {{ chrf_score('orders') }} / 100 as score
+    select
+        totals.*,
+        chrf_variants.variant,
+        {{ chrf_score('chrf_variants.orders') }} / 100 as score
     from chrf_variants
-    inner join totals using ({{ grain() }})
+    inner join totals using ({{ grain() }})  -- noqa: ST07
 )
 
 {{ metric_rows(

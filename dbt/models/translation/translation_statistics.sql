@@ -1,5 +1,13 @@
-select run_id, example_index, null::varchar as class, statistic, value::double as value
-from {{ ref('translation_bleu') }}
-union all
-select run_id, example_index, class, statistic, value::double as value
-from {{ ref('translation_chrf') }}
+with statistics as (
+    select * from {{ ref('translation_bleu') }}
+    union all by name
+    select * from {{ ref('translation_chrf') }}
+)
+
+select
+    run_id,
+    example_index,
+    class,
+    statistic,
+    value::double as value
+from statistics
