@@ -19,6 +19,8 @@ _AUTO_CLASSES = {
     "image_processor": "models.auto.image_processing_auto.AutoImageProcessor",
     "feature_extractor": "AutoFeatureExtractor",
 }
+# Published checkpoints, such as wav2vec 2.0's, often leave these out. Inference never reads them.
+_TRAINING_ONLY = ("masked_spec_embed", "mask_token", "num_batches_tracked")
 
 
 class Origin(Protocol):
@@ -73,7 +75,7 @@ class Checkpoint:
         device = choose_device(options.device)
         require_device(device)
         model, report = self._load(auto_class, options, dtype=self._dtype(options), output_loading_info=True)
-        if missing := sorted(report["missing_keys"]):
+        if missing := sorted(key for key in report["missing_keys"] if not key.endswith(_TRAINING_ONLY)):
             raise InputError(
                 f"{self.name} was not trained for this task: as {type(model).__name__} it lacks "
                 f"{', '.join(missing[:4])}{' and more' if missing[4:] else ''}, which would be random. "

@@ -97,6 +97,8 @@ def ctc(tmp_path):
     convolution = {"conv_dim": [8], "conv_kernel": [800], "conv_stride": [800], "feat_extract_norm": "layer"}
     shape = {**tiny.SMALL, "num_hidden_layers": 0, "num_conv_pos_embeddings": 4, **convolution}
     model = tiny.untrained("Wav2Vec2ForCTC", vocab_size=8, **shape)
+    # As in the published checkpoints, which must not be taken for untrained ones.
+    del model.wav2vec2.masked_spec_embed
     parts = Wav2Vec2CTCTokenizer(tmp_path / "vocab.json"), Wav2Vec2FeatureExtractor(do_normalize=False)
     return tiny.save(tmp_path / "model", model, *parts)
 
