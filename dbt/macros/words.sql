@@ -27,8 +27,8 @@
     )
 {%- endmacro %}
 
-{# One row for each distinct segment of `unit` (words, tokens or sentences), with `tp`, `fp` and `fn`. #}
-{% macro segment_matches(examples, unit) -%}
+{# One row for each distinct `keys` among two lists of segments, with `tp`, `fp` and `fn`. #}
+{% macro segment_matches(examples, gold, predicted, keys=['start', '"end"']) -%}
     select
         run_id,
         example_index,
@@ -36,11 +36,11 @@
         (not bool_or(is_gold))::int as fp,
         bool_and(is_gold)::int as fn
     from (
-        select run_id, example_index, true as is_gold, unnest(gold.{{ unit }}) as segment from {{ examples }}
+        select run_id, example_index, true as is_gold, unnest({{ gold }}) as segment from {{ examples }}
         union all
-        select run_id, example_index, false, unnest(prediction.{{ unit }}) from {{ examples }}
+        select run_id, example_index, false, unnest({{ predicted }}) from {{ examples }}
     )
-    group by run_id, example_index, segment.start, segment."end", segment.part
+    group by run_id, example_index, segment.{{ keys | join(', segment.') }}
 {%- endmacro %}
 
 {# At how many positions two lists hold the same item. #}

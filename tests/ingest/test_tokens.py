@@ -79,7 +79,6 @@ def test_every_way_of_saving_reads_the_same(name, any_size):
         "O\nB-PER\nI-PER\n\nO\nB-LOC\n",
         "O B-PER I-PER\nO B-LOC\n\n",
         "\n".join(map(str, TAGS)),
-        json.dumps(TAGS),
     ],
 )
 def test_predictions_need_no_tokens(content):

@@ -4,7 +4,7 @@ sources:
     tables:
       - name: wordsegmentation
         description: >
-          One row per run and gold sentence, with lists of words, and for CoNLL-U of tokens and sentences.
+          One row per run and gold sentence, with lists of words, and for CoNLL-U of sentences and predicted tokens.
           Offsets are half-open and count code points other than spaces. `part` numbers the words inside
           a multiword token, and is 0 elsewhere.
 

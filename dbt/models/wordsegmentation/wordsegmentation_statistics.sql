@@ -5,7 +5,7 @@ with examples as not materialized (
 -- Only CoNLL-U tells tokens from words, and only a system that writes it has found the sentences itself.
 with_tokens as not materialized (
     select * from examples
-    where examples.gold.tokens is not null
+    where examples.gold.sentences is not null
 ),
 
 with_sentences as not materialized (
@@ -14,15 +14,16 @@ with_sentences as not materialized (
 ),
 
 words as (
-    {{ segment_matches('examples', 'words') }}
+    {{ segment_matches('examples', 'gold.words', 'prediction.words', keys=['start', '"end"', 'part']) }}
 ),
 
+-- The words of a multiword token all have its offsets.
 tokens as (
-    {{ segment_matches('with_tokens', 'tokens') }}
+    {{ segment_matches('with_tokens', 'gold.words', 'prediction.tokens') }}
 ),
 
 sentences as (
-    {{ segment_matches('with_sentences', 'sentences') }}
+    {{ segment_matches('with_sentences', 'gold.sentences', 'prediction.sentences') }}
 )
 
 {{ match_statistic_rows('words', 'examples') }}

@@ -63,8 +63,8 @@ class TokenReader(Reader):
         if is_conllu(source, head):
             names = self.columns
             others = filter(None, [names.id, names.text, *names.by] if role == "gold" else [])
-            predicted = self.scored_fields("prediction") if self.predictions_from == "gold" else ()
-            return read_conllu(source, [self.treebank_input, *self.scored_fields(role), *predicted, *others])
+            predicted = self.loaded_fields("prediction") if self.predictions_from == "gold" else ()
+            return read_conllu(source, [self.treebank_input, *self.loaded_fields(role), *predicted, *others])
         if (
             source.suffix != ".csv"
             and not self.lines_hold_sentences
@@ -79,6 +79,9 @@ class TokenReader(Reader):
     def scored_fields(self, role: Role) -> tuple[str, ...]:
         """The fields of CoNLL-U that hold the gold or the prediction."""
         return self.treebank_fields
+
+    def loaded_fields(self, role: Role) -> tuple[str, ...]:
+        return self.scored_fields(role)
 
     def _with_sentence_rows(self, sheet: Sheet, role: Role) -> Sheet:
         """A table with a token in each row is gathered into sentences."""
@@ -170,7 +173,7 @@ class TokenReader(Reader):
 
     def _aligned_predictions(self, source: Source, examples: Examples) -> Predictions:
         fields = self.scored_fields("prediction")
-        blocks = conllu_blocks(source, fields)
+        blocks = conllu_blocks(source, self.loaded_fields("prediction"))
         pieces = [self.aligned_values(window) for window in windows(examples.sheet, source.name, blocks)]
         return Predictions(pa.chunked_array(pieces, self.prediction_type), fields)
 

@@ -125,7 +125,7 @@ def _document_numbers(starts_before: Sequence[pa.Array]) -> pa.Array:
 
 def _read_block(name: str, shape: Shape, block: Block) -> tuple[pa.Table, pa.Array, pa.Array]:
     """The block's sentences, the line on which each starts, and the document starts before each."""
-    has_header = shape.header_line is not None and block.first_line == 1
+    has_header = block.first_line <= (shape.header_line or 0)
     columns = None if has_header else _regular_columns(block.text, shape)
     columns = columns or _tidied_columns(name, shape, block)
     is_document = pc.equal(columns[0], _DOCUMENT_START)

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from evallake.ingest.files.cells import Column, as_text, first_true
 from evallake.ingest.files.sheet import Sheet
-from evallake.ingest.readers.base import Examples, Reader
+from evallake.ingest.readers.base import Examples, Reader, Role
 from evallake.ingest.readers.tokens.alignment import Window
 from evallake.ingest.readers.tokens.arrays import whole
 from evallake.ingest.readers.tokens.base import TokenReader
@@ -39,6 +39,10 @@ class SegmentReader(TokenReader):
     treebank_fields = ("form",)
     treebank_input = "text"
     lines_hold_sentences = True
+
+    def loaded_fields(self, role: Role) -> tuple[str, ...]:
+        """Every Treebank has the offsets of its words, which is all that is scored."""
+        return ()
 
     def input_values(self, sheet: Sheet) -> Column | None:
         texts = self._given_texts(sheet)
@@ -108,7 +112,11 @@ def _treebank_texts(sheet: Treebank, comments: Column | None) -> Column:
     spelling = sheet.table[SPELLING]
     if comments is None:
         return spelling
-    return pc.if_else(pc.equal(without_spaces(comments), spelling).fill_null(False), comments, spelling)
+    pieces = []
+    for batch in pa.table({"given": comments, "spelled": spelling}).to_batches():
+        is_usable = pc.equal(without_spaces(batch["given"]), batch["spelled"]).fill_null(False)
+        pieces.append(pc.if_else(is_usable, *batch.columns) if is_usable.false_count else batch["given"])
+    return pa.chunked_array(pieces, pa.string())
 
 
 def _check_spelling(sheet: Sheet, spelling: pa.Array, expected: pa.Array) -> None:

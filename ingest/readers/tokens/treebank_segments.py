@@ -18,10 +18,10 @@ from evallake.ingest.readers.tokens.offsets import segmentation, segments
 
 
 def treebank_segmentation(sentences: pa.Table) -> pa.Array:
+    """The gold's tokens aren't stored apart: they are the distinct offsets of its words."""
     words, bounds = Words.of(sentences), sentence_bounds(sentences)
     found = _by_sentence(bounds, words.starts, words.ends, words.part_numbers)
-    tokens = token_segments(sentences) if words.is_part.true_count else found
-    return segmentation(found, tokens, _by_sentence(bounds, bounds[:-1], bounds[1:]))
+    return segmentation(found, sentences=_by_sentence(bounds, bounds[:-1], bounds[1:]))
 
 
 def token_segments(sentences: pa.Table) -> pa.Array:
@@ -36,11 +36,11 @@ def aligned_segmentation(window: Window) -> pa.Array:
     system, is_token = window.system_words, pc.greater(items(window.system[WIDTHS]), 0)
     starts, ends, parts = _identities(window.gold_words, system, window.gold_partners)
     order = pc.sort_indices(starts)
-    return segmentation(
-        _by_sentence(bounds, starts.take(order), ends.take(order), parts.take(order)),
-        _by_sentence(bounds, system.starts.filter(is_token), system.ends.filter(is_token)),
-        _by_sentence(bounds, system_bounds[:-1], system_bounds[1:]),
-    )
+    words = _by_sentence(bounds, starts.take(order), ends.take(order), parts.take(order))
+    tokens = _by_sentence(bounds, system.starts.filter(is_token), system.ends.filter(is_token))
+    sentences = _by_sentence(bounds, system_bounds[:-1], system_bounds[1:])
+    # Without multiword tokens the two are equal, and can share their memory.
+    return segmentation(words, words if tokens.equals(words) else tokens, sentences)
 
 
 def matched_segmentation(sentences: pa.Table, predicted: pa.Array) -> pa.Array:
