@@ -86,6 +86,10 @@
         end
 {%- endmacro %}
 
+{% macro _seqeval_type(tag) -%}
+    coalesce(nullif({{ tag }}[2 + instr({{ tag }}[2:], '-'):], ''), '_')
+{%- endmacro %}
+
 {#
     The entities that seqeval's default mode finds in any strings: a tag's first character is its prefix,
     only B, I, E, S, O and "." mean anything, and an entity runs from the latest start to each end.
@@ -106,10 +110,10 @@
     parsed as (
         select
             *,
-            {%- for tag in ['earlier', 'later'] %}
-            {{ tag }}[1] as {{ tag }}_prefix,
-            coalesce(nullif({{ tag }}[2 + instr({{ tag }}[2:], '-'):], ''), '_') as {{ tag }}_type,
-            {%- endfor %}
+            earlier[1] as earlier_prefix,
+            later[1] as later_prefix,
+            {{ _seqeval_type('earlier') }} as earlier_type,
+            {{ _seqeval_type('later') }} as later_type,
             earlier_prefix in ('E', 'S')
             or (earlier_prefix in ('B', 'I') and later_prefix in ('B', 'S', 'O'))
             or (earlier_prefix not in ('O', '.') and earlier_type != later_type) as is_end,

@@ -13,6 +13,11 @@
     {{ ratio('2 * ' ~ correct, gold ~ ' + ' ~ predicted) }}
 {%- endmacro %}
 
+{# A predicted label after the option `label_map`, which is usually empty and then not looked into. #}
+{% macro mapped_label(label) -%}
+    case when cardinality(label_map) = 0 then {{ label }} else coalesce(label_map[{{ label }}], {{ label }}) end
+{%- endmacro %}
+
 {# A relation without its subtype: nmod for nmod:poss. #}
 {% macro universal_relation(label) -%}
     case when contains({{ label }}, ':') then split_part({{ label }}, ':', 1) else {{ label }} end

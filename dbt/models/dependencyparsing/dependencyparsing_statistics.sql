@@ -19,13 +19,12 @@ relations as (
         run_id,
         example_index,
         is_missing,
-        case
-            when cardinality(label_map) = 0 then arc.label else coalesce(label_map[arc.label], arc.label)
-        end as label,
-        {{ universal_relation('gold_arc.label') }} as gold_relation,
+        {{ mapped_label("arc['label']") }} as label,
+        gold_arc['label'] as gold_label,
+        {{ universal_relation('gold_label') }} as gold_relation,
         {{ universal_relation('label') }} as relation,
-        coalesce(arc.head = gold_arc.head, false) as is_attached,
-        is_attached and case when subtypes then label = gold_arc.label else relation = gold_relation end as is_right,
+        coalesce(arc['head'] = gold_arc['head'], false) as is_attached,
+        is_attached and if(subtypes, label = gold_label, relation = gold_relation) as is_right,
         gold_relation in {{ content_relations() }} as is_content
     from words
 ),

@@ -1,9 +1,9 @@
 {% set examples = source('lake', 'ner') %}
 
 with entities as (
-    select * from ({{ entity_rows(examples) }})
+    select * from ({{ entity_rows(examples) }}) -- noqa: PRS
     union all
-    select * from ({{ strict_entity_rows(examples) }})
+    select * from ({{ strict_entity_rows(examples) }}) -- noqa: PRS
     union all
     select * from ({{ seqeval_entity_rows(examples) }})
 ),
@@ -17,7 +17,7 @@ tokens as (
         run_id,
         example_index,
         unnest(['tokens', 'correct_tokens']) as statistic,
-        unnest([len(gold), {{ equal_item_count('gold', 'prediction') }}]) as value
+        unnest([len(gold), {{ equal_item_count('gold', 'prediction') }}]) as value -- noqa: PRS
     from {{ examples }}
 )
 

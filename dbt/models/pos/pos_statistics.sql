@@ -17,7 +17,7 @@ pairs as not materialized (
         run_id,
         example_index,
         gold_class,
-        case when cardinality(label_map) = 0 then tag else coalesce(label_map[tag], tag) end as predicted_class
+        {{ mapped_label('tag') }} as predicted_class
     from words
 ),
 

@@ -5,12 +5,12 @@ with examples as not materialized (
 -- Only CoNLL-U tells tokens from words, and only a system that writes it has found the sentences itself.
 with_tokens as not materialized (
     select * from examples
-    where examples.gold.sentences is not null
+    where gold['sentences'] is not null
 ),
 
 with_sentences as not materialized (
     select * from examples
-    where examples.prediction.sentences is not null
+    where prediction['sentences'] is not null
 ),
 
 words as (

@@ -115,7 +115,8 @@ def sentence_bounds(sentences: pa.Table) -> pa.Array:
 
 def windows(gold: Sheet, name: str, blocks: Iterable[pa.Table]) -> Iterator[Window]:
     """The gold and the blocks of the system's file in pieces that align apart, which keeps memory flat."""
-    bounds, start, pending = sentence_bounds(gold.table), 0, []
+    bounds, start = sentence_bounds(gold.table), 0
+    pending: list[pa.Table] = []
 
     def checked(window: Window) -> Window:
         if problem := _find_difference(window, gold.name, name):

@@ -86,8 +86,11 @@ def _read_arcs(sheet: Sheet, column: str, relations: str | None, fix: str, repla
 
     def read(part: Sheet) -> pa.Array:
         lists = whole(as_lists(part, column, pc.ascii_split_whitespace))
-        heads, labels = (items(lists), None) if isinstance(part, Treebank) else _parse(part, lists)
-        if relations and (replaces or labels is None or labels.null_count == len(labels)):
+        if isinstance(part, Treebank):
+            heads, labels = items(lists), pa.nulls(0, pa.string())
+        else:
+            heads, labels = _parse(part, lists)
+        if relations and (replaces or labels.null_count == len(labels)):
             labels = _relations(part, relations, lists)
         check_items(
             part,

@@ -9,7 +9,10 @@ from evallake.ingest.files.cells import Column, first_true
 
 
 def whole(column: Column) -> pa.Array:
-    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    """One array. A column that already is one isn't copied."""
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def items(lists: Column) -> pa.Array:

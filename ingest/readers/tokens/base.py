@@ -36,7 +36,7 @@ _TOKEN_LIST_NAMES = ("tokens", "words", *TOKEN_NAMES)
 class TokenReader(Reader):
     input_type = STRINGS
     input_columns = 'a column "tokens". Name it with --text-col'
-    text_names = (*_TOKEN_LIST_NAMES, "text", "sentence")
+    text_names: ClassVar[tuple[str, ...]] = (*_TOKEN_LIST_NAMES, "text", "sentence")
     prediction_names = ("prediction", "predictions", "predicted", "pred")
     # The fields of CoNLL-U that are scored, of which the first is the label.
     treebank_fields: ClassVar[tuple[str, ...]] = ()

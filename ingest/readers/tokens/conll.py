@@ -155,7 +155,7 @@ def split_columns(
             check_utf8=False,
         ),
     )
-    return [column.chunk(0) if column.num_chunks == 1 else whole(column) for column in table.columns]
+    return [whole(column) for column in table.columns]
 
 
 def _regular_columns(text: bytes, shape: Shape) -> list[pa.Array] | None:

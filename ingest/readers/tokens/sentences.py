@@ -50,14 +50,15 @@ class TokenSheet(Sheet):
 
 def in_slices(sheet: Sheet) -> Iterator[Sheet]:
     """Some rows at a time, which keeps the arrays that are made from their items small."""
-    for start in range(0, len(sheet), _SLICE_ROWS):
-        yield _slice(sheet, start)
+    start = 0
+    for batch in sheet.table.to_batches(_SLICE_ROWS):
+        if len(batch):
+            yield _slice(sheet, start, pa.table(batch))
+        start += len(batch)
 
 
-def _slice(sheet: Sheet, start: int) -> Sheet:
-    part = replace(
-        sheet, table=sheet.table.slice(start, _SLICE_ROWS), place=lambda row: sheet.place(start + row)
-    )
+def _slice(sheet: Sheet, start: int, rows: pa.Table) -> Sheet:
+    part = replace(sheet, table=rows, place=lambda row: sheet.place(start + row))
     if isinstance(part, TokenSheet):
         token_place = part.token_place
         return replace(part, token_place=lambda row, position: token_place(start + row, position))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import ClassVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -25,7 +26,7 @@ class TagReader(TokenReader):
     """A prediction that was aligned to the gold has a null for each word that it lacks, and its other words last."""
 
     gold_type = prediction_type = STRINGS
-    label_names = (*_TAG_NAMES, "upos", "pos_tags", "pos")
+    label_names: ClassVar[tuple[str, ...]] = (*_TAG_NAMES, "upos", "pos_tags", "pos")
     treebank_fields = ("upos",)
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
