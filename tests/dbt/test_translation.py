@@ -6,6 +6,7 @@ from sacrebleu import BLEU, CHRF
 
 import evallake
 from evallake.ingest.errors import InputError
+from evallake.warehouse.tasks.translation import MAX_SEGMENT_BYTES
 from tests.dbt.awkward_text import related_texts
 
 BOTH_CHRFS = {"chrf": True, "chrfpp": True}
@@ -150,3 +151,11 @@ def test_the_signature_counts_the_references():
     assert score([["a", "b"], ["c"]], ["a", "b"]).signature.endswith("|nrefs:var")
     with pytest.raises(InputError, match="nrefs=1, not 2"):
         score(["a"], ["a"], nrefs=2)
+
+
+def test_an_overlong_segment_is_refused():
+    long = "a" * (MAX_SEGMENT_BYTES + 1)
+    with pytest.raises(InputError, match="reference of segment 2 is over the limit"):
+        score([["a", "b"], ["c", long]], ["a", "c"])
+    with pytest.raises(InputError, match="prediction of segment 1 is over the limit"):
+        score(["a"], [long])

@@ -44,6 +44,9 @@ class Scorable:
             cores = min(usable_cores(), size // _SMALLEST_SHARE + 1)
             pieces = cores * (size // (self.task.chunk_bytes * cores) + 1)
             rows = max(1, -(-table.num_rows // pieces))
+            if self.task.batch_bytes and table.num_rows:
+                batch_rows = self.task.batch_bytes * table.num_rows // (size + 1) + 1
+                table = pa.Table.from_batches(table.to_batches(batch_rows))
             yield from (table.slice(start, rows) for start in range(0, table.num_rows, rows))
 
     def observed(self, chunk: pa.Table) -> pa.Table:
