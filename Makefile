@@ -25,8 +25,8 @@ install: .venv/core.stamp
 
 # Needs uv. The lock holds names and versions only, so it works with any package index.
 lock:
-	uv pip compile pyproject.toml --universal --python-version 3.11 --all-extras --group test --group lint \
-		--no-header --no-annotate --quiet --output-file requirements.lock
+	uv pip compile pyproject.toml --universal --python-version 3.11 --all-extras \
+		--group test --group test-server --group lint --no-header --no-annotate --quiet --output-file requirements.lock
 
 .venv/core.stamp: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
@@ -35,5 +35,5 @@ lock:
 	touch $@
 
 $(TESTING): .venv/core.stamp
-	$(INSTALL) --group test --group lint --editable ".$(if $(EXTRAS),[$(EXTRAS)])"
+	$(INSTALL) --group test --group lint $(if $(EXTRAS),--group test-server) --editable ".$(if $(EXTRAS),[$(EXTRAS)])"
 	touch $@
