@@ -76,10 +76,13 @@ class Estimator(Provider):
             if (
                 len(self.fitted_names) == 1
                 and data.inputs is not None
-                and self.fitted_names[0] not in data.names
+                and not data.sheet.find(self.fitted_names[0])
             ):
                 return {self.fitted_names[0]: INPUT}
-            return {column: None if column == data.gold else column for column in self.fitted_names}
+            return {
+                column: None if column == data.gold else data.sheet.find(column) or column
+                for column in self.fitted_names
+            }
         candidates = list(chosen) or [column for column in data.names if column not in (data.id, data.text)]
         data.require(candidates, name)
         first = data.sheet.table.select(candidates).slice(0, 1).to_pylist()

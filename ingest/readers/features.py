@@ -13,6 +13,7 @@ from evallake.ingest.readers.base import Columns, Examples, Reader
 
 # Where a row of features holds the task's own input.
 INPUT = "evallake_input"
+_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,13 @@ class Features:
         cells = self.sheet.table[name]
         if not self.sheet.untyped or name == self.text or not pa.types.is_string(cells.type):
             return cells
+        cells = pc.if_else(
+            pc.is_in(pc.utf8_trim_whitespace(cells), value_set=pa.array(_MISSING)), None, cells
+        )
+        alone = replace(self.sheet, table=pa.table({name: cells}))
         for kind in (pa.int64(), pa.float64()):
             try:
-                return as_numbers(self.sheet, name, kind)
+                return as_numbers(alone, name, kind)
             except InputError:
                 continue
-        return pc.if_else(pc.equal(cells, ""), None, cells)
+        return cells

@@ -51,6 +51,15 @@ def test_feature_columns_are_read_from_a_frame_or_a_csv_file(fitted_on):
     assert evallake.throughput(model, MEASURES, task="classification").rates[0].total_items == 750
 
 
+def test_a_csv_file_may_spell_its_header_and_its_gaps_as_people_do():
+    gapped = IRIS.mask((IRIS == 0.2) & (IRIS.index % 2 == 0)[:, None])
+    gapped.rename(columns=str.upper).to_csv("iris.csv", index=False, na_rep="n/a", sep=";", decimal=",")
+    model = stump(gapped[MEASURES.columns])
+    report = evallake.evaluate(model, "iris.csv", task="classification")
+    assert report.overall["accuracy"] == model.score(gapped[MEASURES.columns], IRIS["label"])
+    assert not report.counts
+
+
 def test_a_column_of_vectors_is_named_with_an_option():
     table = pd.DataFrame({"vector": MEASURES.to_numpy().tolist(), "source": "x", "label": IRIS["label"]})
     model = stump(MEASURES.to_numpy())
