@@ -86,6 +86,19 @@ def test_predictions_need_no_tokens(content):
     assert (found.values.to_pylist(), dict(found.notes)) == (TAGS, {})
 
 
+@pytest.mark.parametrize(
+    ("content", "tags"),
+    [
+        ("a B-home-city\n", [["B-home-city"]]),
+        ("O O\nx B-X\n", [["O", "B-X"]]),
+        ("B-home-city O\n", [["B-home-city", "O"]]),
+        ("NOUN VERB\nDET NOUN\n", [["NOUN", "VERB"], ["DET", "NOUN"]]),
+    ],
+)
+def test_one_sentence_of_columns_is_told_from_a_sentence_on_each_line(content, tags):
+    assert read(TagReader, write("gold", content)).gold.to_pylist() == tags
+
+
 def test_a_token_may_hold_a_space_between_tabs():
     assert read(TagReader, write("gold", "New York\tN\n \tSP\n\na\tD\n")).gold.to_pylist() == [
         ["N", "SP"],

@@ -26,6 +26,7 @@ _DOCUMENT_START = "-DOCSTART-"
 # A token may be "#" too, so any other line that starts with one is a comment only if it lacks the columns.
 _COMMENT = r"^# (\S+( id)? = |id \S+\s)"
 _LOOSE_COMMENT = r"^#[ \t]."
+_LIKE_A_TAG = r"[A-Z][A-Z0-9_$]*|[BIESLUM]-.+|\d+:[a-z].*"
 _OPENS_JSON = r"""\s*([\[{]\s*$|(\[\s*)?\{\s*"[^"]*"\s*:|\[+\s*(['"])[^'"]*\3\s*[,\]])"""
 
 
@@ -88,12 +89,15 @@ def _find_header(lines: Sequence[str], expected: Sequence[str]) -> int | None:
 
 def _are_sentences(rows: Sequence[Sequence[str]]) -> bool:
     """Lines without a blank one among them are sentences, unless they have the columns of a single one."""
-    if len(rows) == 1 or any(" " in row[-1] for row in rows):
+    if any(" " in row[-1] for row in rows):
         return True
     if Counter(map(len, rows)).most_common(1)[0][1] * 2 <= len(rows):
         return True
     later = {cell for row in rows for cell in row[1:]}
-    return sum(row[0] in later for row in rows) * 2 >= len(rows)
+    recurring = sum(row[0] in later for row in rows)
+    if all(re.fullmatch(_LIKE_A_TAG, row[0]) for row in rows):
+        return len(rows) == 1 or recurring > 0
+    return recurring * 2 > len(rows)
 
 
 def read_conll(source: Source, shape: Shape) -> ConllSheet:
