@@ -6,6 +6,7 @@ from evallake.ingest.errors import UnavailableError
 
 # The modules whose presence shows that an extra of pyproject.toml is installed.
 EXTRAS: dict[str, tuple[str, ...]] = {
+    "gliner": ("gliner", "gliner2", "peft", "torch"),
     "math": ("playwright", "djangocms_katex"),
     "models": ("torch", "transformers"),
     "ocr": ("rapidocr", "onnxruntime"),

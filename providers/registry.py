@@ -25,6 +25,7 @@ class Registration:
     extra: str | None = None
 
 
+_FUSED = ("entity_extraction", "relation_extraction")
 _BUILT_IN = (
     Registration(
         "hf:",
@@ -88,6 +89,17 @@ _BUILT_IN = (
         "evallake.providers.knowledge.cascade:build",
         ("disambiguation",),
         "The same text, an acronym, a substring or nearly the same words",
+    ),
+    *(
+        Registration(name, "evallake.providers.gliner.provider:Gliner", tasks, summary, extra="gliner")
+        for name, tasks, summary in (
+            ("entity.gliner", ("entity_extraction",), "Multilingual GLiNER, zero-shot"),
+            ("redaction.gliner_pii", ("redaction",), "GLiNER, trained on personal data"),
+            ("redaction.gliner2", ("redaction",), "GLiNER2, trained on personal data"),
+            ("redaction.gliner25", ("redaction",), "GLiNER 2.5, zero-shot: not trained on personal data"),
+            ("fused_entity_relation.gliner2", _FUSED, "GLiNER2: entities and relations in one pass"),
+            ("fused_entity_relation.gliner25", _FUSED, "GLiNER 2.5: entities and relations in one pass"),
+        )
     ),
     Registration(
         "openai:",

@@ -52,8 +52,8 @@ class Head(Provider, Generic[OptionsT]):
         return {**asdict(self.options), **self._identity, "libraries": libraries}
 
     def load(self) -> None:
-        with _without_collections():
-            self.undo.enter_context(_quiet_transformers())
+        with without_collections():
+            self.undo.enter_context(quiet_transformers())
             self.model = self.origin.model(self.auto_class(), self.options, self.undo)
             self.undo.callback(delattr, self, "model")
             if self.options.onednn:
@@ -122,7 +122,7 @@ class Head(Provider, Generic[OptionsT]):
 
 
 @contextmanager
-def _without_collections() -> Iterator[None]:
+def without_collections() -> Iterator[None]:
     """Importing torch and transformers makes a million objects that stay, and the collector rescans them."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -134,7 +134,7 @@ def _without_collections() -> Iterator[None]:
 
 
 @contextmanager
-def _quiet_transformers() -> Iterator[None]:
+def quiet_transformers() -> Iterator[None]:
     """Its warnings are about what the heads deal with: missing weights and over-long inputs."""
     from transformers.utils import logging
 

@@ -43,7 +43,8 @@ class Snapshot:
                 revision=self.revision,
                 allow_patterns=list(patterns),
                 local_files_only=hub.constants.is_offline_mode(),
-                ignore_patterns="*/*",
+                # `*.json` would match inside folders too, so only a path that is spelled out reaches one.
+                ignore_patterns=None if all("/" in pattern for pattern in patterns) else "*/*",
             )
         return Path(folder)
 

@@ -1,9 +1,13 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import evallake
+from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.publishing.publisher import Destination, publish
+from evallake.warehouse.suites.registry import load_registry
 from tests.projects import SECRET_TEXT, declare, measure_suite, page, sections, write_dataset
 
 
@@ -114,3 +118,21 @@ def test_failures_are_shown():
     measure_suite("towns")
     evallake.publish()
     assert "6 examples, 1 failed or missing" in page() and SECRET_TEXT not in page()
+
+
+def test_a_suites_other_providers_are_listed_until_they_have_numbers():
+    declare("towns")
+    wanted = ("redaction.hybrid_rule", "redaction.gliner2", "redaction.unregistered")
+    suites = {"towns": replace(load_registry().suites["towns"], other_providers=wanted)}
+
+    def listed():
+        to = Destination(Path("docs/BENCHMARKS.md"), Path("docs/benchmarks/results.json"))
+        return [entry.provider for entry in publish(Lake(None), suites, to).not_yet_measured]
+
+    assert listed() == [None, "redaction.hybrid_rule", "redaction.gliner2"]
+    measure_suite("towns")
+    measure_suite("towns", providers=["redaction.hybrid_rule"])
+    assert listed() == ["redaction.gliner2"]
+    assert (
+        "`evallake run --suite towns --provider redaction.gliner2`" in page().split("## Not yet measured")[1]
+    )

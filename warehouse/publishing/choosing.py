@@ -1,10 +1,10 @@
 """Which numbers are published, out of the lake's runs and what was published before."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from typing import TypeVar
 
-from evallake.providers.registry import provider_name
+from evallake.providers.registry import provider_name, registrations
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.scores import Scores
 from evallake.warehouse.publishing.snapshot import (
@@ -54,13 +54,15 @@ def next_snapshot(
 
     lapsed = [entry for snapshot in earlier for entry in snapshot.withdrawn]
     lapsed += [Entry(**section.model_dump()) for section in candidates if not is_pinned(section)]
-    measured = {section.suite for section in sections}
+    registered = registrations()
     return Snapshot(
         sections=sections,
         withdrawn=[
             entry for entry in _by_place(lapsed) if not any(_fills(section, entry) for section in sections)
         ],
-        not_yet_measured=[_unmeasured(suite) for suite in suites.values() if suite.name not in measured],
+        not_yet_measured=[
+            entry for suite in suites.values() for entry in _unmeasured(suite, sections, registered)
+        ],
         claims=_claims(earlier, suites),
     )
 
@@ -110,9 +112,19 @@ def _described(section: Section, suite: Suite | None) -> Section:
     return section.model_copy(update={"is_default": is_default, "description": suite.description})
 
 
-def _unmeasured(suite: Suite) -> Unmeasured:
-    reason = obstacle(suite, Choices()) or "No run of it has finished."
-    return Unmeasured(suite=suite.name, reason=reason, command=reproducing_command(suite, Choices()))
+def _unmeasured(
+    suite: Suite, sections: Sequence[Section], registered: Container[str]
+) -> Iterator[Unmeasured]:
+    measured = {section.provider for section in sections if section.suite == suite.name}
+    others = [name for name in suite.other_providers if name in registered and name not in measured]
+    for provider in others if measured else [None, *others]:
+        choices = Choices(providers=[provider] if provider else [])
+        yield Unmeasured(
+            suite=suite.name,
+            provider=provider,
+            reason=obstacle(suite, choices) or "No run of it has finished.",
+            command=reproducing_command(suite, choices, provider),
+        )
 
 
 def _claims(earlier: Sequence[Snapshot], suites: Mapping[str, Suite]) -> list[PublishedClaim]:

@@ -5,7 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from evallake.warehouse.publishing.markdown import code, table, text
-from evallake.warehouse.publishing.snapshot import Entry, Figure, PublishedClaim, Section, Snapshot
+from evallake.warehouse.publishing.snapshot import (
+    Entry,
+    Figure,
+    PublishedClaim,
+    Section,
+    Snapshot,
+    Unmeasured,
+)
 from evallake.warehouse.tasks import get_task
 
 _MARKER = "<!-- Written by evallake; edits are overwritten. Suites: {} -->"
@@ -35,11 +42,7 @@ def render_page(snapshot: Snapshot) -> str:
     if snapshot.withdrawn:
         blocks += ["## Not republished", "\n".join(map(_withdrawal, snapshot.withdrawn))]
     if snapshot.not_yet_measured:
-        lines = (
-            f"- **{text(e.suite)}**: {text(e.reason)} Run {code(e.command)}."
-            for e in snapshot.not_yet_measured
-        )
-        blocks += ["## Not yet measured", "\n".join(lines)]
+        blocks += ["## Not yet measured", "\n".join(map(_absence, snapshot.not_yet_measured))]
     if snapshot.claims:
         blocks += [
             "## Claims by others",
@@ -166,6 +169,11 @@ def _provenance(section: Section, overall: Figures) -> Iterator[str]:
         f"scoring {code(section.signature)}."
     )
     yield f"Reproduce with {code(section.command)}."
+
+
+def _absence(entry: Unmeasured) -> str:
+    provider = f", {text(entry.provider)}" if entry.provider else ""
+    return f"- **{text(entry.suite)}**{provider}: {text(entry.reason)} Run {code(entry.command)}."
 
 
 def _withdrawal(entry: Entry) -> str:

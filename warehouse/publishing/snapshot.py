@@ -65,6 +65,8 @@ class Section(Entry):
 
 class Unmeasured(_Record):
     suite: str
+    # None where the whole suite has no numbers.
+    provider: str | None = None
     reason: str
     command: str
 

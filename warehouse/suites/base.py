@@ -29,6 +29,8 @@ class Suite:
     dataset: Dataset
     # None where the user has to name one. From Python it may be a function.
     provider: Any = None
+    # Other registered providers that the page lists under "Not yet measured" until they have numbers.
+    other_providers: tuple[str, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
     scoring: Mapping[str, Any] = field(default_factory=dict)
     columns: Columns = field(default_factory=Columns)

@@ -52,6 +52,7 @@ SUITES = (
         task="parse",
         dataset=OLMOCR_BENCH,
         provider="parser.pdfplumber",
+        other_providers=("parser.lighton",),
         description=(
             "olmOCR-bench: unit tests on the text that a parser makes of PDF pages. A text-layer parser, such as "
             "parser.pdfplumber or parser.pdfium, fails scans by construction: a bare scan has no text to extract. "

@@ -22,6 +22,12 @@ SUITES = (
         task="redaction",
         dataset=DATASET,
         provider="redaction.hybrid_rule",
+        other_providers=(
+            "redaction.gliner2",
+            "redaction.gliner25",
+            "redaction.gliner_pii",
+            "redaction.presidio",
+        ),
         description=(
             "Synthetic mails, forms, logs and chats in English and German. Names and postal addresses are planted "
             "although rules can't find them. The corpus and the default provider come from the same project, so "

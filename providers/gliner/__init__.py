@@ -1,0 +1,1 @@
+"""GLiNER models, which find spans and relations for labels given in plain words."""
