@@ -1,4 +1,4 @@
-"""What every reader shares: finding columns, and pairing predictions with the gold."""
+"""What every reader shares: finding the columns that hold the gold, the inputs and the predictions."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_keys, as_text, first_true, to_strings
-from evallake.ingest.files.header import is_blank
 from evallake.ingest.files.sheet import VALUE, Sheet
 from evallake.ingest.files.source import TABLE_SUFFIXES, Source
+from evallake.ingest.readers.pairing import length_without_padding, rows_by_id, rows_by_order, unique_ids
 
 Role = Literal["gold", "prediction"]
 Origin = Literal["provider", "file", "gold"]
@@ -233,27 +233,8 @@ class Reader:
         """Each example's row in `sheet` (None if they are in the same order), and what was left over."""
         id_column = self.id_column(sheet)
         if examples.ids is None or id_column is None:
-            if (rows := rows_by_first_column(examples.sheet, sheet)) is not None:
-                return rows, {}
-            if len(sheet) > len(examples) >= length_without_padding(sheet):
-                return pa.arange(0, len(examples)), {}
-            if len(sheet) != len(examples):
-                raise InputError(
-                    f"{examples.sheet.name} has {len(examples):,} rows but {sheet.name} has {len(sheet):,}, "
-                    f"so row {min(len(sheet), len(examples)) + 1:,} has no partner. "
-                    'Make them equally long, or give both an "id" column.'
-                )
-            return None, {}
-        ids = as_keys(sheet, id_column)
-        if ids.equals(examples.ids):
-            return None, {}
-        rows = pc.index_in(examples.ids, value_set=ids)
-        # If every row found a partner among the gold's distinct ids, none is empty or repeated.
-        if len(rows) - rows.null_count < len(ids):
-            unique_ids(sheet, id_column)
-        if rows.null_count == len(rows):
-            raise no_common_id(examples, sheet, ids)
-        return rows, {"predictions_outside_gold": len(sheet) - (len(rows) - rows.null_count)}
+            return rows_by_order(examples.sheet, sheet), {}
+        return rows_by_id(examples.sheet, examples.ids, sheet, id_column)
 
     def id_column(self, sheet: Sheet) -> str | None:
         return sheet.find(*filter(None, [self.columns.id]), *self.id_names)
@@ -267,50 +248,3 @@ class Reader:
         self, sheet: Sheet, chosen: str | None, usual: Sequence[str], flag: str
     ) -> str | None:
         return sheet.require(chosen, flag=flag) if chosen else sheet.find(*usual)
-
-
-def length_without_padding(sheet: Sheet) -> int:
-    """The length of a file of lines without the blank ones at its end."""
-    if not sheet.unnamed or sheet.table.schema.types != [pa.string()]:
-        return len(sheet)
-    filled = pc.indices_nonzero(pc.invert(is_blank(sheet.table[VALUE])))
-    return filled[-1].as_py() + 1 if len(filled) else 0
-
-
-def rows_by_first_column(gold: Sheet, predictions: Sheet) -> Column | None:
-    """The pairing of two `key<TAB>value` files with no header that list the same keys in another order."""
-    if not all(sheet.unnamed and sheet.find("text") for sheet in (gold, predictions)):
-        return None
-    keys, theirs = gold.table["text"], predictions.table["text"]
-    if len(keys) != len(theirs) or keys.equals(theirs):
-        return None
-    rows = pc.index_in(keys, value_set=theirs)
-    return rows if pc.count_distinct(rows).as_py() == len(rows) else None
-
-
-def unique_ids(sheet: Sheet, column: str) -> Column:
-    ids = as_keys(sheet, column)
-    if ids.null_count:
-        raise sheet.error(first_true(ids.is_null()) or 0, f'"{column}" is empty. Every row needs an id.')
-    if not is_ascending(ids) and pc.count_distinct(ids).as_py() < len(ids):
-        first_rows = pc.index_in(ids, value_set=ids)
-        index = first_true(pc.not_equal(first_rows, pa.arange(0, len(ids)))) or 0
-        earlier = sheet.place(first_rows[index].as_py())
-        raise sheet.error(index, f'the id "{ids[index]}" repeats {earlier}. Give each row an id of its own.')
-    return ids
-
-
-def is_ascending(ids: Column) -> bool:
-    """Whether ids run like `a9`, `a10`, `a11`. Most do, and that shows them distinct faster than hashing."""
-    lengths = pc.binary_length(ids)
-    is_later = pc.and_(pc.equal(lengths[1:], lengths[:-1]), pc.greater(ids[1:], ids[:-1]))
-    return pc.all(pc.or_(pc.greater(lengths[1:], lengths[:-1]), is_later), min_count=0).as_py()
-
-
-def no_common_id(examples: Examples, sheet: Sheet, ids: Column) -> InputError:
-    assert examples.ids is not None
-    theirs = f'{sheet.place(0)} has "{ids[0]}"' if len(ids) else "it is empty"
-    return InputError(
-        f'{examples.sheet.name} ({examples.sheet.place(0)} has "{examples.ids[0]}") and {sheet.name} '
-        f"({theirs}) have no id in common. Check that they belong together."
-    )

@@ -8,9 +8,10 @@ import pyarrow.compute as pc
 from evallake.ingest.files.cells import Column, as_keys, as_nested, as_text, first_true
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
-from evallake.ingest.readers.base import Examples, Role, unique_ids
+from evallake.ingest.readers.base import Examples, Role
 from evallake.ingest.readers.documents import DocumentReader, with_column
 from evallake.ingest.readers.items import ItemReader, flat, item_sheet
+from evallake.ingest.readers.pairing import unique_ids
 from evallake.ingest.readers.spans import TYPE_NAMES, VALUE_NAMES
 
 MENTION = pa.struct([(name, pa.string()) for name in ("text", "type", "context", "language")])

@@ -11,7 +11,8 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_keys
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
-from evallake.ingest.readers.base import Examples, Reader, Role, unique_ids
+from evallake.ingest.readers.base import Examples, Reader, Role
+from evallake.ingest.readers.pairing import unique_ids
 
 
 class DocumentReader(Reader):

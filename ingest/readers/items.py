@@ -11,8 +11,9 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_keys, as_nested, as_numbers, first_true, rename
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
-from evallake.ingest.readers.base import Examples, Predictions, no_common_id
+from evallake.ingest.readers.base import Examples, Predictions
 from evallake.ingest.readers.documents import DocumentReader
+from evallake.ingest.readers.pairing import no_common_id
 
 OFFSET_RULE = "Offsets count code points from 0, and the end is exclusive."
 OFFSET_NAMES = {
@@ -147,7 +148,7 @@ class ItemReader(DocumentReader):
         ids = filled(sheet, id_column, as_keys(sheet, id_column))
         owners = pc.index_in(ids, value_set=examples.ids)
         if len(sheet) and owners.null_count == len(sheet):
-            raise no_common_id(examples, sheet, ids)
+            raise no_common_id(examples.sheet, examples.ids, sheet, ids)
         order = pc.sort_indices(owners)[: len(sheet) - owners.null_count]
         items = self._items_or_none(replace(sheet, table=sheet.table.flatten()), {})
         values = group_by_owner(items.take(order), owners.take(order), len(examples), self.gold_type)
