@@ -7,9 +7,11 @@ from evallake.ingest.errors import UnavailableError
 # The modules whose presence shows that an extra of pyproject.toml is installed.
 EXTRAS: dict[str, tuple[str, ...]] = {
     "gliner": ("gliner", "gliner2", "peft", "torch"),
+    "glinker": ("glinker", "gliner"),
     "math": ("playwright", "djangocms_katex"),
     "models": ("torch", "transformers"),
     "ocr": ("rapidocr", "onnxruntime"),
+    "presidio": ("presidio_analyzer", "spacy"),
     "spacy": ("spacy",),
 }
 

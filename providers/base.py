@@ -37,6 +37,7 @@ class Detailed:
 # Details that are counted and shown beside the score, so that nothing is cut in silence.
 INPUT_TRUNCATED = {"input_truncated": True}
 OUTPUT_CUT = {"finish_reason": "length"}
+ITEMS_DROPPED = {"items_dropped": True}
 
 
 @dataclass(frozen=True)

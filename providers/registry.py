@@ -41,6 +41,13 @@ _BUILT_IN = (
         "Patterns for contact details, financial numbers and secrets",
     ),
     Registration(
+        "redaction.presidio",
+        "evallake.providers.redaction.presidio:Presidio",
+        ("redaction",),
+        "Presidio's recognizers, over a spaCy pipeline",
+        extra="presidio",
+    ),
+    Registration(
         "parser.pdfplumber",
         "evallake.providers.parsers.local:build_pdfplumber",
         ("parse",),
@@ -79,6 +86,12 @@ _BUILT_IN = (
         "Five rules over the types of nearby mentions",
     ),
     Registration(
+        "relation.llm",
+        "evallake.providers.openai.relations:build",
+        ("relation_extraction",),
+        "A chat model behind any OpenAI-compatible server, named with --option model=",
+    ),
+    Registration(
         "disambiguation.exact_surface",
         "evallake.providers.knowledge.cascade:build",
         ("disambiguation",),
@@ -102,12 +115,32 @@ _BUILT_IN = (
         )
     ),
     Registration(
+        "disambiguation.embedding",
+        "evallake.providers.knowledge.embedding:build",
+        ("disambiguation",),
+        "Texts that a multilingual sentence encoder finds nearly the same",
+        extra="models",
+    ),
+    Registration(
+        "disambiguation.glinker",
+        "evallake.providers.knowledge.glinker:Glinker",
+        ("disambiguation",),
+        "GLiNKER, linking to a knowledge base that is built from the mentions",
+        extra="glinker",
+    ),
+    Registration(
         "openai:",
         "evallake.providers.openai.provider:build",
         (
             *("classification", "languagedetection", "spellcheck", "translation", "summarization"),
             *("ner", "pos", "dependencyparsing", "wordsegmentation", "redaction", "entity_extraction"),
-            *("questionanswering", "imageclassification", "speechrecognition", "parse"),
+            *(
+                "questionanswering",
+                "imageclassification",
+                "speechrecognition",
+                "parse",
+                "relation_extraction",
+            ),
         ),
         "A model behind any OpenAI-compatible server, as openai:MODEL",
     ),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError
 from pathlib import Path
+from shlex import quote
 from typing import Any, Literal
 
 from evallake.ingest.acquisition import content_digest
@@ -118,7 +119,7 @@ class NamedPipeline(SpacyPipeline):
         except PackageNotFoundError:
             raise UnavailableError(
                 f'"{request.target}" is neither a saved pipeline\'s folder nor an installed package. '
-                "Install one of spaCy's own with: python -m spacy download NAME"
+                f"If it is one of spaCy's own, install it with: python -m spacy download {quote(request.target)}"
             ) from None
 
     def describe(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Examples, Predictions, Reader
 from evallake.ingest.readers.features import Features
-from evallake.providers.base import INPUT_TRUNCATED, OUTPUT_CUT
+from evallake.providers.base import INPUT_TRUNCATED, ITEMS_DROPPED, OUTPUT_CUT
 from evallake.warehouse.examples import columns_digest, run_table
 from evallake.warehouse.tasks.base import Task
 
@@ -134,7 +134,11 @@ def _count_cuts(table: pa.Table) -> dict[str, int]:
     if table["details"].null_count == table.num_rows:
         return {}
     details = table["details"].filter(table["prediction"].is_valid())
-    marks = {"inputs_truncated": INPUT_TRUNCATED, "outputs_cut_at_length_cap": OUTPUT_CUT}
+    marks = {
+        "inputs_truncated": INPUT_TRUNCATED,
+        "outputs_cut_at_length_cap": OUTPUT_CUT,
+        "outputs_with_invalid_items_dropped": ITEMS_DROPPED,
+    }
     return {
         name: pc.sum(pc.match_substring(details, json.dumps(mark).strip("{}")), min_count=0).as_py()
         for name, mark in marks.items()

@@ -13,7 +13,7 @@ PII_TYPES = {
     "credit_card": "CREDITCARD CREDITCARDNUMBER",
     "iban": "IBAN IBANCODE",
     "ssn": "SSN USSSN SOCIALNUM SOCIALNUMBER",
-    "national_id": "NATIONALID IDCARD IDCARDNUM TAXNUM",
+    "national_id": "NATIONALID IDCARD IDCARDNUM TAXNUM USITIN ESNIF ESNIE ITFISCALCODE ITIDENTITYCARD PLPESEL",
     "api_key": "APIKEY",
     "secret": "PASSWORD SECRET",
     # The other classes of CoNLL and OntoNotes. The name of a place, alone, is no one's address.

@@ -24,6 +24,15 @@ def _tokens(tokens: Sequence[str]) -> dict[str, str]:
     return {"text": " ".join(tokens), "tokens": listed, "count": str(len(tokens))}
 
 
+def _numbered_mentions(document: Mapping[str, Any]) -> dict[str, str]:
+    """With their places, which tell two mentions with the same text apart."""
+    text, lines = document["text"], []
+    for number, mention in enumerate(document["mentions"]):
+        quoted = json.dumps(text[mention["start"] : mention["end"]], ensure_ascii=False)
+        lines.append(f"{number}: {quoted} ({mention['type']}, at character {mention['start']})")
+    return {"text": text, "mentions": "\n".join(lines)}
+
+
 @dataclass(frozen=True)
 class Prompt:
     template: str
@@ -94,6 +103,15 @@ PROMPTS = {
     ),
     "ner": Prompt(_NAMED_ENTITIES, replies.tags, _tokens, _TOKEN_PLACEHOLDERS, _ENTITY_TYPES),
     "entity_extraction": Prompt(_NAMED_ENTITIES, replies.spans, any_label=_ENTITY_TYPES),
+    "relation_extraction": Prompt(
+        "Text:\n{text}\n\nMentions:\n{mentions}\n\n"
+        "List the relations that the text states between these mentions. The labels are: {labels}.\n"
+        "The head is the mention that a relation describes, and the tail is its value. Reply with only JSON "
+        'like {"relations": [{"head": 0, "tail": 1, "label": "..."}]}, with an empty list if there is none.',
+        replies.relations,
+        _numbered_mentions,
+        ("text", "mentions"),
+    ),
     "redaction": Prompt(
         "List the personal or secret values in the text that are of these types: {labels}.\n" + _ENTITIES,
         replies.spans,

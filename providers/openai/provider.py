@@ -94,8 +94,10 @@ class Transcriber(Served):
 
 
 class Prompted(Served):
+    declared = PromptOptions
+
     def __init__(self, request: Request) -> None:
-        self.options = options = request.parse(PromptOptions)
+        self.options = options = request.parse(self.declared)
         super().__init__(ChatClient(request.target, options))
         self.prompt, self.takes_images = PROMPTS[request.task], request.task == "imageclassification"
         for name in ("prompt", "labels"):
@@ -104,7 +106,7 @@ class Prompted(Served):
         own_template = Source(options.prompt_file).text if options.prompt_file else options.prompt
         self.template = self.prompt.template if own_template is None else own_template
         listed = Source(options.labels_file).text.splitlines() if options.labels_file else options.labels
-        self.labels = [name.strip() for name in listed if name.strip()]
+        self.labels = self.offered([name.strip() for name in listed if name.strip()])
         separator = "; " if any("," in name for name in self.labels) else ", "
         self.settings = {
             "labels": separator.join(self.labels),
@@ -122,6 +124,10 @@ class Prompted(Served):
     def describe(self) -> dict[str, Any]:
         reading = {"version": _READING_VERSION, "parser": self.parser_digest}
         return {**super().describe(), "prompt": self.template, **self.settings, "reading": reading}
+
+    def offered(self, labels: Sequence[str]) -> list[str]:
+        """The labels that the prompt lists, given those that the user named."""
+        return list(labels)
 
     def ask(self, given: Any) -> Any:
         text = fill(self.template, {**self.settings, **self.prompt.fields(given)})
@@ -164,6 +170,10 @@ def build(request: Request) -> Provider:
         from evallake.providers.parsers import served
 
         return served.build(request)
+    if request.task == "relation_extraction":
+        from evallake.providers.openai.relations import Relator
+
+        return Relator(request)
     return Transcriber(request) if request.task == "speechrecognition" else Prompted(request)
 
 

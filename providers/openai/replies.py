@@ -2,9 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from evallake.ingest.predicates import predicate_id
 from evallake.providers.offsets import Span, entity_tags, joined
 
 _DECORATION = " \t\r\n\"'`*.“”"
@@ -66,6 +67,21 @@ def spans(reply: str, text: str, labels: Sequence[str]) -> list[Span]:
 def tags(reply: str, tokens: Sequence[str], labels: Sequence[str]) -> list[str]:
     text, bounds = joined(tokens)
     return entity_tags(bounds, spans(reply, text, labels))
+
+
+def relations(reply: str, document: Mapping[str, Any], labels: Sequence[str]) -> list[dict[str, Any] | None]:
+    """None stands for an item with an unknown mention or label, or that joins a mention to itself."""
+    mentions = {str(number): mention for number, mention in enumerate(document["mentions"])}
+    predicates = {predicate_id(name).casefold(): predicate_id(name) for name in labels}
+    found: list[dict[str, Any] | None] = []
+    for item in _json_list(reply):
+        if not isinstance(item, dict):
+            raise ValueError('The reply\'s list must hold only {"head", "tail", "label"} records.')
+        head, tail = (mentions.get(str(item.get(end))) for end in ("head", "tail"))
+        predicate = predicates.get(predicate_id(str(item.get("label", ""))).casefold())
+        is_valid = head and tail and predicate and head is not tail
+        found.append({"head": head, "predicate": predicate, "tail": tail} if is_valid else None)
+    return found
 
 
 def _places(quotation: str, text: str) -> Iterator[tuple[int, int]]:

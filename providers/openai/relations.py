@@ -1,0 +1,65 @@
+"""`relation.llm`, and `openai:MODEL` for relations: the model names numbered mentions and their predicate."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from evallake.ingest.errors import InputError
+from evallake.ingest.predicates import PREDICATES, predicate_id
+from evallake.providers.base import INPUT_TRUNCATED, ITEMS_DROPPED, Detailed, Failure, Provider, Request
+from evallake.providers.openai.provider import Prompted, PromptOptions
+
+DEFAULT_MODEL = "gpt-4o-mini"
+
+
+@dataclass(frozen=True)
+class RelationOptions(PromptOptions):
+    # A document with more is a failure, unless `truncate` asks for only its first ones to be shown.
+    max_mentions: int = 100
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.max_mentions < 2:
+            raise InputError('The option "max_mentions" takes a number from 2 up.')
+
+
+class Relator(Prompted):
+    declared = RelationOptions
+    options: RelationOptions
+
+    def describe(self) -> dict[str, Any]:
+        return {**super().describe(), "max_mentions": self.options.max_mentions}
+
+    def scoring(self) -> Mapping[str, Any]:
+        return {"predicates": tuple(self.labels)}
+
+    def offered(self, labels: Sequence[str]) -> list[str]:
+        """By name, even where the user gave an id."""
+        return list(dict.fromkeys(PREDICATES.get(predicate_id(each), each) for each in labels or PREDICATES))
+
+    def ask(self, given: Mapping[str, Any]) -> Any:
+        mentions = sorted(given["mentions"] or (), key=lambda mention: (mention["start"], mention["end"]))
+        if len(mentions) < 2:
+            return []
+        limit = self.options.max_mentions
+        if len(mentions) > limit and not self.options.truncate:
+            return Failure(
+                f"The document has {len(mentions):,} mentions, and the limit is {limit:,}. Raise --option "
+                "max_mentions, or show the model only the first ones with --option truncate=true.",
+                "rejected",
+            )
+        answer = super().ask({**given, "mentions": mentions[:limit]})
+        if isinstance(answer, Failure) or not isinstance(answer.value, list):
+            return answer
+        kept = [relation for relation in answer.value if relation is not None]
+        details = dict(answer.details)
+        details |= INPUT_TRUNCATED if len(mentions) > limit else {}
+        details |= ITEMS_DROPPED if len(kept) < len(answer.value) else {}
+        return Detailed(kept, details)
+
+
+def build(request: Request) -> Provider:
+    options = dict(request.options)
+    if not (model := str(options.pop("model", DEFAULT_MODEL)).strip()):
+        raise InputError(f"Name the model, as in --option model={DEFAULT_MODEL}.")
+    return Relator(replace(request, target=model, options=options))
