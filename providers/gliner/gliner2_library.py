@@ -8,6 +8,7 @@ from typing import Any
 from evallake.ingest.errors import InputError
 from evallake.providers.gliner.library import UNLIMITED, Library, position_limit
 from evallake.providers.gliner.seams import Found, Mention, Relation
+from evallake.providers.hf.guards import refuse_code
 
 _ENCODER_CONFIG = "encoder_config/config.json"
 
@@ -28,7 +29,7 @@ class Gliner2Library(Library):
         return {"encoder_config": hashlib.sha256(json.dumps(self.encoder_config).encode()).hexdigest()}
 
     def load(self) -> None:
-        self.refuse_code(self.encoder_config, self.snapshot.read_json("tokenizer_config.json"))
+        refuse_code(self.options.model, self.encoder_config, self.snapshot.read_json("tokenizer_config.json"))
         from gliner2 import AutoExtractor
 
         # Given a name and a revision, the library would take the tokenizer from the main branch.

@@ -9,6 +9,7 @@ from typing import Any
 from evallake.ingest.errors import InputError
 from evallake.providers.gliner.library import Library, position_limit
 from evallake.providers.gliner.seams import Found, Mention
+from evallake.providers.hf.guards import refuse_code, refuse_missing_weights
 from evallake.providers.hf.snapshot import SETTINGS, Snapshot, resolve
 
 _CONFIG = "gliner_config.json"
@@ -40,10 +41,12 @@ class GlinerLibrary(Library):
     def load(self) -> None:
         folder = self.snapshot.download()
         for source in filter(None, (self.snapshot, self.backbone)):
-            self.refuse_code(source.read_json("config.json"), source.read_json("tokenizer_config.json"))
-        self.refuse_code(self.config.get("encoder_config") or {})
+            refuse_code(
+                self.options.model, source.read_json("config.json"), source.read_json("tokenizer_config.json")
+            )
+        refuse_code(self.options.model, self.config.get("encoder_config") or {})
         self.model = self._from_files(folder)
-        self._refuse_missing_weights(folder)
+        refuse_missing_weights(self.options.model, self.model.model, folder)
         processor = self.model.data_processor
         self.tokenizer = processor.transformer_tokenizer
         self.split = processor.words_splitter = self.splitter_over(processor.words_splitter)
@@ -75,20 +78,3 @@ class GlinerLibrary(Library):
             config = {**self.config, "model_name": str(self.backbone.fetch(SETTINGS))}
             Path(name, _CONFIG).write_text(json.dumps(config), encoding="utf-8")
             return GLiNER.from_pretrained(name, local_files_only=True)
-
-    def _refuse_missing_weights(self, folder: Path) -> None:
-        """gliner leaves them random. Its `strict` would also refuse the spare buffers of older checkpoints."""
-        import torch
-        from safetensors import safe_open
-
-        if (folder / "model.safetensors").exists():
-            with safe_open(folder / "model.safetensors", "pt") as file:
-                # A weight with two names is stored under one, and the metadata has the other.
-                stored = {*file.keys(), *(file.metadata() or ())}
-        else:
-            stored = set(torch.load(folder / "pytorch_model.bin", map_location="meta", weights_only=True))
-        if missing := [name for name, _ in self.model.model.named_parameters() if name not in stored]:
-            raise InputError(
-                f"{self.options.model} lacks {len(missing)} of its weights, such as {missing[0]}, which would "
-                "be random. Fetch or save it again."
-            )

@@ -2,10 +2,9 @@
 
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
-from evallake.ingest.errors import InputError
 from evallake.providers.gliner.chunks import Splitter, with_cjk_characters
 from evallake.providers.gliner.options import Options
 from evallake.providers.gliner.seams import Found
@@ -52,14 +51,6 @@ class Library:
 
     def splitter_over(self, own: Splitter) -> Splitter:
         return with_cjk_characters(own) if self.options.split_cjk else own
-
-    def refuse_code(self, *configs: Mapping[str, Any]) -> None:
-        """Both libraries pass trust_remote_code=True to transformers, unasked."""
-        if any(config.get("auto_map") for config in configs):
-            raise InputError(
-                f"{self.options.model} names Python code of its own under auto_map. It would be fetched "
-                "unpinned and run, so the model was not loaded. Name one with an encoder that transformers has."
-            )
 
 
 def position_limit(encoder_config: Any) -> int:

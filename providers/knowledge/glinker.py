@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from evallake.ingest.errors import InputError
 from evallake.providers.base import Failure, Provider, Request, library_versions
+from evallake.providers.gliner.library import position_limit
 from evallake.providers.hf import runtime
 from evallake.providers.hf.guards import refuse_code, refuse_missing_weights
 from evallake.providers.hf.snapshot import Snapshot, resolve
@@ -169,9 +170,10 @@ def _overflow(model: Any, passage: Passage, prompt: Sequence[str]) -> Failure | 
     encoded = tokenizer([*prompt, *words], is_split_into_words=True, verbose=False)["input_ids"]
     # A marker stands before each label, and one after them all.
     tokens = len(encoded) + len(prompt) + bool(prompt)
+    most_tokens = min(tokenizer.model_max_length, position_limit(model.config.encoder_config))
     sizes = {
         "words in its passage": (len(words), model.config.max_len),
-        "tokens with its passage and candidates": (tokens, tokenizer.model_max_length),
+        "tokens with its passage and candidates": (tokens, most_tokens),
     }
     if model.config.span_mode != "token_level":
         sizes["words"] = (len(list(split(passage.mention))), model.config.max_width)
