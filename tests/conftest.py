@@ -51,6 +51,14 @@ def cli(capsys):
 
 
 @pytest.fixture
+def warnings(monkeypatch):
+    """The warnings that are logged during the test."""
+    logged = []
+    monkeypatch.setattr(log, "warning", lambda message, *values: logged.append(message % values))
+    return logged
+
+
+@pytest.fixture
 def hub(monkeypatch, tmp_path_factory):
     """An empty hub on loopback and an empty cache, for this process and those that it starts."""
     stand_in, home = HubStandIn(), tmp_path_factory.mktemp("huggingface")

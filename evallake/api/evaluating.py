@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from evallake.ingest.cache import cache_folder
-from evallake.ingest.errors import InputError
+from evallake.ingest.errors import InputError, unknown_name
 from evallake.ingest.files.source import Source
 from evallake.ingest.progress import log, progress
 from evallake.ingest.readers.base import Columns, Examples
@@ -62,6 +62,9 @@ def evaluate(
         for name, value in (("top_k", top_k), ("label_map", label_map or None))
         if value is not None
     }
+    for name in scoring or {}:
+        if name.replace("-", "_") not in chosen.settings:
+            raise unknown_name(f"scoring option of {chosen.name}", name, chosen.settings)
     settings = chosen.parse_scoring({**(scoring or {}), **shorthands})
     reader = chosen.reader(
         Columns(

@@ -6,7 +6,7 @@ import sys
 from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 
-from evallake.cli.shared import add_repeated, positive, without_pandas
+from evallake.cli.shared import Once, add_repeated, positive, without_pandas
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,17 +22,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     answers = parser.add_mutually_exclusive_group()
     answers.add_argument(
-        "--pred", metavar="PATH", help="saved predictions (default: a column of the gold file)"
+        "--pred", action=Once, metavar="PATH", help="saved predictions (default: a column of the gold file)"
     )
-    answers.add_argument("--provider", metavar="P", help="a provider to run; see `evallake list providers`")
+    answers.add_argument(
+        "--provider", action=Once, metavar="P", help="a provider to run; see `evallake list providers`"
+    )
     add_repeated(parser, "--option", "KEY=VALUE", "configures the provider")
     add_repeated(parser, "--scoring", "KEY=VALUE", "configures the metric")
-    parser.add_argument("--id-col", metavar="C", help="the column that pairs two files (default: id)")
-    parser.add_argument("--text-col", metavar="C", help="the provider's input (default: text)")
-    parser.add_argument("--label-col", metavar="C", help="the gold (default: label)")
-    parser.add_argument("--predicted-col", metavar="C", help="the prediction (default: prediction)")
     parser.add_argument(
-        "--predicted-label-col", metavar="C", help="dependency relations, if apart from the heads"
+        "--id-col", action=Once, metavar="C", help="the column that pairs two files (default: id)"
+    )
+    parser.add_argument("--text-col", action=Once, metavar="C", help="the provider's input (default: text)")
+    parser.add_argument("--label-col", action=Once, metavar="C", help="the gold (default: label)")
+    parser.add_argument(
+        "--predicted-col", action=Once, metavar="C", help="the prediction (default: prediction)"
+    )
+    parser.add_argument(
+        "--predicted-label-col",
+        action=Once,
+        metavar="C",
+        help="dependency relations, if apart from the heads",
     )
     add_repeated(parser, "--field", "OURS=THEIRS", "names a field inside a nested value, as in start=from")
     parser.add_argument("--top-k", type=positive, metavar="K", help="for imageclassification")

@@ -7,6 +7,21 @@ from contextlib import contextmanager
 from importlib import import_module
 
 
+class Once(argparse.Action):
+    """By default, the last of several values wins in silence."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        value: object,
+        flag: str | None = None,
+    ) -> None:
+        if getattr(namespace, self.dest) not in (None, value):
+            parser.error(f"{flag} takes one value, but was given several")
+        setattr(namespace, self.dest, value)
+
+
 def add_repeated(parser: argparse.ArgumentParser, flag: str, metavar: str, help: str) -> None:
     parser.add_argument(flag, action="append", default=[], metavar=metavar, help=f"{help}; may be repeated")
 

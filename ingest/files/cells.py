@@ -38,6 +38,9 @@ def as_text(sheet: Sheet, column: str) -> pa.ChunkedArray:
         if (index := first_true(pc.greater(pc.list_value_length(cells), 1))) is not None:
             raise sheet.error(index, f'"{column}" holds a list, but it takes a single value.')
         cells = pc.list_flatten(pc.list_slice(cells, 0, 1, return_fixed_size_list=True).fill_null([None]))
+    if pa.types.is_struct(cells.type) and len(cells.type) == 1 and cells.type.names[0].endswith("text"):
+        # What a Hugging Face pipeline returns: `{"text": ...}`, `{"translation_text": ...}` and so on.
+        cells = pc.struct_field(cells, 0)
     try:
         return to_strings(cells)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):

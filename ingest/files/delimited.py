@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
@@ -20,6 +21,7 @@ from evallake.ingest.files.sheet import Sheet
 DELIMITERS = ",\t;|"
 _HEAD_BYTES = limits.MIB
 _BATCH_ROWS = 50_000
+_FENCE = b"```"
 
 
 @dataclass(frozen=True)
@@ -66,29 +68,51 @@ def regularity(layout: Layout) -> float:
 
 
 def read_delimited(load: Callable[[], bytes], name: str, layout: Layout, expected: Sequence[str]) -> Sheet:
-    text = load()
     if not header.filled(layout.names):
         return Sheet(name, pa.table({}))
     headless = header.is_data(layout.head, layout.at, expected)
     skipped = [len(row) for row in layout.head].index(len(layout.names)) if headless else layout.at + 1
+    skipped += _is_markdown_rule(layout, skipped)
+    text = _without_closing_fence(load(), skipped)
     start = sum(map(len, _first_lines(text)[:skipped]))
     has_quotes = text.find(b'"', start) >= 0
     is_regular = not has_quotes or _quotes_are_regular(text, start, layout)
     # Tab-separated text is as often written with no quoting at all, and then its quotes are plain text.
     layout = replace(layout, quoted=has_quotes and (is_regular or layout.delimiter != "\t"))
 
-    def rows() -> Iterator[tuple[str, list[str]]]:
-        return _placed_rows(load()[start:], name, layout, skipped)
+    def rows(keeps_blank: bool = False) -> Iterator[tuple[str, list[str]]]:
+        placed = _placed_rows(_without_closing_fence(load(), skipped)[start:], name, layout, skipped)
+        return placed if keeps_blank else filter(itemgetter(1), placed)
+
+    def build(cells: pa.Table, keeps_blank: bool = False) -> Sheet:
+        names = None if headless else layout.names
+        return header.build_sheet(
+            name, names, cells, expected, lambda index: next(islice(rows(keeps_blank), index, None))[0]
+        )
 
     cells = None
     if (is_regular or not layout.quoted) and not layout.is_spaced:
         cells = _read_regular(text, start, layout)
     if cells is None:
         cells = _read_ragged(rows(), name, len(layout.names))
-    names = None if headless else layout.names
-    return header.build_sheet(
-        name, names, cells, expected, lambda index: next(islice(rows(), index, None))[0]
-    )
+    if len(layout.names) > 1:
+        return build(cells)
+    return replace(build(cells), with_blank_lines=lambda: build(_read_ragged(rows(True), name, 1), True))
+
+
+def _is_markdown_rule(layout: Layout, at: int) -> bool:
+    """The `|---|---|` under the header of a Markdown table."""
+    line = "|".join(layout.head[at]) if at < len(layout.head) else ""
+    return layout.delimiter == "|" and "--" in line and not line.strip(" |:-")
+
+
+def _without_closing_fence(text: bytes, skipped: int) -> bytes:
+    """A table that was pasted as a Markdown code block ends where the block does."""
+    above = _first_lines(text)[:skipped]
+    if sum(line.startswith(_FENCE) for line in above) % 2 == 0:
+        return text
+    end = text.rfind(b"\n" + _FENCE, sum(map(len, above)) - 1)
+    return text if end < 0 else text[: end + 1]
 
 
 def _first_lines(text: bytes) -> list[bytes]:
@@ -142,8 +166,7 @@ def _placed_rows(body: bytes, name: str, layout: Layout, skipped: int) -> Iterat
     number = line = skipped + 1
     try:
         for row in reader:
-            if row:
-                yield f"row {number}" if number == line else f"row {number} (line {line})", row
+            yield f"row {number}" if number == line else f"row {number} (line {line})", row
             number, line = number + 1, skipped + reader.line_num + 1
     except csv.Error:
         raise InputError(

@@ -46,13 +46,13 @@ def find_header(rows: Sequence[Row], expected: Sequence[str]) -> int:
 
 
 def is_data(rows: Sequence[Row], at: int, expected: Sequence[str]) -> bool:
-    """Whether the row taken for a header is the first of `label` or `text,label` rows without one."""
+    """Whether the row taken for a header is the first of `label`, `text,label` or `label,text` rows."""
     row = rows[at]
     if not 1 <= len(row) <= 2 or known_names(row, expected):
         return False
-    below = [other[-1] for other in rows[at + 1 :] if other]
+    recurs = any(other[end] == row[end] != "" for other in rows[at + 1 :] if other for end in (0, -1))
     # pandas calls a column without a name "0", so a number alone doesn't show that the row is data.
-    return row[-1] in below or bool(re.fullmatch(r"-?[1-9]\d*", row[-1]))
+    return recurs or bool(re.fullmatch(r"-?[1-9]\d*", row[-1]))
 
 
 def build_sheet(

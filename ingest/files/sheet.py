@@ -44,6 +44,8 @@ class Sheet:
     untyped: bool = False
     # Of a Spark table, whose column metadata and vector types are lost in Arrow.
     spark_schema: Any = None
+    # In a CSV of one column, a blank line may be padding or an empty cell. This reads it as a cell.
+    with_blank_lines: "Callable[[], Sheet] | None" = None
 
     def __len__(self) -> int:
         return self.table.num_rows

@@ -11,7 +11,14 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_keys, as_text, first_true, to_strings
 from evallake.ingest.files.sheet import VALUE, Sheet
 from evallake.ingest.files.source import TABLE_SUFFIXES, Source
-from evallake.ingest.readers.pairing import length_without_padding, rows_by_id, rows_by_order, unique_ids
+from evallake.ingest.progress import log
+from evallake.ingest.readers.pairing import (
+    filled_out,
+    length_without_padding,
+    rows_by_id,
+    rows_by_order,
+    unique_ids,
+)
 
 Role = Literal["gold", "prediction"]
 Origin = Literal["provider", "file", "gold"]
@@ -182,9 +189,7 @@ class Reader:
 
     def predictions(self, source: Source | None, examples: Examples) -> Predictions:
         """Saved predictions. With no `source`, they are a column of the gold's own table."""
-        sheet = examples.sheet if source is None else self.sheet(source, "prediction")
-        if source is not None and not len(sheet):
-            raise InputError(f"{sheet.name} holds no predictions.")
+        sheet = self.prediction_sheet(source, examples)
         column = self.prediction_column(sheet, examples)
         values = self.predicted_values(sheet, column)
         rows, notes = (None, {}) if source is None else self.pair(examples, sheet)
@@ -194,6 +199,14 @@ class Reader:
             index, problem = misfit
             raise sheet.error(index if rows is None else rows[index].as_py(), problem)
         return Predictions(values, (column,), notes)
+
+    def prediction_sheet(self, source: Source | None, examples: Examples) -> Sheet:
+        if source is None:
+            return examples.sheet
+        sheet = self.sheet(source, "prediction")
+        if not len(sheet):
+            raise InputError(f"{sheet.name} holds no predictions.")
+        return filled_out(sheet, len(examples))
 
     def prediction_column(self, sheet: Sheet, examples: Examples) -> str:
         """In a file of their own, predictions may also go by the gold's column name."""
@@ -233,7 +246,13 @@ class Reader:
         """Each example's row in `sheet` (None if they are in the same order), and what was left over."""
         id_column = self.id_column(sheet)
         if examples.ids is None or id_column is None:
-            return rows_by_order(examples.sheet, sheet), {}
+            if self.columns.id and id_column is None and not sheet.unnamed:
+                log.warning(
+                    '%s has no column "%s", so its rows are paired by order.', sheet.name, self.columns.id
+                )
+            chosen = filter(None, [self.columns.label, self.columns.prediction])
+            scored = [sheet.find(name) for name in (*chosen, *self.label_names, *self.prediction_names)]
+            return rows_by_order(examples.sheet, sheet, scored)
         return rows_by_id(examples.sheet, examples.ids, sheet, id_column)
 
     def id_column(self, sheet: Sheet) -> str | None:

@@ -19,6 +19,7 @@ from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers import rankings
 from evallake.ingest.readers.base import Examples, Reader, Role
+from evallake.ingest.readers.label_lines import with_labels_last
 
 CLASS = pa.struct([("label", pa.string()), ("index", pa.int32())])
 _PATH_NAMES = ("file", "path", "image", "filename", "file_name", "image_path", "filepath")
@@ -65,7 +66,7 @@ class ImageReader(Reader):
         return sheet.find(*rankings.INDEX_NAMES) if column == sheet.find(*self.label_names) else None
 
     def sheet(self, source: Source, role: Role) -> Sheet:
-        sheet = super().sheet(source, role)
+        sheet = with_labels_last(super().sheet(source, role))
         if role == "gold" or sheet.unnamed or not len(sheet):
             return sheet
         chosen = self.columns.prediction and sheet.require(self.columns.prediction, flag="--predicted-col")

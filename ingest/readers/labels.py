@@ -12,6 +12,7 @@ from evallake.ingest.files.header import has_blank, is_blank
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Examples, Predictions, Reader, Role
+from evallake.ingest.readers.label_lines import warn_of_header, with_labels_last
 from evallake.ingest.readers.rankings import best_labels, gather_score_columns, rankings
 
 
@@ -29,7 +30,7 @@ class ClassReader(LabelReader):
     """A classifier may also give scores, of which the best is its label."""
 
     def sheet(self, source: Source, role: Role) -> Sheet:
-        sheet = super().sheet(source, role)
+        sheet = with_labels_last(super().sheet(source, role))
         if role == "gold" or self.columns.prediction or sheet.find(*self.prediction_names, *self.label_names):
             return sheet
         # Records like {"cat": 0.9, "dog": 0.1}. Columns of text or integers are more likely a misnamed label.
@@ -43,6 +44,10 @@ class ClassReader(LabelReader):
         if not _holds_scores(sheet.table[column]):
             return super().predicted_values(sheet, column)
         return pa.chunked_array(map(best_labels, rankings(sheet, column).chunks), pa.string())
+
+    def examples_from(self, sheet: Sheet) -> Examples:
+        warn_of_header(sheet)
+        return super().examples_from(sheet)
 
     def predictions(self, source: Source | None, examples: Examples) -> Predictions:
         found = super().predictions(source, examples)

@@ -1,18 +1,22 @@
-"""Which row of another file belongs to each row of the gold. None means that they are in the same order."""
+"""Which row of another file belongs to each row of the gold."""
+
+from collections.abc import Collection
+from typing import TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import Column, as_keys, first_true
+from evallake.ingest.files.cells import Column, as_keys, first_true, to_strings
 from evallake.ingest.files.header import is_blank
 from evallake.ingest.files.sheet import VALUE, Sheet
+from evallake.ingest.progress import log
+
+# Each gold row's partner (null if it has none, and None if the orders agree), and counts of what was left over.
+Pairing: TypeAlias = tuple[Column | None, dict[str, int]]
 
 
-def rows_by_id(
-    gold: Sheet, gold_ids: Column, sheet: Sheet, column: str
-) -> tuple[Column | None, dict[str, int]]:
-    """The rows, with a null where `sheet` lacks the id, and a count of those that were left over."""
+def rows_by_id(gold: Sheet, gold_ids: Column, sheet: Sheet, column: str) -> Pairing:
     ids = as_keys(sheet, column)
     if ids.equals(gold_ids):
         return None, {}
@@ -25,37 +29,76 @@ def rows_by_id(
     return rows, {"predictions_outside_gold": len(sheet) - (len(rows) - rows.null_count)}
 
 
-def rows_by_order(gold: Sheet, sheet: Sheet) -> Column | None:
-    if (rows := rows_by_first_column(gold, sheet)) is not None:
-        return rows
+def rows_by_order(gold: Sheet, sheet: Sheet, scored: Collection[str | None]) -> Pairing:
+    """Of the columns that both have, those in `scored` may differ. The others should agree."""
     if len(sheet) > len(gold) >= length_without_padding(sheet):
-        return pa.arange(0, len(gold))
+        return pa.arange(0, len(gold)), {}
     if len(sheet) != len(gold):
         raise InputError(
             f"{gold.name} has {len(gold):,} rows but {sheet.name} has {len(sheet):,}, "
             f"so row {min(len(sheet), len(gold)) + 1:,} has no partner. "
             'Make them equally long, or give both an "id" column.'
         )
-    return None
+    if (rows := _rows_by_first_column(gold, sheet)) is not None:
+        return rows, {"predictions_outside_gold": rows.null_count} if rows.null_count else {}
+    for column in () if sheet.unnamed else sheet.table.column_names:
+        ours = None if column in scored else gold.find(column)
+        if ours and _is_shuffled(gold.table[ours], sheet.table[column]):
+            log.warning(
+                '%s is paired with the gold by row order, but has the values of "%s" in another order. '
+                'To join on that column, add --id-col "%s".',
+                sheet.name,
+                column,
+                column,
+            )
+            break
+    return None, {}
+
+
+def filled_out(sheet: Sheet, length: int) -> Sheet:
+    """A CSV of one column with its blank lines as empty cells, where that makes it just as long as the gold."""
+    if len(sheet) >= length or sheet.with_blank_lines is None:
+        return sheet
+    longer = sheet.with_blank_lines()
+    # Blank lines at the end are padding, which must not hide a row that was left out further up.
+    filled = _filled_length(longer.table.column(0))
+    return longer.take(pa.arange(0, length)) if filled == length else sheet
 
 
 def length_without_padding(sheet: Sheet) -> int:
     """The length of a file of lines without the blank ones at its end."""
     if not sheet.unnamed or sheet.table.schema.types != [pa.string()]:
         return len(sheet)
-    filled = pc.indices_nonzero(pc.invert(is_blank(sheet.table[VALUE])))
+    return _filled_length(sheet.table[VALUE])
+
+
+def _filled_length(cells: Column) -> int:
+    filled = pc.indices_nonzero(pc.invert(is_blank(cells)))
     return filled[-1].as_py() + 1 if len(filled) else 0
 
 
-def rows_by_first_column(gold: Sheet, predictions: Sheet) -> Column | None:
-    """The pairing of two `key<TAB>value` files with no header that list the same keys in another order."""
-    if not all(sheet.unnamed and sheet.find("text") for sheet in (gold, predictions)):
+def _rows_by_first_column(gold: Sheet, sheet: Sheet) -> Column | None:
+    """The pairing of two equally long `key<TAB>value` files with no header, if a key is on another line."""
+    if not all(side.unnamed and side.find("text") for side in (gold, sheet)):
         return None
-    keys, theirs = gold.table["text"], predictions.table["text"]
-    if len(keys) != len(theirs) or keys.equals(theirs):
+    keys, theirs = gold.table["text"], sheet.table["text"]
+    if keys.equals(theirs) or any(pc.count_distinct(side).as_py() < len(side) for side in (keys, theirs)):
         return None
     rows = pc.index_in(keys, value_set=theirs)
-    return rows if pc.count_distinct(rows).as_py() == len(rows) else None
+    return rows if pc.any(pc.not_equal(rows, pa.arange(0, len(rows)))).as_py() else None
+
+
+def _is_shuffled(ours: Column, theirs: Column) -> bool:
+    """Whether two columns hold the same distinct values in different orders."""
+    if not all(pa.types.is_string(side.type) or pa.types.is_integer(side.type) for side in (ours, theirs)):
+        return False
+    if ours.type != theirs.type:
+        ours, theirs = to_strings(ours), to_strings(theirs)
+    at = first_true(pc.not_equal(ours, theirs))
+    # Most columns fail one of these tests, which need no hashing.
+    if at is None or pc.sum(pc.equal(theirs, ours[at])).as_py() != 1:
+        return False
+    return pc.count_distinct(pc.index_in(ours, value_set=theirs)).as_py() == len(ours)
 
 
 def unique_ids(sheet: Sheet, column: str) -> Column:

@@ -40,6 +40,9 @@ class ReferencesReader(Reader):
         return references
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
+        """A spreadsheet in which every cell is a list of one was saved from batches of one."""
+        if sheet.untyped and _are_lists(sheet.table[column][:1]) and _are_lists(sheet.table[column]):
+            sheet = replace(sheet, table=pa.table({column: _with_lists_parsed(sheet, column)}))
         return as_text(sheet, column)
 
     def examples(self, sources: Sequence[Source]) -> Examples:
@@ -76,6 +79,10 @@ def as_references(sheet: Sheet, column: str) -> pa.Array:
     kept_before = _starts(texts.is_valid().cast(pa.int32()))
     offsets = kept_before.take(_starts(pc.list_value_length(lists)))
     return _lists(offsets, texts.drop_null(), lists.is_null())
+
+
+def _are_lists(cells: Column) -> bool:
+    return bool(pc.all(pc.match_substring_regex(cells, _LIST_OF_STRINGS)).as_py())
 
 
 def _with_lists_parsed(sheet: Sheet, column: str) -> pa.ChunkedArray:

@@ -1,4 +1,4 @@
-"""Transcripts of recordings: tables, lines, sclite's `words (id)`, and Rev's `.nlp` files."""
+"""Transcripts of recordings: tables, lines, sclite's `words (id)`, Kaldi's `id words`, and Rev's `.nlp` files."""
 
 import os
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from evallake.ingest.files import header
 from evallake.ingest.files.cells import Column, as_paths, as_text, first_true, resolve_paths
 from evallake.ingest.files.sheet import VALUE, Sheet, fold_name
 from evallake.ingest.files.source import TABLE_SUFFIXES, Source
+from evallake.ingest.progress import log
 from evallake.ingest.readers.base import Examples, Reader, Role
 
 # Edit distance is quadratic. This is about 18 hours of speech.
@@ -25,6 +26,9 @@ _NLP_SUFFIXES = (".nlp", ".nlp.gz")
 _TRN_LINE = r"^\s*(?:<s>)?(?P<value>.*?)(?:</s>)?[\s\pZ]*\((?P<id>[^\s()]+)(?:\s+-?[\d.]+)?\)\s*$"
 # Unlike `(laughs)`, an id has a digit, a hyphen or an underscore.
 _TRN_ENDING = r"\([^\s()]*[\d_-][^\s()]*(\s+-?[\d.]+)?\)\s*$"
+
+# Unlike `1984` or `2nd`, a Kaldi id has a digit after something else, unless a tab marks it off.
+_KALDI_ID = r"^(\S*[\pL_-]\d\S*(\s|$)|\S*\d\S*\t)"
 
 
 class TranscriptReader(Reader):
@@ -42,14 +46,23 @@ class TranscriptReader(Reader):
         if files := _nlp_files(source):
             return _nlp_sheet(source.name, files)
         sheet = super().sheet(source, role)
-        if _is_trn(source, sheet):
-            return _trn_sheet(sheet)
+        if _holds_lines(source, sheet):
+            return _trn_sheet(sheet) if _is_trn(source, sheet) else _kaldi_sheet(sheet) or sheet
         return self._with_text_as_label(sheet)
 
     def _with_text_as_label(self, sheet: Sheet) -> Sheet:
-        """Beside a column of recordings, `text` is what is said in them."""
+        """Beside a column of recordings, or where it is all there is to score, `text` is what is said."""
         text, is_chosen = sheet.find("text"), self.columns.label or self.columns.prediction
-        if not text or is_chosen or sheet.find(*self.label_names) or not sheet.find(*_AUDIO_NAMES):
+        is_alone = self.predictions_from == "file" and {*sheet.table.column_names} <= {
+            text,
+            self.id_column(sheet),
+        }
+        if (
+            not text
+            or is_chosen
+            or sheet.find(*self.label_names)
+            or not (is_alone or sheet.find(*_AUDIO_NAMES))
+        ):
             return sheet
         return replace(sheet, table=sheet.table.append_column("label", sheet.table[text]))
 
@@ -115,23 +128,44 @@ def _nlp_text(file: Source) -> str:
     return " ".join(filter(None, [row.partition("|")[0].strip() for row in rows.split("\n")]))
 
 
+def _holds_lines(source: Source, sheet: Sheet) -> bool:
+    is_plain = source.path is not None and source.suffix not in TABLE_SUFFIXES
+    return is_plain and sheet.unnamed and sheet.table.schema.types == [pa.string()]
+
+
 def _is_trn(source: Source, sheet: Sheet) -> bool:
-    if source.path is None or source.suffix in TABLE_SUFFIXES or not sheet.unnamed:
-        return False
-    if sheet.table.schema.types != [pa.string()]:
-        return False
     head = sheet.table[VALUE][: header.HEAD_ROWS]
     marks = pc.match_substring_regex(head.filter(pc.invert(header.is_blank(head))), _TRN_ENDING)
     return source.suffix == ".trn" or (pc.mean(marks).as_py() or 0) > 0.5
 
 
 def _trn_sheet(lines: Sheet) -> Sheet:
-    lines = lines.take(pc.indices_nonzero(pc.invert(header.is_blank(lines.table[VALUE]))))
+    lines = header.drop_empty_rows(lines)
     parts = pc.extract_regex(lines.table[VALUE], _TRN_LINE)
     if (index := first_true(parts.is_null())) is not None:
         raise lines.error(index, "it doesn't end with an id in round brackets, as in `some words (clip-1)`.")
     words = pc.utf8_trim(pc.struct_field(parts, "value"), " \t")
     return replace(lines, table=pa.table({"id": pc.struct_field(parts, "id"), VALUE: words}))
+
+
+def _kaldi_sheet(lines: Sheet) -> Sheet | None:
+    """None unless there are several lines, each of which starts with an id that is its own."""
+    head = lines.table[VALUE][: header.HEAD_ROWS]
+    if not _start_with_ids(head.filter(pc.invert(header.is_blank(head)))):
+        return None
+    lines = header.drop_empty_rows(lines)
+    if not _start_with_ids(lines.table[VALUE]):
+        return None
+    parts = pc.extract_regex(lines.table[VALUE], r"^(?P<id>\S+)\s*(?P<value>.*)")
+    log.info("%s is read as Kaldi's lines: the first word of each is its id.", lines.name)
+    return replace(lines, table=pa.Table.from_struct_array(parts))
+
+
+def _start_with_ids(lines: Column) -> bool:
+    if len(lines) < 2 or not pc.all(pc.match_substring_regex(lines, _KALDI_ID)).as_py():
+        return False
+    firsts = pc.list_element(pc.ascii_split_whitespace(lines[: header.HEAD_ROWS], max_splits=1), 0)
+    return len(firsts.unique()) == len(firsts)
 
 
 def _recordings_beside(source: Source, examples: Examples) -> Column | None:

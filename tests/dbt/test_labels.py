@@ -263,3 +263,33 @@ def test_class_numbers_stand_for_the_names_of_a_class_label(predictions):
     for task in ("classification", "imageclassification"):
         report = classify(dataset, predictions, task)
         assert (report.overall["accuracy"], list(report.per_class)) == (0.5, ["neg", "pos"])
+
+
+def test_a_map_of_the_golds_spellings_applies_although_a_label_is_shared():
+    report = classify(["pos", "neutral"], ["positive", "neutral"], label_map={"pos": "positive"})
+    assert (report.overall["accuracy"], "relabel:gold" in report.signature) == (1, True)
+
+
+def test_a_map_never_merges_the_golds_classes_in_silence(warnings):
+    gold, label_map = ["bad", "neutral", "good"], {"neutral": "bad"}
+    assert classify(gold, ["bad", "bad", "good"], label_map=label_map).overall["accuracy"] == 2 / 3
+    assert not warnings
+    assert classify([1, 2, 5], [2, 1, 5], label_map={1: "bad", 2: "bad", 5: "good"}).overall["accuracy"] == 1
+    assert warnings == ["--label-map merges the gold's 3 classes into 2."]
+
+
+def test_many_labels_that_the_gold_lacks_are_pointed_out(warnings):
+    assert classify([1, 0, 1, 0], [0.9, 0.0, 1.0, 0.2]).overall["accuracy"] == 0.5
+    assert re.match(r'2 of the predictions .*"0.9", "0.2"', warnings[0])
+
+
+def test_what_a_task_works_out_is_no_option():
+    with pytest.raises(InputError, match="Choose from: allow_disjoint, fold, label_map, relabel"):
+        classify(["a"], ["b"], scoring={"gold_classes": "a=b"})
+
+
+@pytest.mark.parametrize("flag", ["--pred", "--label-col"])
+def test_a_second_value_does_not_replace_the_first(cli, capsys, flag):
+    with pytest.raises(SystemExit, match="2"):
+        cli("evaluate", "classification", "--gold", "gold.csv", flag, "a", flag, "b")
+    assert f"{flag} takes one value" in capsys.readouterr().err

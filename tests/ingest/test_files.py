@@ -59,6 +59,8 @@ FILES = {
     "title.csv": 'The "big test, label\n\n' + CSV,
     "empty_rows.csv": CSV.replace("NA\n", "NA\n\n,,\n") + " \n,,\n",
     "empty_columns.csv": CSV.replace("label\n", "label,,\n").replace("NA\n", "NA,,\n"),
+    "fenced.csv": f"Here it is:\n```csv\n{CSV}```\nAnything else?\n",
+    "fenced.txt": "```\r\n" + with_delimiter("\t") + "```",
     "joined.csv": CSV.replace("NA\n", "NA\nid,text,label\n"),
     "float.csv": CSV.replace(",1\n", ",1.0\n"),
     "lines.jsonl": JSONL.replace("\n", "\r\n\n"),
@@ -265,3 +267,12 @@ def test_a_workbook_with_a_far_cell_is_refused(tmp_path):
     book.save(tmp_path / "a.xlsx")
     with pytest.raises(InputError, match="17,179,869,184 cells"):
         Source(tmp_path / "a.xlsx").sheet()
+
+
+def test_the_rule_of_a_markdown_table_is_no_row(read):
+    sheet = read("table.md", "| id | label |\n|:---|---:|\n| 1 | a |\n")
+    assert (as_keys(sheet, "label").to_pylist(), sheet.place(0)) == (["a"], "row 3")
+
+
+def test_a_fence_inside_a_cell_is_text(read):
+    assert as_text(read("code.csv", 'id,text\n1,"a\n```\nb"\n'), "text").to_pylist() == ["a\n```\nb"]

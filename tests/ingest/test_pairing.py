@@ -80,3 +80,38 @@ def test_missing_and_surplus_ids(pair):
 def test_what_does_not_pair_is_an_error(pair, gold, predictions, message):
     with pytest.raises(InputError, match=message):
         pair(gold, predictions)
+
+
+def test_keyed_lines_that_lack_a_key_are_not_paired_by_order(pair):
+    pairs, notes = pair("k1\ta\nk2\tb\n", "k2\ty\nk3\tz\n")
+    assert (pairs, notes) == ([("a", None), ("b", "y")], {"predictions_outside_gold": 1})
+    assert pair("it's\ta\nk2\tb\n", "its\tx\nk2\ty\n")[0] == [("a", "x"), ("b", "y")]
+
+
+@pytest.mark.parametrize(
+    ("predictions", "expected"),
+    [("x\n\nz\n", ["x", None, "z"]), ("x\n\nz\n\n", ["x", None, "z"]), ("x\n\ny\nz\n", ["x", "y", "z"])],
+)
+def test_a_blank_line_in_one_column_is_a_cell_if_the_gold_has_a_row_for_it(pair, predictions, expected):
+    pairs, _ = pair("a\nb\nc\n", "Prediction\n" + predictions)
+    assert [predicted for _, predicted in pairs] == expected
+
+
+def test_a_blank_line_at_the_end_does_not_make_up_for_a_lost_row(pair):
+    with pytest.raises(InputError, match=r"has 3 rows but .* has 2"):
+        pair("a\nb\nc\n", "prediction\nx\nz\n\n")
+
+
+@pytest.mark.parametrize(
+    ("predictions", "columns", "warning"),
+    [
+        ("idx,prediction\n2,y\n1,x\n", {}, '--id-col "idx"'),
+        ([{"idx": 2, "prediction": "y"}, {"idx": 1, "prediction": "x"}], {}, '--id-col "idx"'),
+        ("key,prediction\n2,y\n1,x\n", {"id": "idx"}, 'no column "idx"'),
+        ("idx,prediction\n1,x\n2,y\n", {}, None),
+        ("idx,label\n1,b\n2,a\n", {}, None),
+    ],
+)
+def test_a_doubtful_pairing_by_order_is_pointed_out(pair, warnings, predictions, columns, warning):
+    pair("idx,label\n1,a\n2,b\n", predictions, **columns)
+    assert warning in warnings[0] if warning else not warnings

@@ -22,7 +22,7 @@ def references(*sources):
 
 
 def transcripts(gold, predictions):
-    reader = TranscriptReader()
+    reader = TranscriptReader(predictions_from="file")
     examples = reader.examples(gold if isinstance(gold, list) else [gold])
     return list(
         zip(
@@ -129,3 +129,36 @@ def test_tables_without_ids_are_joined_on_their_recordings():
 def test_an_overlong_transcript_is_refused():
     with pytest.raises(InputError, match="hyp, line 2: the transcript is over the limit"):
         transcripts(file("ref", "a\nb\n"), file("hyp", "a\n" + "b" * (MAX_TRANSCRIPT_BYTES + 1)))
+
+
+@pytest.mark.parametrize("line", ["utt{} {}\n", "84-121-000{} {}\n\n", "{}\t{}\n"])
+def test_kaldi_lines_are_joined_on_their_ids(line):
+    gold = file("text", line.format(1, "a b") + line.format(2, "c"))
+    predictions = file("hyp", line.format(2, "") + line.format(1, "a x"))
+    assert transcripts(gold, predictions) == [("a b", "a x"), ("c", "")]
+
+
+@pytest.mark.parametrize(
+    "lines", [["Q1 was good"], ["1984 was", "2nd place"], ["Q1 was", "Q1 is"], ["Q1 a", "b"]]
+)
+def test_a_first_word_with_a_digit_is_no_id(lines):
+    gold = file("gold.txt", "\n".join(lines))
+    assert transcripts(gold, Source("gold.txt")) == list(zip(lines, lines, strict=True))
+
+
+def test_text_is_the_transcript_where_nothing_else_could_be():
+    assert transcripts(file("a.csv", "id,text\n1,a b\n"), file("b.csv", "id,text\n1,a\n")) == [("a b", "a")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "expected"),
+    [
+        ("p.jsonl", '{"prediction": [{"translation_text": "x"}]}\n' * 2, ["x", "x"]),
+        ("p.csv", "id,prediction\n1,['x']\n2,['y']\n", ["x", "y"]),
+        ("p.csv", "id,prediction\n1,['x']\n2,y\n", ["['x']", "y"]),
+    ],
+)
+def test_a_wrapper_around_every_prediction_is_not_scored(name, content, expected):
+    reader = ReferencesReader()
+    examples = reader.examples([Source(["a", "b"])])
+    assert reader.predictions(file(name, content), examples).values.to_pylist() == expected

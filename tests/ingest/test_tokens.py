@@ -279,3 +279,20 @@ def test_segments_are_words_or_offsets(gold, predicted, f1):
 def test_bad_segments_are_refused(row, message):
     with pytest.raises(InputError, match=message):
         evaluate([row], task="wordsegmentation")
+
+
+@pytest.mark.parametrize(
+    ("lines", "tags"),
+    [
+        ("The/DT 1/2/CD //SYM\nsat/VB\n", [["DT", "CD", "SYM"], ["VB"]]),
+        ("NP/N N S\nN\n", [["NP/N", "N", "S"], ["N"]]),
+    ],
+)
+def test_a_slash_in_every_item_parts_word_and_tag(lines, tags):
+    assert read(TagReader, write("tagged.txt", lines)).gold.to_pylist() == tags
+
+
+@pytest.mark.parametrize("cell", ["DT,NN", "DT, NN", "B-PER, I-PER"])
+def test_tags_with_commas_between_them_are_refused(cell):
+    with pytest.raises(InputError, match=r"row 3, token 1: .* has a comma"):
+        read(TagReader, write("typed.csv", f'id,label\n1,"NN , NN"\n2,"{cell}"\n'))

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, to_keys
+from evallake.ingest.progress import log
 from evallake.warehouse.tasks.base import DERIVED, Layout
 
 LABEL_LAYOUT = Layout(
@@ -57,23 +58,23 @@ def settle_classes(
     def renamed(labels: Iterable[str], applies: bool) -> dict[str, str]:
         return {label: targets.get(keys[label], label) if applies else label for label in labels}
 
-    for relabel in _relabel_choices(
-        options, maps_a_prediction=any(keys[label] in targets for label in predicted)
+    ours, theirs = {keys[label] for label in gold}, {keys[label] for label in predicted}
+    relabel = options.relabel
+    if relabel == "auto":
+        relabel = _choose_relabel(ours, theirs, {key: keys[target] for key, target in targets.items()})
+    gold_names, predicted_names = (
+        renamed(gold, relabel != "predictions"),
+        renamed(predicted, relabel != "gold"),
+    )
+    gold_keys = {keys[name] for name in gold_names.values()}
+    if (
+        predicted
+        and not options.allow_disjoint
+        and gold_keys.isdisjoint(map(keys.get, predicted_names.values()))
     ):
-        gold_names, predicted_names = (
-            renamed(gold, relabel != "predictions"),
-            renamed(predicted, relabel != "gold"),
-        )
-        if {keys[name] for name in gold_names.values()} & {keys[name] for name in predicted_names.values()}:
-            break
-    else:
-        relabel = "predictions" if options.relabel == "auto" else options.relabel
-        gold_names, predicted_names = (
-            renamed(gold, relabel != "predictions"),
-            renamed(predicted, relabel != "gold"),
-        )
-        if predicted and not options.allow_disjoint:
-            raise disjoint_labels(gold_names.values(), predicted_names.values())
+        raise disjoint_labels(gold_names.values(), predicted_names.values())
+    if options.relabel == "auto" and len(gold_keys) < len(ours):
+        log.warning("--label-map merges the gold's %d classes into %d.", len(ours), len(gold_keys))
     spellings = _spellings(predicted, predicted_names, keys.__getitem__) | _spellings(
         gold, gold_names, keys.__getitem__
     )
@@ -101,13 +102,33 @@ def disjoint_labels(gold: Iterable[str], predicted: Iterable[str]) -> InputError
     )
 
 
-def _relabel_choices(options: LabelScoring, maps_a_prediction: bool) -> list[Relabel]:
-    """In order of preference: the first that leaves the two sides with a class in common is taken."""
-    if options.relabel != "auto":
-        return [options.relabel]
-    if not options.label_map:
-        return ["predictions"]
-    return ["predictions", "both" if maps_a_prediction else "gold"]
+def _choose_relabel(gold: set[str], predicted: set[str], renames: Mapping[str, str]) -> Relabel:
+    """The predictions, unless the map can only have been meant for the gold."""
+    new_gold, new_predicted = ({renames.get(key, key) for key in side} for side in (gold, predicted))
+    names_a_prediction = not predicted.isdisjoint(renames)
+    if gold & new_predicted:
+        # Merging the gold's classes would flatter a model that never predicts one, so that takes an option.
+        is_for_gold = len(new_gold) == len(gold) and len(new_gold & predicted) > len(gold & predicted)
+        return "gold" if is_for_gold and not names_a_prediction else "predictions"
+    if new_gold & new_predicted:
+        return "both" if names_a_prediction else "gold"
+    return "predictions"
+
+
+def warn_of_foreign_labels(
+    gold: Mapping[str, int], predicted: Mapping[str, int], options: LabelScoring
+) -> None:
+    """One shared label lets through a file of probabilities, or of labels that are spelled another way."""
+    classes = {options.gold_classes.get(label, label) for label in gold}
+    foreign = [label for label in predicted if options.predicted_classes.get(label, label) not in classes]
+    count = sum(map(predicted.__getitem__, foreign))
+    if count * 4 > sum(predicted.values()):
+        log.warning(
+            "%s of the predictions have a label that the gold lacks, and count as wrong: %s. "
+            "If they mean labels of the gold, say so with --label-map PREDICTED=GOLD.",
+            f"{count:,}",
+            _listed(foreign),
+        )
 
 
 def _folded(labels: list[str]) -> dict[str, str]:

@@ -7,7 +7,13 @@ import pyarrow as pa
 from evallake.ingest.files.cells import rename
 from evallake.ingest.readers.labels import ClassReader
 from evallake.warehouse.tasks.base import Task
-from evallake.warehouse.tasks.classes import LABEL_LAYOUT, LabelScoring, label_counts, settle_classes
+from evallake.warehouse.tasks.classes import (
+    LABEL_LAYOUT,
+    LabelScoring,
+    label_counts,
+    settle_classes,
+    warn_of_foreign_labels,
+)
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,10 @@ def settle(examples: pa.Table, options: ClassScoring) -> ClassScoring:
     if options.allow_disjoint and not (options.fold or options.label_map):
         return replace(options, relabel="predictions")
     gold, predicted = label_counts(examples["gold"]), label_counts(examples["prediction"])
-    return settle_classes(gold, predicted, options, options.fold)
+    settled = settle_classes(gold, predicted, options, options.fold)
+    if not options.allow_disjoint:
+        warn_of_foreign_labels(gold, predicted, settled)
+    return settled
 
 
 def observe(chunk: pa.Table, options: ClassScoring) -> pa.Table:

@@ -25,7 +25,7 @@ _SAMPLE_CHARACTERS = 200
 class TranslationReader(ReferencesReader):
     text_names = ("text", "source", "src")
     label_names = (*ReferencesReader.label_names, "ref")
-    prediction_names = (*ReferencesReader.prediction_names, "hyp", "mt")
+    prediction_names = (*ReferencesReader.prediction_names, "hyp", "mt", "translation_text")
 
 
 @dataclass(frozen=True)

@@ -159,9 +159,7 @@ class TokenReader(Reader):
         has_treebank = self.aligns_treebanks and isinstance(examples.sheet, Treebank)
         if source is not None and has_treebank and is_conllu(source, head_lines(source)):
             return self._aligned_predictions(source, examples)
-        sheet = examples.sheet if source is None else self.sheet(source, "prediction")
-        if not len(sheet):
-            raise InputError(f"{sheet.name} holds no predictions.")
+        sheet = self.prediction_sheet(source, examples)
         column = self.prediction_column(sheet, examples)
         scored = self.scored_columns(sheet, column)
         if source is None:

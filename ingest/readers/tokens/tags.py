@@ -19,6 +19,7 @@ from evallake.ingest.readers.tokens.sentences import STRINGS, as_string_lists, c
 
 ENTITY_TAG = re.compile(r"O|[BIESLUM](-.+)?", re.DOTALL)
 _TAG_FIELDS = ("upos", "xpos", "lemma", "feats", "deprel", "misc")
+_SAMPLE_ROWS = 100
 _TAG_NAMES = ("label", "labels", "tags", "tag", "gold")
 
 
@@ -72,15 +73,31 @@ class TagReader(TokenReader):
 
     def _tags(self, sheet: Sheet, column: str, rename: Callable[[str], str]) -> Column:
         lists = as_string_lists(sheet, column)
+        if sheet.unnamed and pa.types.is_string(sheet.table[column].type):
+            lists = _without_words(lists)
 
         def checked(spelled: str | None) -> str:
             tag = rename((spelled or "").strip())
-            if problem := self.find_problem(tag):
+            if problem := self.find_problem(tag) or (sheet.untyped and _commas_problem(tag)):
                 is_bad = pc.is_in(pc.list_flatten(lists), value_set=pa.array([spelled], pa.string()))
                 check_items(sheet, lists, is_bad, lambda _: problem)
             return tag
 
         return respell(lists, checked)
+
+
+def _without_words(lists: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The tags of `The/DT cat/NN`, as the Brown corpus and many taggers write a sentence."""
+    for part in (lists[:_SAMPLE_ROWS], lists):
+        if not pc.all(pc.match_substring_regex(pc.list_flatten(part), "./.")).as_py():
+            return lists
+    return map_items(lists, lambda words: pc.replace_substring_regex(words, "^.+/(.)", r"\1"))
+
+
+def _commas_problem(tag: str) -> str | None:
+    if not re.fullmatch(r"([A-Z][A-Z$-]*,)+([A-Z][A-Z$-]*)?", tag):
+        return None
+    return f'"{tag[:60]}" has a comma after a tag. Put spaces alone between tags, or write the list as JSON.'
 
 
 def respell(lists: pa.ChunkedArray, spell: Callable[[str], str]) -> pa.ChunkedArray:
