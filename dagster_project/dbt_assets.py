@@ -15,10 +15,17 @@ from evallake.dagster_project.failures import as_failure
 from evallake.dagster_project.settings import Settings
 from evallake.ingest.digests import value_digest
 from evallake.ingest.errors import EvallakeError
+from evallake.ingest.progress import log
 from evallake.providers.base import library_versions
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.scores import Scores
-from evallake.warehouse.scoring.project import TIMING_MODEL, compiled_project, dbt_executable, scorer_models
+from evallake.warehouse.scoring.project import (
+    TIMING_MODEL,
+    compiled_project,
+    dbt_executable,
+    in_dbt_environment,
+    scorer_models,
+)
 from evallake.warehouse.scoring.scratch import scratch_project, write_back
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.tasks import get_task
@@ -92,9 +99,13 @@ def _build(scores: Scores, runs: Sequence[Run]) -> dict[str, float]:
     The database starts empty, so a scorer's models are all built, whichever of them were selected.
     """
     selectors = _selectors({get_task(run.task).scorer for run in runs})
+    log.info("Scoring with dbt.")
     with scratch_project(scores.project, [scores.scorable(run) for run in runs]) as folder:
         dbt = _LocalDbt(project_dir=str(folder), profiles_dir=str(folder), dbt_executable=dbt_executable())
-        invocation = dbt.cli(["run", "--select", " ".join(selectors)], target_path=Path("target"))
+        # Errors are still reported, and each model's time is in its asset's metadata.
+        command = ["run", "--quiet", "--no-use-colors", "--select", " ".join(selectors)]
+        with in_dbt_environment():
+            invocation = dbt.cli(command, target_path=Path("target"))
         try:
             invocation.wait()
         except DagsterDbtCliRuntimeError as error:

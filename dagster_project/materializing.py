@@ -47,7 +47,7 @@ def materialize(suites: Mapping[str, Suite], chosen: list[Suite], settings: Sett
             raise KeyboardInterrupt
         for event in result.get_step_failure_events():
             step = str(event.step_key)
-            failures[owners[step].name if step in owners else step] = failure_message(event)
+            failures[owners[step].name if step in owners else step] = failure_message(event, result)
         return result
 
     with (

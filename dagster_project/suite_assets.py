@@ -79,7 +79,14 @@ def predictions_asset(suite: Suite) -> dg.AssetsDefinition:
         yield dg.MaterializeResult(
             data_version=dg.DataVersion(" ".join(run.run_id for run in runs)), metadata={**facts, **counts}
         )
-        yield dg.AssetCheckResult(passed=not unaccounted, metadata={"unaccounted_examples": unaccounted})
+        finding = (
+            f"The lake lacks or repeats the rows of {unaccounted:,} examples. Predict again with --force."
+        )
+        yield dg.AssetCheckResult(
+            passed=not unaccounted,
+            description=finding if unaccounted else None,
+            metadata={"unaccounted_examples": unaccounted},
+        )
 
     return predictions
 
@@ -106,11 +113,11 @@ def scores_asset(suite: Suite) -> dg.AssetsDefinition:
             for row in latest
             if row["slice_by"] == "all" and row["kind"] != "count"
         }
-        return dg.MaterializeResult(
-            metadata={"runs": len(runs), **overall},
-            check_results=[
-                dg.AssetCheckResult(passed=not unscored, metadata={"runs_without_metrics": unscored})
-            ],
+        check = dg.AssetCheckResult(
+            passed=not unscored,
+            description=f"These runs have no {task.headline}: {', '.join(unscored)}." if unscored else None,
+            metadata={"runs_without_metrics": unscored},
         )
+        return dg.MaterializeResult(metadata={"runs": len(runs), **overall}, check_results=[check])
 
     return scores

@@ -1,5 +1,7 @@
 """Calls a provider batch by batch, timing each call and keeping one bad input from costing the rest."""
 
+import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +11,10 @@ from typing import Any, NamedTuple
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.parallel import threaded_map
 from evallake.providers.base import Failure, Provider, ProviderError
+
+_SECRET_VARIABLE = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+# A shorter value, such as "none", would be found in ordinary words.
+_SHORTEST_SECRET = 8
 
 
 class Timing(NamedTuple):
@@ -54,7 +60,12 @@ def answer(provider: Provider, inputs: Sequence[Any]) -> Iterator[Answered]:
 
 
 def describe_error(error: BaseException) -> str:
-    return str(error) if isinstance(error, EvallakeError) else f"{type(error).__name__}: {error}"
+    """An HTTP library's error often quotes the key that it was given, and this text is logged and stored."""
+    message = str(error) if isinstance(error, EvallakeError) else f"{type(error).__name__}: {error}"
+    for name in filter(_SECRET_VARIABLE.search, os.environ):
+        if len(secret := os.environ[name].strip()) >= _SHORTEST_SECRET:
+            message = message.replace(secret, f"${name}")
+    return message
 
 
 def _call(provider: Provider, batch: list[Any], timings: list[Timing]) -> list[Any]:

@@ -108,11 +108,15 @@ def object_in_file(reference: str) -> tuple[Any, str]:
     path = Path(location).resolve()
     if not path.is_file():
         raise InputError(f"The provider's file {location} doesn't exist.")
+    files = _code_files(path)
+    _neighbours.switch_to(path.parent, files)
     module = _import_file(path, location)
     if not hasattr(module, name):
         public = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
         raise unknown_name(f"object of {location}", name, public)
-    return getattr(module, name), _code_digest(path)
+    return getattr(module, name), value_digest(
+        {file.relative_to(path.parent).as_posix(): digest for file, digest in files.items()}
+    )
 
 
 def _import_file(path: Path, location: str) -> Any:
@@ -121,8 +125,6 @@ def _import_file(path: Path, location: str) -> Any:
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
     try:
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
@@ -130,22 +132,50 @@ def _import_file(path: Path, location: str) -> Any:
     return module
 
 
-def _code_digest(path: Path) -> str:
-    """Of the file and of the modules beside it that it imports, however indirectly."""
-    import ast
-
+def _code_files(path: Path) -> dict[Path, str]:
+    """The digests of the file and of the modules beside it that it imports, however indirectly."""
     found, waiting = {}, [path]
     while waiting:
-        file = waiting.pop()
-        key = file.relative_to(path.parent).as_posix()
-        if key in found:
+        if (file := waiting.pop()) in found:
             continue
-        found[key] = file_digest(file)
-        for node in ast.walk(ast.parse(file.read_bytes())):
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-            names += [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
-            for top in {
-                path.parent / name.partition(".")[0] for name in names if not name.startswith("evallake")
-            }:
-                waiting += [each for each in (top.with_suffix(".py"), *top.rglob("*.py")) if each.is_file()]
-    return value_digest(found)
+        found[file] = file_digest(file)
+        for top in (path.parent / name for name in _imported_by(file) - {"evallake"}):
+            waiting += [each for each in (top.with_suffix(".py"), *top.rglob("*.py")) if each.is_file()]
+    return found
+
+
+def _imported_by(file: Path) -> set[str]:
+    import ast
+
+    try:
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+    except (SyntaxError, ValueError):
+        # It may be an unused part of a package. If it is used, importing it says what is wrong.
+        return set()
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and node.module]
+    return {name.partition(".")[0] for name in names}
+
+
+class _Neighbours:
+    """Python imports a name once, so a provider would get another's `utils`, or its own before an edit."""
+
+    def __init__(self) -> None:
+        self.added: str | None = None
+        self.files: Mapping[Path, str] = {}
+
+    def switch_to(self, folder: Path, files: Mapping[Path, str]) -> None:
+        if files != self.files:
+            earlier = set(map(str, self.files))
+            for name, module in list(sys.modules.items()):
+                # A lazy module would import something on being asked for an attribute.
+                if name != "__main__" and getattr(module, "__dict__", {}).get("__file__") in earlier:
+                    del sys.modules[name]
+            importlib.invalidate_caches()
+        if self.added in sys.path:
+            sys.path.remove(self.added)
+        self.files, self.added = files, None if str(folder) in sys.path else str(folder)
+        sys.path += filter(None, [self.added])
+
+
+_neighbours = _Neighbours()

@@ -110,9 +110,16 @@ def answerer_for(
 ) -> Answerer:
     if not is_saved(provider):
         return Live(task, reader, examples, provider, options)
+    return Saved(task, reader, examples, saved_source(provider, options))
+
+
+def saved_source(provider: str, options: Mapping[str, Any]) -> Source:
     if options:
         raise InputError("Saved predictions take no --option. To configure the metric, use --scoring.")
-    return Saved(task, reader, examples, Source(provider.removeprefix(SAVED_PREFIX)))
+    source = Source(provider.removeprefix(SAVED_PREFIX))
+    if provider == SAVED_PREFIX or not (source.path and source.path.exists()):
+        raise InputError(f'The saved predictions "{source.name}" don\'t exist. Name them as files:PATH.')
+    return source
 
 
 def count_problems(table: pa.Table, examples: Examples, answerer: Answerer) -> dict[str, int]:

@@ -4,12 +4,11 @@ from collections.abc import Callable
 
 import pyarrow as pa
 
-from evallake.ingest.errors import InputError
 from evallake.providers.registry import provider_name, registrations
 from evallake.warehouse.lake.records import RUNS
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.suites.base import Suite
-from evallake.warehouse.suites.measuring import Choices, obstacle
+from evallake.warehouse.suites.measuring import Choices, hindrance
 from evallake.warehouse.suites.registry import load_registry
 from evallake.warehouse.tasks import TASK_NAMES, get_task
 
@@ -17,10 +16,7 @@ _RUN_COLUMNS = ["run_id", "name", "task", "provider", "dataset", "example_count"
 
 
 def _needs(suite: Suite) -> str:
-    try:
-        return obstacle(suite, Choices()) or ("a download" if suite.dataset.needs_download else "nothing")
-    except InputError as error:
-        return str(error)
+    return hindrance(suite, Choices()) or ("a download" if suite.dataset.needs_download else "nothing")
 
 
 def _suites(lake: Lake) -> pa.Table:

@@ -95,7 +95,10 @@ def predict(
                     advance(len(batch.outputs))
                     if time.monotonic() - pending.since > _SHARD_SECONDS:
                         yield hand_over()
-            except (Exception, KeyboardInterrupt):
+            except GeneratorExit:
+                raise
+            # Under Dagster, Ctrl-C is neither an Exception nor a KeyboardInterrupt.
+            except BaseException:
                 if pending.indices:
                     yield hand_over()
                 raise

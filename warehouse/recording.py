@@ -48,7 +48,8 @@ def record(
         table = pa.concat_tables(lake.predictions(same))
     else:
         # The same command arrives at the same id until it has been committed, which is what lets it resume.
-        prediction_id = value_digest([series, identity, same and same.prediction_id])[:16]
+        # --force is for changes that the fingerprint can't see, so it takes no shard made without it.
+        prediction_id = value_digest([series, identity, same and same.prediction_id, force])[:16]
         table, files, answered = _write_shards(lake, task, prediction_id, answerer, len(examples))
         measured_at = now()
     if error := first_error(table):

@@ -9,12 +9,17 @@ from typing import Any
 from evallake.api.lakes import Location, destination
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.progress import log
+from evallake.warehouse.lake.scores import Scores
 from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.publishing.choosing import scored_section
 from evallake.warehouse.publishing.page import failed_or_missing, headline, label
 from evallake.warehouse.publishing.snapshot import Section, read_snapshot
+from evallake.warehouse.scoring.project import compiled_project
 from evallake.warehouse.suites.measuring import Choices
 from evallake.warehouse.suites.registry import load_registry
 from evallake.warehouse.suites.selecting import select_suites
+
+_OUTRANKED = ". Not on the page, which holds a later run. --force measures it again."
 
 
 @dataclass(frozen=True)
@@ -25,12 +30,15 @@ class Outcome:
     skipped: Mapping[str, str]
     failed: Mapping[str, str]
     page: Path | None
+    # Reused runs whose place on the page is held by a later run.
+    unpublished: Sequence[Section] = ()
 
     def __str__(self) -> str:
         lines = [
             f"{each.suite}: {label(each)}: {' '.join(headline(each))} "
             f"({each.example_count:,} examples, {failed_or_missing(each):,} failed or missing; run {each.run_id})"
-            for each in self.sections
+            + (_OUTRANKED if each in self.unpublished else "")
+            for each in (*self.sections, *self.unpublished)
         ]
         lines += [f"{suite}: not measured. {reason}" for suite, reason in self.skipped.items()]
         return "\n".join([*lines, *([f"Published {self.page}"] if self.page else [])])
@@ -81,12 +89,20 @@ def run(
         )
         done = materialize(registry.suites, selection.runnable, settings)
         published = read_snapshot(to.sidecar).sections if done.is_published else []
-        sections = [section for section in published if section.run_id in done.run_ids]
+        # A section that came from another lake may have the same id.
+        ours = {(run_id, opened.run(run_id).committed_at.isoformat()) for run_id in done.run_ids}
+        sections = [section for section in published if (section.run_id, section.committed_at) in ours]
         page = to.markdown if done.is_published else None
-        outcome = Outcome(sections, selection.skipped, selection.refused | done.failures, page)
+        unpublished = _unpublished(opened, done.run_ids, sections) if page else []
+        outcome = Outcome(sections, selection.skipped, selection.refused | done.failures, page, unpublished)
     if outcome.failed and raise_on_failure:
         raise EvallakeError("\n".join(f"{suite}: {error}" for suite, error in outcome.failed.items()))
     return outcome
+
+
+def _unpublished(lake: Lake, run_ids: Sequence[str], published: Sequence[Section]) -> list[Section]:
+    scores, shown = Scores(lake, compiled_project()), {section.run_id for section in published}
+    return [scored_section(scores, lake.run(run_id)) for run_id in run_ids if run_id not in shown]
 
 
 def _as_list(names: str | Sequence[str]) -> list[str]:

@@ -2,11 +2,10 @@
 
 import argparse
 import json
-import sys
-from contextlib import nullcontext, redirect_stdout
+from contextlib import nullcontext
 from pathlib import Path
 
-from evallake.cli.shared import Once, add_repeated, positive, without_pandas
+from evallake.cli.shared import Once, add_repeated, positive, stdout_to_stderr, without_pandas
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -55,8 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> None:
-    # What a provider prints must not end up among the results.
-    with nullcontext() if args.provider else without_pandas(), redirect_stdout(sys.stderr):
+    with nullcontext() if args.provider else without_pandas(), stdout_to_stderr():
         from evallake.api.evaluating import evaluate
         from evallake.ingest.options import split_pairs
 

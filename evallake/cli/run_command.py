@@ -2,10 +2,9 @@
 
 import argparse
 import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 
-from evallake.cli.shared import add_page_arguments, add_repeated, positive
+from evallake.cli.shared import add_page_arguments, add_repeated, positive, stdout_to_stderr
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,7 +29,7 @@ def execute(args: argparse.Namespace) -> int:
     from evallake.ingest.options import split_pairs
 
     roots = [root if "=" in root and not Path(root).exists() else f"*={root}" for root in args.dataset_root]
-    with redirect_stdout(sys.stderr):
+    with stdout_to_stderr():
         outcome = run(
             args.suite,
             providers=args.provider,

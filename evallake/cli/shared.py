@@ -1,9 +1,11 @@
 """Arguments and start-up steps that several commands share."""
 
 import argparse
+import ctypes
+import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
 
 
@@ -38,6 +40,24 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f'"{text}" is not a whole number from 1 up')
     return int(text)
+
+
+@contextmanager
+def stdout_to_stderr() -> Iterator[None]:
+    """What a provider prints, or a library in C or a process under it, must not end up among the results."""
+    sys.stdout.flush()
+    results = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        if os.name == "posix":
+            # C keeps a buffer of its own, which would otherwise be written at exit.
+            ctypes.CDLL(None).fflush(None)
+        os.dup2(results, 1)
+        os.close(results)
 
 
 @contextmanager

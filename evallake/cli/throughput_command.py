@@ -2,10 +2,8 @@
 
 import argparse
 import json
-import sys
-from contextlib import redirect_stdout
 
-from evallake.cli.shared import add_repeated, positive
+from evallake.cli.shared import add_repeated, positive, stdout_to_stderr
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,8 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(args: argparse.Namespace) -> None:
-    # What a provider prints must not end up among the results.
-    with redirect_stdout(sys.stderr):
+    with stdout_to_stderr():
         from evallake.api.timing import throughput
         from evallake.ingest.options import split_pairs
 

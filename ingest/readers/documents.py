@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,8 +19,8 @@ from evallake.ingest.readers.pairing import unique_ids
 class DocumentReader(Reader):
     """Several gold files are read one after the other. Ids need be unique only within a language."""
 
-    id_names = ("id", "doc_id", "docid")
-    text_names = ("text", "full_text")
+    id_names: ClassVar[tuple[str, ...]] = ("id", "doc_id", "docid")
+    text_names: ClassVar[tuple[str, ...]] = ("text", "full_text")
     default_slices = ("language",)
     _ids_hold_language = False
 

@@ -3,8 +3,11 @@
 import shutil
 from pathlib import Path
 
+import pyarrow.parquet as pq
+
 import evallake
-from tests.projects import calls, declare, page, sections
+from evallake.cli import main
+from tests.projects import PROVIDERS, calls, declare, measure_suite, page, sections
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -34,3 +37,50 @@ def test_a_failing_suite_does_not_stop_the_others(cli):
     assert calls() == 6 and "66.7%" in Path("a.md").read_text()
     cli("run", "--suite", "rivers", "--limit", "1", "--no-carry-forward")
     assert [(section["suite"], section["example_count"]) for section in sections()] == [("rivers", 2)]
+
+
+def test_a_run_is_quiet_and_ignores_the_users_dbt_settings(monkeypatch, capfd):
+    declare("towns")
+    monkeypatch.setenv("DBT_TARGET", "production")
+    assert main(["run", "--suite", "towns"]) == 0
+    out, err = capfd.readouterr()
+    assert len(out.splitlines()) == 2 and err.splitlines() == ["Running towns.", "Scoring with dbt."]
+
+
+def test_a_reused_run_that_a_later_one_outranks_is_still_printed(cli):
+    declare("towns")
+    measure_suite("towns", limit=1)
+    measure_suite("towns")
+    evallake.publish()
+    out = cli("run", "--suite", "towns", "--limit", "1")
+    assert "SUBSET RUN: coverage_f1 66.7% (2 examples" in out and "Not on the page" in out
+
+
+def test_a_failed_check_is_a_message(cli):
+    declare("towns")
+    [shard] = measure_suite("towns").files_in("predictions")
+    pq.write_table(pq.read_table(f"lake/{shard}").slice(1), f"lake/{shard}")
+    error = cli("run", "--suite", "towns", status=1)
+    assert "every_example_accounted_for failed" in error and "--force" in error and "File " not in error
+
+
+def test_ctrl_c_keeps_what_was_answered_and_force_does_not_use_it(cli):
+    declare("towns")
+    interrupt = "    if Path('stop').exists() and '4' in texts[0]: __import__('signal').raise_signal(2)\n"
+    Path("providers.py").write_text(PROVIDERS.replace("    with Path", interrupt + "    with Path"))
+    Path("stop").touch()
+    assert "Interrupted" in cli("run", "--suite", "towns", "--option", "batch_size=2", status=130)
+    Path("stop").unlink()
+    shutil.copytree("lake", "copy")
+    measure_suite("towns", options={"batch_size": "2"})
+    assert calls() == 6
+    measure_suite("towns", lake="copy", options={"batch_size": "2"}, force=True)
+    assert calls() == 12
+
+
+def test_a_provider_without_a_suite_is_not_run_on_another_task(cli):
+    declare("towns")
+    config = Path("evallake.toml")
+    config.write_text(config.read_text().split("provider =")[0].replace("redaction", "entity_extraction"))
+    assert "--suite: redaction, towns" in cli("run", "--provider", "providers.py:names", status=2)
+    assert "nope.csv" in cli("run", "--suite", "towns", "--provider", "files:nope.csv", status=2)

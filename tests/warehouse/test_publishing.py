@@ -7,7 +7,10 @@ import pytest
 import evallake
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.publishing.publisher import Destination, publish
+from evallake.warehouse.suites.machine_paths import without_folders
+from evallake.warehouse.suites.measuring import Choices
 from evallake.warehouse.suites.registry import load_registry
+from evallake.warehouse.suites.selecting import select_suites
 from tests.projects import SECRET_TEXT, declare, measure_suite, page, sections, write_dataset
 
 
@@ -136,3 +139,47 @@ def test_a_suites_other_providers_are_listed_until_they_have_numbers():
     assert (
         "`evallake run --suite towns --provider redaction.gliner2`" in page().split("## Not yet measured")[1]
     )
+
+
+def published_text():
+    return page() + Path("docs/benchmarks/results.json").read_text()
+
+
+def test_a_class_that_only_the_provider_named_is_counted_but_not_published():
+    declare("towns")
+    Path("providers.py").write_text("def names(texts):\n    return [[(0, 7, t[:7])] for t in texts]\n")
+    measure_suite("towns")
+    evallake.publish()
+    assert SECRET_TEXT not in published_text()
+    assert "none of their kind: 1." in page() and "| town | 6 |" in page()
+    assert SECRET_TEXT in evallake.sql("select slice from metrics")["slice"].to_pylist()
+
+
+def test_no_folder_of_this_machine_is_published(tmp_path, tmp_path_factory):
+    declare("towns")
+    code = "def find(texts, weights):\n    return [[] for _ in texts]\n"
+    for folder in (tmp_path, tmp_path_factory.mktemp("one"), tmp_path_factory.mktemp("two")):
+        (folder / "my.py").write_text(code)
+        measure_suite("towns", providers=[f"{folder}/my.py:find"], options={"weights": f"{folder}/w.bin"})
+    for _ in range(2):
+        evallake.publish()
+        assert str(tmp_path.parent) not in published_text() and len(sections()) == 3
+    assert "--provider ./my.py:find --option weights=./w.bin`" in page()
+
+
+@pytest.mark.parametrize(
+    "word", ["hf:org/model", "base_url=http://127.0.0.1:8000/v1", "a/b.py:f", "/no_think"]
+)
+def test_what_is_no_absolute_path_is_published_as_it_is(word):
+    assert without_folders(word) == word
+
+
+def test_a_mistyped_default_provider_does_not_stop_publishing():
+    declare("towns", "rivers")
+    config = Path("evallake.toml")
+    config.write_text(config.read_text().replace("providers.py:names", "redaction.hybird", 1))
+    measure_suite("rivers")
+    evallake.publish()
+    assert "redaction.hybird" in page().split("## Not yet measured")[1]
+    selection = select_suites(load_registry().suites, [], Choices())
+    assert list(selection.refused) == ["towns"] and len(selection.runnable) == 2

@@ -1,8 +1,9 @@
 """Which numbers are published, out of the lake's runs and what was published before."""
 
 import dataclasses
+import shlex
 from collections.abc import Container, Iterator, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from evallake.providers.registry import provider_name, registrations
 from evallake.warehouse.lake.records import Run
@@ -17,7 +18,8 @@ from evallake.warehouse.publishing.snapshot import (
 )
 from evallake.warehouse.recording import as_json
 from evallake.warehouse.suites.base import Suite
-from evallake.warehouse.suites.measuring import Choices, obstacle, reproducing_command
+from evallake.warehouse.suites.machine_paths import without_folders
+from evallake.warehouse.suites.measuring import Choices, hindrance, reproducing_command
 from evallake.warehouse.tasks import get_task
 
 E = TypeVar("E", bound=Entry)
@@ -39,7 +41,7 @@ def next_snapshot(
     sections = [section for section in latest if not _is_outranked(section, latest)]
     for at, section in enumerate(sections):
         if run := by_id.get((section.run_id, section.committed_at)):
-            section = section.model_copy(update={"metrics": _figures(scores, run)})
+            section = scored_section(scores, run)
         sections[at] = _described(section, suites.get(section.suite))
     order = {name: at for at, name in enumerate(suites)}
     sections.sort(
@@ -90,25 +92,32 @@ def _is_outranked(section: Section, others: Sequence[Section]) -> bool:
 def _section(run: Run) -> Section:
     dates = {"measured_at": run.measured_at.isoformat(), "committed_at": run.committed_at.isoformat()}
     is_comparable = not get_task(run.task).caveat(run.signature)
-    return Section(**vars(run) | dates, is_comparable=is_comparable, metrics=[])
+    public = _public_system(run.provider, run.options)
+    public["command"] = shlex.join(map(without_folders, shlex.split(run.command or "")))
+    return Section(**vars(run) | dates | public, is_comparable=is_comparable, metrics=[])
 
 
-def _figures(scores: Scores, run: Run) -> list[Figure]:
-    classes_are_public = get_task(run.task).layout.class_heading is not None
-    return [
-        Figure(**row)
-        for row in scores.metrics(run).to_pylist()
-        if classes_are_public or row["slice_by"] != "class"
-    ]
+def _public_system(provider: str, options: Mapping[str, Any]) -> dict[str, Any]:
+    shown = {key: without_folders(v) if isinstance(v, str) else v for key, v in as_json(options).items()}
+    return {"provider": without_folders(provider), "options": shown}
+
+
+def scored_section(scores: Scores, run: Run) -> Section:
+    """A class that the gold lacks was named by the provider, which may have copied it from an example."""
+    figures = [Figure(**row) for row in scores.metrics(run).to_pylist()]
+    classes = {figure.slice: figure.n for figure in figures if figure.slice_by == "class"}
+    if get_task(run.task).layout.class_heading is None:
+        classes = {}
+    public = [figure for figure in figures if figure.slice_by != "class" or classes.get(figure.slice)]
+    withheld = sum(not support for support in classes.values())
+    return _section(run).model_copy(update={"metrics": public, "classes_withheld": withheld})
 
 
 def _described(section: Section, suite: Suite | None) -> Section:
     if suite is None:
         return section
-    is_default = (section.provider, section.options) == (
-        provider_name(suite.provider),
-        as_json(suite.options),
-    )
+    default = _public_system(provider_name(suite.provider), suite.options)
+    is_default = (section.provider, section.options) == (default["provider"], default["options"])
     return section.model_copy(update={"is_default": is_default, "description": suite.description})
 
 
@@ -116,13 +125,15 @@ def _unmeasured(
     suite: Suite, sections: Sequence[Section], registered: Container[str]
 ) -> Iterator[Unmeasured]:
     measured = {section.provider for section in sections if section.suite == suite.name}
-    others = [name for name in suite.other_providers if name in registered and name not in measured]
+    others: list[str | None] = [
+        name for name in suite.other_providers if name in registered and name not in measured
+    ]
     for provider in others if measured else [None, *others]:
         choices = Choices(providers=[provider] if provider else [])
         yield Unmeasured(
             suite=suite.name,
             provider=provider,
-            reason=obstacle(suite, choices) or "No run of it has finished.",
+            reason=hindrance(suite, choices) or "No run of it has finished.",
             command=reproducing_command(suite, choices, provider),
         )
 

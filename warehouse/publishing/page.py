@@ -133,6 +133,8 @@ def _section_blocks(section: Section) -> Iterator[str]:
         yield from _slice_table(
             layout.class_heading, classes, shared or {m: m for m in present if m != "support"}
         )
+    if section.classes_withheld:
+        yield f"Rows left out, as the gold has none of their kind: {section.classes_withheld:,}. Totals include them."
     yield "\n".join(f"- {line}" for line in _provenance(section, overall))
 
 

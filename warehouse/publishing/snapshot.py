@@ -60,6 +60,8 @@ class Section(Entry):
     committed_at: str
     is_default: bool = False
     description: str = ""
+    # How many classes have no rows in `metrics`, because the gold has none of them.
+    classes_withheld: int = 0
     metrics: list[Figure]
 
 

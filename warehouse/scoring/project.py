@@ -4,7 +4,8 @@ import hashlib
 import json
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -85,6 +86,16 @@ def _write_files(files: Mapping[str, bytes], folder: Path) -> None:
 def dbt_environment() -> dict[str, str]:
     """Without the user's DBT_* settings, which are meant for their own projects."""
     return {name: value for name, value in os.environ.items() if not name.startswith("DBT_")}
+
+
+@contextmanager
+def in_dbt_environment() -> Iterator[None]:
+    """For dagster-dbt, which starts dbt with this process's environment and takes no other."""
+    hidden = {name: os.environ.pop(name) for name in os.environ.keys() - dbt_environment().keys()}
+    try:
+        yield
+    finally:
+        os.environ.update(hidden)
 
 
 def _compile(files: Mapping[str, bytes], folder: Path) -> None:

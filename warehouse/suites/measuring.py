@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from evallake.ingest.acquisition import Acquired, acquire
-from evallake.ingest.errors import UnavailableError
+from evallake.ingest.errors import InputError, UnavailableError
 from evallake.ingest.extras import require_extra
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Examples, Reader
@@ -20,6 +20,7 @@ from evallake.warehouse.lake.records import Origin
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.recording import Recorded, record
 from evallake.warehouse.suites.base import Suite
+from evallake.warehouse.suites.machine_paths import from_current_folder
 from evallake.warehouse.tasks import get_task
 
 ANY_DATASET = "*"
@@ -75,6 +76,14 @@ def obstacle(suite: Suite, choices: Choices) -> str | None:
     return None
 
 
+def hindrance(suite: Suite, choices: Choices) -> str | None:
+    """An obstacle, or a mistake in the suite's declaration, for callers that only describe the suite."""
+    try:
+        return obstacle(suite, choices)
+    except InputError as error:
+        return str(error)
+
+
 def acquire_for(suite: Suite, choices: Choices) -> Acquired:
     return acquire(suite.dataset, choices.local_copy(suite), choices.accept_non_commercial)
 
@@ -121,7 +130,7 @@ def reproducing_command(suite: Suite, choices: Choices, provider: Any = None) ->
     # The page is published, and the copy's place on this machine is of no use to its readers.
     words += ["--dataset-root", "PATH"] if choices.local_copy(suite) else []
     words += ["--accept-non-commercial"] if suite.dataset.is_non_commercial else []
-    return shlex.join(words)
+    return shlex.join(map(from_current_folder, words))
 
 
 def _first_of_each(examples: Examples, limit: int) -> Examples:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from evallake.ingest.errors import EvallakeError, InputError, unknown_name
 from evallake.providers.registry import build_provider
-from evallake.warehouse.answerers import is_saved
+from evallake.warehouse.answerers import is_saved, saved_source
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.measuring import ANY_DATASET, Choices, obstacle
 
@@ -27,20 +27,11 @@ def select_suites(suites: Mapping[str, Suite], names: Sequence[str], choices: Ch
     elif names:
         wanted = [suites[name] for name in dict.fromkeys(names)]
     else:
-        local = (
-            each
-            for each in suites.values()
-            if not each.dataset.needs_download or _has_own_copy(each, choices)
-        )
-        wanted = [
-            suite
-            for suite in local
-            if obstacle(suite, Choices(accept_non_commercial=choices.accept_non_commercial)) is None
-        ]
+        wanted = [suite for suite in suites.values() if _runs_unasked(suite, choices)]
     if choices.providers and ("all" in names or len({suite.task for suite in wanted}) > 1):
         raise InputError(
             "A provider answers one task, so --provider can't go with --suite all, or with suites of "
-            "several tasks. Name the suite."
+            f"several tasks. Name one with --suite: {', '.join(suite.name for suite in wanted)}."
         )
     _check_roots(suites, wanted, choices)
     selection = Selection()
@@ -62,13 +53,28 @@ def select_suites(suites: Mapping[str, Suite], names: Sequence[str], choices: Ch
     return selection
 
 
+def _runs_unasked(suite: Suite, choices: Choices) -> bool:
+    if suite.dataset.needs_download and not _has_own_copy(suite, choices):
+        return False
+    # A suite with no default provider is the likeliest to be meant by --provider.
+    if choices.providers and suite.provider is None:
+        return True
+    try:
+        return obstacle(suite, Choices(accept_non_commercial=choices.accept_non_commercial)) is None
+    except InputError:
+        # A mistake in its declaration is reported as this suite's failure.
+        return True
+
+
 def _has_own_copy(suite: Suite, choices: Choices) -> bool:
     return ANY_DATASET not in choices.dataset_roots and choices.local_copy(suite) is not None
 
 
 def _check_providers(suite: Suite, choices: Choices) -> None:
     for provider, options in choices.providers_for(suite):
-        if not is_saved(provider):
+        if is_saved(provider):
+            saved_source(provider, options)
+        else:
             build_provider(provider, suite.task, options)
 
 
