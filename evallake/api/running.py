@@ -62,6 +62,10 @@ def run(
     """Run suites through Dagster and dbt, and publish. A suite that fails doesn't stop the others."""
     if limit is not None and limit < 1:
         raise InputError("The limit must be 1 or more.")
+    if callable(providers) or not all(isinstance(each, str) for each in providers):
+        raise InputError(
+            "Give `providers` by name, as in my_model.py:predict. To run an object, register a suite with it."
+        )
     registry, opened = load_registry(), Lake(lake)
     to = destination(markdown_out, json_out, carry_forward)
     to.check()

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -20,7 +21,8 @@ _FORMULA = re.compile(r"(?![+-]?\d*\.?\d+(?:[eE][+-]?\d+)?$)\s*[=+\-@\t\r]")
 def print_table(table: "pa.Table", format: str) -> None:
     names = table.column_names
     if format == "json":
-        objects = (json.dumps(dict(zip(names, row, strict=True)), default=str) for row in _rows(table))
+        keys = _distinct(names)
+        objects = (json.dumps(dict(zip(keys, row, strict=True)), default=str) for row in _rows(table))
         print("[" + ",\n ".join(objects) + "]")
     elif format == "csv":
         writer = csv.writer(sys.stdout, lineterminator="\n")
@@ -31,6 +33,15 @@ def print_table(table: "pa.Table", format: str) -> None:
         widths = [min(60, max(map(len, column))) for column in zip(*cells, strict=True)]
         cells.insert(1, ["-" * width for width in widths])
         print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A join may give two columns one name, and an object would keep only the last."""
+    keys: list[str] = []
+    for name in names:
+        numbered = (key for n in count(1) if (key := f"{name}_{n}") not in (*names, *keys))
+        keys.append(next(numbered) if name in keys else name)
+    return keys
 
 
 def _rows(table: "pa.Table") -> Iterator[tuple[Any, ...]]:

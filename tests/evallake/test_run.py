@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pyarrow.parquet as pq
+import pytest
 
 import evallake
 from evallake.cli import main
@@ -84,3 +85,8 @@ def test_a_provider_without_a_suite_is_not_run_on_another_task(cli):
     config.write_text(config.read_text().split("provider =")[0].replace("redaction", "entity_extraction"))
     assert "--suite: redaction, towns" in cli("run", "--provider", "providers.py:names", status=2)
     assert "nope.csv" in cli("run", "--suite", "towns", "--provider", "files:nope.csv", status=2)
+
+
+def test_an_object_given_as_a_provider_is_refused():
+    with pytest.raises(evallake.InputError, match="register a suite"):
+        evallake.run(providers=len)

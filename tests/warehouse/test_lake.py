@@ -140,3 +140,18 @@ def test_sql_output_formats(cli):
     assert json.loads(cli("sql", query, "--format", "json")) == [expected]
     assert cli("sql", query, "--format", "csv") == "text,number,half,undefined,list\n'=1+1,-1.5,0.5,,[1]\n"
     assert "nowhere" in cli("sql", "select * from nowhere", status=2)
+
+
+def test_a_lost_shard_is_named_with_its_run_and_hidden_files_are_ignored(cli):
+    declare("towns")
+    run = measure_suite("towns")
+    Path(f"lake/runs/._{run.run_id}.parquet").write_text("left by macOS")
+    assert run.run_id in cli("list", "runs")
+    Path("lake", run.files_in("predictions")[0]).unlink()
+    assert f"deleting runs/{run.run_id}.parquet" in cli("sql", "select 1", status=1)
+    Path(f"lake/runs/{run.run_id}.parquet").unlink()
+    assert cli("sql", "select count(*) as n from runs", "--format", "csv").split() == ["n", "0"]
+
+
+def test_columns_of_one_name_all_reach_json(cli):
+    assert cli("sql", "select 1 a, 2 a, 3 a_1", "--format", "json") == '[{"a": 1, "a_2": 2, "a_1": 3}]\n'

@@ -39,7 +39,7 @@ def connect(lake: Lake) -> duckdb.DuckDBPyConnection:
     else:
         if not lake.exists():
             log.info("There is no lake at %s yet, so every relation is empty.", lake.root)
-        _define(connection, Scores(lake, compiled_project()), lake.runs(), guard="true")
+        _define(connection, Scores(lake, compiled_project()), _whole_runs(lake), guard="true")
     return connection
 
 
@@ -48,7 +48,7 @@ def refresh(lake: Lake) -> Scores:
     scores = Scores(lake, compiled_project())
     # A run committed while we build would be missing from the file that we put in place, so look again.
     while _stamp_on_file(lake) != (stamp := _stamp(scores)):
-        runs = lake.runs()
+        runs = _whole_runs(lake)
         scores.score_pending(runs)
         lake.create()
         with (
@@ -64,6 +64,13 @@ def refresh(lake: Lake) -> Scores:
         if scores.postponed and stamp == _stamp(scores):
             break
     return scores
+
+
+def _whole_runs(lake: Lake) -> list[Run]:
+    runs = lake.runs()
+    for run in runs:
+        lake.require_files(run)
+    return runs
 
 
 def _stamp(scores: Scores) -> str:

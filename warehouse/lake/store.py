@@ -48,10 +48,10 @@ class Lake:
         return FileLock(self.root / "locks" / f"{name}.lock")
 
     def names_in(self, folder: str, suffix: str) -> list[str]:
-        """The folder's files that end in `suffix`, without it."""
+        """The folder's files that end in `suffix`, without it. macOS leaves hidden ones in a copied lake."""
         path = self.root / folder
         names = (entry.name for entry in os.scandir(path)) if path.is_dir() else ()
-        return sorted(name.removesuffix(suffix) for name in names if name.endswith(suffix))
+        return sorted(name.removesuffix(suffix) for name in names if name.endswith(suffix) and name[0] != ".")
 
     def read(self, path: str, columns: list[str] | None = None) -> pa.Table:
         try:
@@ -73,6 +73,13 @@ class Lake:
 
     def runs(self) -> list[Run]:
         return sorted(map(self.run, self.run_ids()), key=lambda run: run.committed_at)
+
+    def require_files(self, run: Run) -> None:
+        for path in (path for path in run.files if not (self.root / path).exists()):
+            raise EvallakeError(
+                f"The lake at {self.root} lacks {path}, which belongs to the run {run.run_id}. "
+                f"Restore it, or drop that run by deleting runs/{run.run_id}.parquet."
+            )
 
     def commit(self, run: Run) -> bool:
         """False if another writer took the run's id first."""
