@@ -21,6 +21,8 @@ _DELIMITERS = {".csv": ",", ".tsv": "\t", ".tab": "\t"}
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _PARQUET_SUFFIXES = (".parquet", ".pq")
 _WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+# Read line by line, their markup or timings would be scored as text.
+_MARKUP_SUFFIXES = (".sgm", ".sgml", ".xml", ".ctm", ".stm", ".srt", ".vtt")
 TABLE_SUFFIXES = (*_DELIMITERS, *_JSON_SUFFIXES, *_PARQUET_SUFFIXES, *_WORKBOOK_SUFFIXES)
 
 
@@ -155,6 +157,11 @@ class Source:
         from evallake.ingest.files.delimited import find_layout, read_delimited
         from evallake.ingest.files.plain_text import has_header, sheet_from_lines
 
+        if self.suffix in _MARKUP_SUFFIXES:
+            raise InputError(
+                f"{self.name} is in a format ({self.suffix}) that isn't read. Save the texts alone, one on each "
+                "line of a .txt file, or as a table."
+            )
         layout = find_layout(self.utf8(), expected, _DELIMITERS.get(self.suffix, "\t"))
         if self.suffix in _DELIMITERS or has_header(layout, expected, free_text):
             return read_delimited(self.utf8, self.name, layout, expected)

@@ -8,13 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import Column, as_keys, as_text, first_true, to_strings
+from evallake.ingest.files.cells import Column, as_keys, as_text, first_true
 from evallake.ingest.files.sheet import VALUE, Sheet
 from evallake.ingest.files.source import TABLE_SUFFIXES, Source
 from evallake.ingest.progress import log
 from evallake.ingest.readers.pairing import (
     filled_out,
     length_without_padding,
+    read_alike,
     rows_by_id,
     rows_by_order,
     unique_ids,
@@ -22,6 +23,8 @@ from evallake.ingest.readers.pairing import (
 
 Role = Literal["gold", "prediction"]
 Origin = Literal["provider", "file", "gold"]
+
+SCORE_NAMES = ("score", "probability", "prob", "confidence", "logit")
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,8 @@ class Reader:
     text_names: ClassVar[tuple[str, ...]] = ("text",)
     label_names: ClassVar[tuple[str, ...]] = ("label",)
     prediction_names: ClassVar[tuple[str, ...]] = ("prediction",)
+    # Columns that say more about a predicted label, and so can't be the prediction themselves.
+    detail_names: ClassVar[tuple[str, ...]] = SCORE_NAMES
     # Completes "A provider needs inputs, and gold.csv lacks ...".
     input_columns: ClassVar[str] = 'a column "text". Name it with --text-col'
     # Gold columns that are sliced on whenever they are present.
@@ -222,17 +227,26 @@ class Reader:
     def _is_copy_of_gold(self, sheet: Sheet, column: str, examples: Examples) -> bool:
         """Whether `column` may be the gold's labels, carried along beside predictions of an unusual name."""
         gold = examples.sheet
-        original = gold.find(column)
         if sheet.name == gold.name and sheet.name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES):
             return True
-        if original is None or all(map(gold.find, sheet.table.column_names)):
+        inputs = filter(None, [self.columns.id, self.columns.text, *self.id_names, *self.text_names])
+        known = {column, *map(sheet.find, [*inputs, *self.detail_names])}
+        others = [name for name in sheet.table.column_names if name not in known]
+        original = self._gold_column(gold)
+        if not others or original is None:
             return False
-        theirs, ours = sheet.table[column], gold.table[original]
-        if (rows := self.pair(examples, sheet)[0]) is not None:
-            theirs, ours = theirs.take(rows.drop_null()), ours.filter(rows.is_valid())
-        if pa.types.is_nested(theirs.type) or pa.types.is_nested(ours.type):
-            return theirs.equals(ours)
-        return to_strings(theirs).equals(to_strings(ours))
+        rows = self.pair(examples, sheet)[0]
+
+        def repeats(theirs: str, ours: str | None) -> bool:
+            return ours is not None and read_alike(gold.table[ours], sheet.table[theirs], rows)
+
+        return repeats(column, original) and not all(repeats(name, gold.find(name)) for name in others)
+
+    def _gold_column(self, gold: Sheet) -> str | None:
+        try:
+            return gold.find(self.required_column(gold, self.columns.label, self.label_names, "--label-col"))
+        except InputError:
+            return None
 
     def outputs(self, outputs: Sequence[Any], examples: Examples) -> Column:
         """A provider's outputs for `examples`, as `prediction_type`. An invalid one raises InputError."""

@@ -18,7 +18,7 @@ from evallake.ingest.files.cells import (
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers import rankings
-from evallake.ingest.readers.base import Examples, Reader, Role
+from evallake.ingest.readers.base import SCORE_NAMES, Examples, Reader, Role
 from evallake.ingest.readers.label_lines import with_labels_last
 
 CLASS = pa.struct([("label", pa.string()), ("index", pa.int32())])
@@ -31,6 +31,7 @@ class ImageReader(Reader):
     text_names = (*_PATH_NAMES, "text")
     label_names = ("label", *rankings.INDEX_NAMES)
     prediction_names = ("prediction", "predictions", "scores", "probabilities", "logits")
+    detail_names = (*SCORE_NAMES, *rankings.INDEX_NAMES, "rank")
 
     def examples(self, sources: Sequence[Source]) -> Examples:
         examples = super().examples(sources)
@@ -96,7 +97,7 @@ class ImageReader(Reader):
     def _from_rows(self, sheet: Sheet, column: str) -> Sheet:
         """A row for each candidate, with its rank or score beside it, as a row for each image."""
         key, rank = self.id_column(sheet), sheet.find("rank")
-        score = None if rank else sheet.find(*rankings.SCORE_NAMES)
+        score = None if rank else sheet.find(*SCORE_NAMES)
         if key is None or not (rank or score):
             return sheet
         index = self._index_column(sheet, column)

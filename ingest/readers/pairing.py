@@ -7,13 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import Column, as_keys, first_true, to_strings
+from evallake.ingest.files.cells import Column, as_keys, first_true, to_keys, to_strings
 from evallake.ingest.files.header import is_blank
 from evallake.ingest.files.sheet import VALUE, Sheet
 from evallake.ingest.progress import log
 
 # Each gold row's partner (null if it has none, and None if the orders agree), and counts of what was left over.
 Pairing: TypeAlias = tuple[Column | None, dict[str, int]]
+_SAMPLE_ROWS = 100
 
 
 def rows_by_id(gold: Sheet, gold_ids: Column, sheet: Sheet, column: str) -> Pairing:
@@ -99,6 +100,30 @@ def _is_shuffled(ours: Column, theirs: Column) -> bool:
     if at is None or pc.sum(pc.equal(theirs, ours[at])).as_py() != 1:
         return False
     return pc.count_distinct(pc.index_in(ours, value_set=theirs)).as_py() == len(ours)
+
+
+def read_alike(ours: Column, theirs: Column, rows: Column | None) -> bool:
+    """Whether paired cells are the same but for case, spacing and the way a number or a list is written."""
+    if rows is not None:
+        ours, theirs = ours.filter(rows.is_valid()), theirs.take(rows.drop_null())
+    if ours.equals(theirs):
+        return True
+    # Columns that differ at all nearly always do so within their first rows.
+    for length in (_SAMPLE_ROWS, len(ours)):
+        gold, predicted = _plainly_spelled(ours[:length]), _plainly_spelled(theirs[:length])
+        if gold is None or predicted is None or not gold.equals(predicted):
+            return False
+    return True
+
+
+def _plainly_spelled(cells: Column) -> Column | None:
+    if pa.types.is_list(cells.type) and not pa.types.is_nested(cells.type.value_type):
+        cells = pc.binary_join(cells.cast(pa.list_(pa.string())), " ")
+    try:
+        keys = to_keys(to_strings(cells))
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return None
+    return pc.replace_substring_regex(pc.utf8_lower(keys.fill_null("")), r"""[\s\[\]'",]""", "")
 
 
 def unique_ids(sheet: Sheet, column: str) -> Column:

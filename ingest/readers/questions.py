@@ -38,7 +38,9 @@ class QuestionsReader(ReferencesReader):
         return super().gold_values(self._answer_texts(sheet, column), column)
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
-        is_text = pa.types.is_string(sheet.table[column].type)
+        """A record among plain answers is a model's slip, and is scored as the text that it is."""
+        cells = sheet.table[column]
+        is_text = pa.types.is_string(cells.type) and not (sheet.untyped and _are_records(cells))
         return as_text(sheet if is_text else self._answer_texts(sheet, column), column)
 
     def input_values(self, sheet: Sheet) -> Column | None:
@@ -78,6 +80,11 @@ class QuestionsReader(ReferencesReader):
 def _as_inputs(parts: pa.RecordBatch) -> pa.Array:
     is_incomplete = pc.or_(*map(pc.is_null, parts.columns))
     return pa.StructArray.from_arrays(parts.columns, fields=QUESTION, mask=is_incomplete)
+
+
+def _are_records(cells: Column) -> bool:
+    pattern = rf"^$|{_ANSWER_RECORD}"
+    return all(pc.all(pc.match_substring_regex(part, pattern)).as_py() for part in (cells[:100], cells))
 
 
 def _parsed_records(sheet: Sheet, column: str) -> Column:

@@ -17,6 +17,7 @@ from evallake.ingest.files.cells import (
     to_keys,
 )
 from evallake.ingest.files.sheet import Sheet, match_name
+from evallake.ingest.readers.base import SCORE_NAMES
 
 CANDIDATE = pa.struct([("label", pa.string()), ("index", pa.int32()), ("score", pa.float64())])
 # The best candidate has the highest score. Where scores are equal or absent, it is the first listed.
@@ -24,7 +25,6 @@ RANKING = pa.list_(CANDIDATE)
 
 LABEL_NAMES = ("label", "class_name", "class", "name", "category")
 INDEX_NAMES = ("class_index", "class_id", "class_idx", "label_id", "label_index")
-SCORE_NAMES = ("score", "probability", "prob", "confidence", "logit")
 _SAMPLE_ROWS = 100
 
 

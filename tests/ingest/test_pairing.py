@@ -115,3 +115,24 @@ def test_a_blank_line_at_the_end_does_not_make_up_for_a_lost_row(pair):
 def test_a_doubtful_pairing_by_order_is_pointed_out(pair, warnings, predictions, columns, warning):
     pair("idx,label\n1,a\n2,b\n", predictions, **columns)
     assert warning in warnings[0] if warning else not warnings
+
+
+@pytest.mark.parametrize(
+    ("gold", "predictions"),
+    [
+        ("a\nb\n", "label,guess\na,x\nb,y\n"),
+        ("id,label\n1,a\n2,1\n", "id,label,guess\n2,1.0,y\n1,A ,x\n"),
+        ("id,label,guess\n1,a,a\n2,b,a\n", "id,label,guess\n1,a,x\n2,b,y\n"),
+        ([{"label": ["a"]}, {"label": ["b"]}], "label,guess\n['a'],x\n['b'],y\n"),
+    ],
+)
+def test_a_copy_of_the_gold_is_not_scored_however_it_is_spelled(pair, gold, predictions):
+    with pytest.raises(InputError, match=r"label, guess\. Name the right one with --predicted-col"):
+        pair(gold, predictions)
+
+
+@pytest.mark.parametrize(
+    "predictions", ["id,label,score\n1,a,0.9\n2,b,0.8\n", "text,label,kind\ns,a,k\nt,b,l\n"]
+)
+def test_perfect_labels_beside_no_other_answer_are_scored(pair, predictions):
+    assert pair("id,label,kind\n1,a,k\n2,b,l\n", predictions)[0] == [("a", "a"), ("b", "b")]

@@ -156,3 +156,10 @@ def test_errors_name_the_place(tmp_path, old, new, message):
 def test_no_questions(tmp_path, articles):
     with pytest.raises(InputError, match="holds no examples"):
         QuestionsReader().examples([Source(saved(tmp_path, "dev.json", json.dumps({"data": articles})))])
+
+
+@pytest.mark.parametrize(("second", "exact"), [("", 0.5), ("dog", 0.5), ("{'answer': 'dog'}", 1)])
+def test_a_spreadsheet_may_hold_a_pipelines_records(tmp_path, second, exact):
+    path = tmp_path / "run.csv"
+    path.write_text(f"""answer,prediction\nfox,"{{'score': 0.3, 'answer': 'fox'}}"\ndog,{second}\n""")
+    assert evallake.evaluate(path, task="questionanswering").overall["exact_match"] == exact

@@ -162,3 +162,15 @@ def test_a_wrapper_around_every_prediction_is_not_scored(name, content, expected
     reader = ReferencesReader()
     examples = reader.examples([Source(["a", "b"])])
     assert reader.predictions(file(name, content), examples).values.to_pylist() == expected
+
+
+def test_references_beside_outputs_of_an_unusual_name_are_not_scored():
+    reader = ReferencesReader()
+    examples = reader.examples([file("gold.txt", "a b\n")])
+    with pytest.raises(InputError, match="--predicted-col"):
+        reader.predictions(file("run.jsonl", '{"reference": "a b", "output": "x"}\n'), examples)
+
+
+def test_markup_is_not_scored_as_text():
+    with pytest.raises(InputError, match=r"format \(.sgm\) that isn't read"):
+        references(file("ref.sgm", '<seg id="1">a b</seg>\n'))

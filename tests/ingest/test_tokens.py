@@ -296,3 +296,36 @@ def test_a_slash_in_every_item_parts_word_and_tag(lines, tags):
 def test_tags_with_commas_between_them_are_refused(cell):
     with pytest.raises(InputError, match=r"row 3, token 1: .* has a comma"):
         read(TagReader, write("typed.csv", f'id,label\n1,"NN , NN"\n2,"{cell}"\n'))
+
+
+def test_numbers_that_a_spreadsheet_wrote_as_floats():
+    table = write("run.csv", "sentence_id,token,head,deprel,guess\n1,a,2,det,2.0\n1,b,0,root,0.0\n")
+    assert evaluate(table, task="pos", label_col="head", predicted_col="guess").overall["accuracy"] == 1
+    parsed = evaluate(table, task="dependencyparsing", predicted_col="guess", predicted_label_col="deprel")
+    assert parsed.overall["las"] == 1
+
+
+def test_equally_long_lines_of_entity_tags_are_sentences():
+    gold = read(EntityTagReader, write("tags.txt", "B-X I-X\nO B-Y\n")).gold
+    assert gold.to_pylist() == [["B-X", "I-X"], ["O", "B-Y"]]
+
+
+def test_a_blank_line_of_a_segmented_corpus_has_no_words():
+    gold, predicted = write("gold.txt", "ab c\n\nd e\n\n"), write("found.txt", "a bc\n\nd e\n")
+    report = evaluate(gold, predictions=predicted, task="wordsegmentation")
+    assert (report.overall["f1"], report.support, sum(report.counts.values())) == (0.5, 4, 0)
+
+
+def test_a_field_without_tags_is_not_scored_in_silence(warnings):
+    with pytest.raises(InputError, match='only "_" in column 10'):
+        read(TagReader, write("spaced.txt", conllu(TREE).replace("\t", " ")))
+    treebank = write("tree.conllu", conllu(TREE))
+    assert evaluate(treebank, predictions=treebank, task="pos", label_col="xpos").overall["accuracy"] == 1
+    assert "isn't annotated" in warnings[0]
+
+
+def test_two_sets_of_tags_are_pointed_out(warnings):
+    evaluate([["DT"]], predictions=[["DET"]], task="pos", label_map={"DET": "DT"})
+    assert not warnings
+    evaluate([["DT"]], predictions=[["DET"]], task="pos")
+    assert 'like "DT", and the predictions others, like "DET"' in warnings[0]

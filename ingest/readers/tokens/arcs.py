@@ -135,7 +135,9 @@ def _halves(arcs: pa.Array) -> tuple[pa.Array, pa.Array]:
         arcs = pc.binary_join(like(arcs, to_strings(items(arcs))), ":")
     # Few arcs are distinct, so each is taken apart once.
     encoded = _texts(arcs).dictionary_encode()
-    halves = pc.extract_regex(encoded.dictionary, r"(?s)^\s*(?P<head>[^:]*?)\s*(?::\s*(?P<label>.*?))?\s*$")
+    halves = pc.extract_regex(
+        encoded.dictionary, r"(?s)^\s*(?P<head>[^:]*?)(?:\.0+)?\s*(?::\s*(?P<label>.*?))?\s*$"
+    )
     heads, labels = (pc.struct_field(halves, name) for name in ("head", "label"))
     labels = pc.if_else(pc.equal(labels, ""), None, labels)
     return heads.take(encoded.indices), labels.take(encoded.indices)

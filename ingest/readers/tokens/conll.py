@@ -93,6 +93,8 @@ def _are_sentences(rows: Sequence[Sequence[str]]) -> bool:
         return True
     if Counter(map(len, rows)).most_common(1)[0][1] * 2 <= len(rows):
         return True
+    if all(re.fullmatch(r"O|[BIESLUM]-.+", cell) for row in rows for cell in row) and len(rows[0]) > 1:
+        return True
     later = {cell for row in rows for cell in row[1:]}
     recurring = sum(row[0] in later for row in rows)
     if all(re.fullmatch(_LIKE_A_TAG, row[0]) for row in rows):

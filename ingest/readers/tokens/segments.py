@@ -89,7 +89,10 @@ class SegmentReader(TokenReader):
         return as_text(sheet, column)
 
     def _words(self, sheet: Sheet, column: str) -> pa.Array:
-        return as_string_lists(sheet, column, pc.utf8_split_whitespace)
+        words = as_string_lists(sheet, column, pc.utf8_split_whitespace)
+        # A blank line of a segmented corpus is a sentence without words.
+        is_lines = sheet.unnamed and pa.types.is_string(sheet.table[column].type) and not sheet.find("id")
+        return words.fill_null([]) if is_lines and words.null_count else words
 
     def _segments(self, sheet: Sheet, column: str, texts: Column | None, gold: pa.Array | None) -> pa.Array:
         """Each row's segments, which are checked against its text or, failing that, its gold."""

@@ -178,7 +178,9 @@ def gather_sentences(sheet: Sheet, sentence_column: str, once: Sequence[str]) ->
         return sheet.place(starts[row].as_py() + position)
 
     table = pa.table({**columns, sentence_column: ids.take(starts), "id": ids.take(starts)})
-    return TokenSheet(sheet.name, table, lambda row: token_place(row, 0), token_place=token_place)
+    return TokenSheet(
+        sheet.name, table, lambda row: token_place(row, 0), untyped=sheet.untyped, token_place=token_place
+    )
 
 
 def _sentence_ids(sheet: Sheet, column: str) -> pa.Array:

@@ -8,13 +8,14 @@ from typing import ClassVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.ingest.errors import unknown_name
+from evallake.ingest.errors import InputError, unknown_name
 from evallake.ingest.files.cells import Column, first_true, to_strings
 from evallake.ingest.files.sheet import Sheet, match_name
 from evallake.ingest.readers.base import Examples, Role
 from evallake.ingest.readers.tokens.alignment import Window
 from evallake.ingest.readers.tokens.arrays import items, like, map_items
 from evallake.ingest.readers.tokens.base import TokenReader
+from evallake.ingest.readers.tokens.conll import ConllSheet
 from evallake.ingest.readers.tokens.sentences import STRINGS, as_string_lists, check_items
 
 ENTITY_TAG = re.compile(r"O|[BIESLUM](-.+)?", re.DOTALL)
@@ -31,7 +32,13 @@ class TagReader(TokenReader):
     treebank_fields = ("upos",)
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
-        return self._tags(sheet, column, self.gold_tag)
+        tags = self._tags(sheet, column, self.gold_tag)
+        if isinstance(sheet, ConllSheet) and is_unannotated(tags):
+            raise InputError(
+                f'{sheet.name} has only "_" in column {column}. Name the column of tags with --label-col or, '
+                "if the file is CoNLL-U, give each line its 10 columns with tabs between them."
+            )
+        return tags
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
         return self._tags(sheet, column, str)
@@ -73,17 +80,25 @@ class TagReader(TokenReader):
 
     def _tags(self, sheet: Sheet, column: str, rename: Callable[[str], str]) -> Column:
         lists = as_string_lists(sheet, column)
-        if sheet.unnamed and pa.types.is_string(sheet.table[column].type):
+        is_text = pa.types.is_string(sheet.table[column].type)
+        if is_text and sheet.unnamed:
             lists = _without_words(lists)
 
         def checked(spelled: str | None) -> str:
-            tag = rename((spelled or "").strip())
-            if problem := self.find_problem(tag) or (sheet.untyped and _commas_problem(tag)):
+            tag = (spelled or "").strip()
+            tag = rename(re.sub(r"^(-?\d+)\.0$", r"\1", tag) if sheet.untyped else tag)
+            if problem := self.find_problem(tag) or (is_text and sheet.untyped and _commas_problem(tag)):
                 is_bad = pc.is_in(pc.list_flatten(lists), value_set=pa.array([spelled], pa.string()))
                 check_items(sheet, lists, is_bad, lambda _: problem)
             return tag
 
         return respell(lists, checked)
+
+
+def is_unannotated(tags: Column) -> bool:
+    """Whether every tag is `_`, which is how CoNLL's formats leave a field out."""
+    parts = (tags[:_SAMPLE_ROWS], tags)
+    return all(pc.all(pc.equal(pc.list_flatten(part), "_")).as_py() for part in parts)
 
 
 def _without_words(lists: pa.ChunkedArray) -> pa.ChunkedArray:
