@@ -11,6 +11,8 @@ TASK = Task(
     scorer="entity_extraction",
     headline="exact_f1",
     options=SpanScoring,
+    # The SQL is long, so small chunks would spend most of their time being planned.
+    chunk_bytes=32_000_000,
     layout=Layout(
         columns=MATCH_COLUMNS,
         criteria={"exact span": "exact_", "exact span + type": "exact_type_"},
