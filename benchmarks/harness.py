@@ -80,6 +80,13 @@ def measure(command: Command, folder: Path) -> Measurement:
         )
 
 
+def saved_predictions(lake: Path) -> list[str | None]:
+    """Those of the lake's last run, in the order of the examples."""
+    query = "select prediction from predictions where run_id = (select max(run_id) from runs) order by example_index"
+    rows = json.loads(measure(evallake("sql", query, "--lake", lake, "--format", "json"), lake).stdout)
+    return [row["prediction"] for row in rows]
+
+
 def run_case(case: Case, folder: Path, repeats: int | None) -> tuple[Measurement, Measurement]:
     """The run of median wall time for each side."""
     sides: tuple[list[Measurement], list[Measurement]] = ([], [])

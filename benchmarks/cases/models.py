@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import model_inputs as inputs
-from benchmarks.harness import Case, evallake, measure, peer, test_data
+from benchmarks.harness import Case, evallake, peer, saved_predictions, test_data
 
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 SQUAD = "distilbert/distilbert-base-cased-distilled-squad"
@@ -75,9 +75,10 @@ def _prepare(model: Model, gold: Path) -> None:
 
 
 def _agree(model: Model, lake: Path, _: str, peer_output: str) -> bool:
-    query = "select prediction from predictions where run_id = (select max(run_id) from runs) order by example_index"
-    rows = json.loads(measure(evallake("sql", query, "--lake", lake, "--format", "json"), lake).stdout)
-    ours, theirs = [_comparable(model.task, row["prediction"]) for row in rows], json.loads(peer_output)
+    ours, theirs = (
+        [_comparable(model.task, each) for each in saved_predictions(lake)],
+        json.loads(peer_output),
+    )
     return sum(a == b for a, b in zip(ours, theirs, strict=True)) >= model.agreement * len(theirs)
 
 

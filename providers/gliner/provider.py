@@ -38,7 +38,7 @@ PRESETS = {
     "fused_entity_relation.gliner2": Preset(Gliner2Library, "fastino/gliner2-multi-v1", FusedOptions),
     "fused_entity_relation.gliner25": Preset(Gliner2Library, "fastino/gliner2.5-multi-v1", FusedOptions),
 }
-_CPU_TOKENS, _ACCELERATOR_TOKENS = 2048, 16384
+_CPU_TOKENS, _ACCELERATOR_TOKENS = 1024, 16384
 # With less room than this beside the labels, a model would read a text without context.
 _LEAST_ROOM = 32
 _OVERFLOW = f"Past about {SAFE_TOKENS:,} tokens, GLiNER misses the rest of a chunk without any error"

@@ -163,6 +163,17 @@ def test_a_batch_gives_what_the_library_gives_for_each_text(build, name, data):
     assert all(ours) and ours == [sorted((span["start"], span["end"]) for span in spans) for spans in theirs]
 
 
+def test_the_wordwise_span_layer_computes_what_gliners_does(checkpoint):
+    import torch
+    from gliner.modeling.span_rep import SpanMarkerV0
+
+    from evallake.providers.gliner.span_layer import WordwiseSpanMarker
+
+    torch.manual_seed(0)
+    marker, words, spans = SpanMarkerV0(16, 3).eval(), torch.randn(2, 5, 16), torch.randint(5, (2, 15, 2))
+    torch.testing.assert_close(WordwiseSpanMarker(marker)(words, spans), marker(words, spans))
+
+
 @pytest.mark.parametrize("name", FUSED)
 def test_a_fused_provider_finds_its_own_mentions(build, name):
     texts = [SENTENCE, "rain on " * 100 + SENTENCE, "今天下雨了" * 40 + "张三了李四。"]

@@ -75,7 +75,7 @@ def build_gliner(encoder, folder):
         ]
         return model(**collate(rows, entity_types=[["person"]] * len(rows))).loss
 
-    _train(model, loss, steps=60)
+    _train(model, loss, steps=200)
     model.save_pretrained(folder, safe_serialization=True)
     return folder
 
