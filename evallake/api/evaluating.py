@@ -9,6 +9,7 @@ import pyarrow as pa
 from evallake.ingest.cache import cache_folder
 from evallake.ingest.errors import InputError, unknown_name
 from evallake.ingest.files.source import Source
+from evallake.ingest.files.values import plain, to_text
 from evallake.ingest.progress import log, progress
 from evallake.ingest.readers.base import Columns, Examples
 from evallake.warehouse.answerers import Answerer, Live, Saved, answerer_for, count_problems, first_error
@@ -57,23 +58,15 @@ def evaluate(
     if provider is None and options:
         raise InputError("--option configures a provider. To configure the metric, use --scoring.")
     chosen = get_task(task)
-    shorthands = {
-        name: value
-        for name, value in (("top_k", top_k), ("label_map", label_map or None))
-        if value is not None
-    }
-    for name in scoring or {}:
-        if name.replace("-", "_") not in chosen.settings:
-            raise unknown_name(f"scoring option of {chosen.name}", name, chosen.settings)
-    settings = chosen.parse_scoring({**(scoring or {}), **shorthands})
+    settings = _settings(chosen, scoring or {}, top_k, label_map or {})
     reader = chosen.reader(
         Columns(
-            id=id_col,
-            text=text_col,
-            label=label_col,
-            prediction=predicted_col,
+            id=_column_name(id_col),
+            text=_column_name(text_col),
+            label=_column_name(label_col),
+            prediction=_column_name(predicted_col),
             predicted_label=predicted_label_col,
-            by=(by,) if isinstance(by, str) else tuple(by),
+            by=(by,) if isinstance(by, str) else tuple(map(str, by or ())),
             fields=fields or {},
         ),
         settings,
@@ -91,6 +84,24 @@ def evaluate(
     if save is None:
         return _score_in_memory(chosen, examples, answerer, settings)
     return _score_in_lake(chosen, examples, answerer, settings, save, force, lake)
+
+
+def _settings(task: Task, scoring: Mapping[str, Any], top_k: int | None, label_map: Mapping[Any, Any]) -> Any:
+    """`top_k` and `label_map` are short for the scoring options of those names."""
+    given = {str(name).replace("-", "_"): value for name, value in scoring.items()}
+    # The map's labels are spelled as the data's are: `True` is "true", and 1.0 is "1".
+    renames = {to_text(plain(old)): to_text(plain(new)) for old, new in label_map.items()}
+    for name, value in (("top_k", top_k), ("label_map", renames or None)):
+        if value is not None and given.setdefault(name, value) is not value:
+            raise InputError(f"{name} is given twice, once as a scoring option. Leave one of them out.")
+    for name in given.keys() - task.settings:
+        raise unknown_name(f"scoring option of {task.name}", name, task.settings)
+    return task.parse_scoring(given)
+
+
+def _column_name(name: str | int | None) -> str | None:
+    """pandas numbers the columns of a table that has no header."""
+    return None if name is None else str(name)
 
 
 def gold_sources(data: Any) -> list[Source]:

@@ -28,7 +28,7 @@ class ReferencesReader(Reader):
     free_text = True
 
     label_names: ClassVar[tuple[str, ...]] = ("label", "reference", "references", "target")
-    prediction_names: ClassVar[tuple[str, ...]] = ("prediction", "hypothesis")
+    prediction_names: ClassVar[tuple[str, ...]] = ("prediction", "predictions", "hypothesis")
     # Whether an empty list is gold in its own right, as it is for a question with no answer.
     allows_no_reference: ClassVar[bool] = False
 

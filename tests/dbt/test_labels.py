@@ -280,7 +280,7 @@ def test_a_map_never_merges_the_golds_classes_in_silence(warnings):
 
 def test_many_labels_that_the_gold_lacks_are_pointed_out(warnings):
     assert classify([1, 0, 1, 0], [0.9, 0.0, 1.0, 0.2]).overall["accuracy"] == 0.5
-    assert re.match(r'2 of the predictions .*"0.9", "0.2"', warnings[0])
+    assert 'in 2 of the predictions: "0.9", "0.2"' in warnings[0]
 
 
 def test_what_a_task_works_out_is_no_option():
@@ -293,3 +293,17 @@ def test_a_second_value_does_not_replace_the_first(cli, capsys, flag):
     with pytest.raises(SystemExit, match="2"):
         cli("evaluate", "classification", "--gold", "gold.csv", flag, "a", flag, "b")
     assert f"{flag} takes one value" in capsys.readouterr().err
+
+
+def test_a_maps_labels_are_spelled_as_the_datas():
+    assert rank([True, False], [1.0, 0.0], label_map={1.0: True, 0.0: False}).overall["accuracy"] == 1
+
+
+def test_a_shorthand_does_not_replace_its_scoring_option():
+    with pytest.raises(InputError, match="label_map is given twice"):
+        classify(["a", "b"], ["x", "y"], label_map={"x": "a"}, scoring={"label_map": "y=b"})
+
+
+def test_columns_may_be_numbers():
+    columns = {0: ["a", "b"], 1: ["a", "a"], "text": ["s", "t"]}
+    assert classify(columns, None, label_col=0, predicted_col=1, by=None).overall["accuracy"] == 0.5

@@ -174,3 +174,9 @@ def test_references_beside_outputs_of_an_unusual_name_are_not_scored():
 def test_markup_is_not_scored_as_text():
     with pytest.raises(InputError, match=r"format \(.sgm\) that isn't read"):
         references(file("ref.sgm", '<seg id="1">a b</seg>\n'))
+
+
+def test_references_and_predictions_may_be_plural():
+    reader = ReferencesReader()
+    examples = reader.examples([Source({"references": [["a", "b"]], "predictions": ["x"]})])
+    assert reader.predictions(None, examples).values.to_pylist() == ["x"]

@@ -329,3 +329,8 @@ def test_two_sets_of_tags_are_pointed_out(warnings):
     assert not warnings
     evaluate([["DT"]], predictions=[["DET"]], task="pos")
     assert 'like "DT", and the predictions others, like "DET"' in warnings[0]
+
+
+def test_a_flat_list_of_entity_tags_is_not_a_sentence_for_each():
+    with pytest.raises(InputError, match="row 2: each row holds one tag"):
+        evaluate(["B-X", "I-X", "O"], predictions=["B-X", "O", "O"], task="ner")

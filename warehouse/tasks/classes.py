@@ -124,7 +124,7 @@ def warn_of_foreign_labels(
     count = sum(map(predicted.__getitem__, foreign))
     if count * 4 > sum(predicted.values()):
         log.warning(
-            "%s of the predictions have a label that the gold lacks, and count as wrong: %s. "
+            "Labels that the gold lacks count as wrong, in %s of the predictions: %s. "
             "If they mean labels of the gold, say so with --label-map PREDICTED=GOLD.",
             f"{count:,}",
             _listed(foreign),

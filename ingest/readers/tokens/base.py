@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.blocks import head_lines
 from evallake.ingest.files.cells import Column, first_true
-from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.files.sheet import VALUE, Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Examples, Predictions, Reader, Role
 from evallake.ingest.readers.tokens.alignment import Window, windows
@@ -87,10 +87,10 @@ class TokenReader(Reader):
         """A table with a token in each row is gathered into sentences."""
         gold = (self.columns.label, *self.label_names)
         names = gold if role == "gold" else (self.columns.prediction, *self.prediction_names, *gold)
-        column = sheet.find(*filter(None, names))
+        column = VALUE if sheet.unnamed else sheet.find(*filter(None, names))
         if column is None or not len(sheet) or not has_token_rows(sheet, column):
             return sheet
-        if sentences := find_sentence_column(sheet, self.columns.id):
+        if not sheet.unnamed and (sentences := find_sentence_column(sheet, self.columns.id)):
             return gather_sentences(sheet, sentences, self.columns.by)
         self.check_lone_tokens(sheet, column)
         return sheet

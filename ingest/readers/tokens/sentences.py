@@ -133,7 +133,7 @@ def _printed_lists(sheet: Sheet, column: str, cells: pa.ChunkedArray) -> pa.Chun
 def has_token_rows(sheet: Sheet, column: str) -> bool:
     """Whether every cell of `column` is a single item, rather than a sentence's worth."""
     cells = sheet.table[column]
-    if pa.types.is_nested(cells.type) or sheet.unnamed:
+    if pa.types.is_nested(cells.type):
         return False
     return not pc.any(pc.match_substring_regex(to_strings(cells), r"\S\s+\S|^\s*\[.*\]")).as_py()
 

@@ -166,5 +166,5 @@ class EntityTagReader(TagReader):
             raise sheet.error(
                 row,
                 "each row holds one tag, and this one continues an entity. "
-                'Add a column "sentence_id" that says which rows make a sentence.',
+                'Give a list for each sentence, or add a column "sentence_id" that says which rows make one.',
             )
