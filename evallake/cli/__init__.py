@@ -5,6 +5,7 @@ Those modules import the rest of the package inside `execute`, so that `--help` 
 
 import argparse
 import gc
+import io
 import logging
 import os
 import sys
@@ -23,6 +24,9 @@ def console() -> int:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Imports and parsers make many objects and few cycles, and at exit nothing needs collecting.
     gc.set_threshold(200_000)
+    # A label that the terminal's encoding lacks must not cost the report.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = main()
     gc.freeze()
     if status and any(thread.name.startswith("ThreadPoolExecutor") for thread in threading.enumerate()):

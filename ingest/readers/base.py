@@ -13,12 +13,12 @@ from evallake.ingest.files.sheet import VALUE, Sheet
 from evallake.ingest.files.source import TABLE_SUFFIXES, Source
 from evallake.ingest.progress import log
 from evallake.ingest.readers.pairing import (
-    filled_out,
     length_without_padding,
     read_alike,
     rows_by_id,
     rows_by_order,
     unique_ids,
+    with_length,
 )
 
 Role = Literal["gold", "prediction"]
@@ -211,7 +211,7 @@ class Reader:
         sheet = self.sheet(source, "prediction")
         if not len(sheet):
             raise InputError(f"{sheet.name} holds no predictions.")
-        return filled_out(sheet, len(examples))
+        return with_length(sheet, len(examples))
 
     def prediction_column(self, sheet: Sheet, examples: Examples) -> str:
         """In a file of their own, predictions may also go by the gold's column name."""

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_keys, first_true, to_keys, to_strings
-from evallake.ingest.files.header import is_blank
+from evallake.ingest.files.header import drop_empty_rows, is_blank
 from evallake.ingest.files.sheet import VALUE, Sheet
 from evallake.ingest.progress import log
 
@@ -56,8 +56,11 @@ def rows_by_order(gold: Sheet, sheet: Sheet, scored: Collection[str | None]) -> 
     return None, {}
 
 
-def filled_out(sheet: Sheet, length: int) -> Sheet:
-    """A CSV of one column with its blank lines as empty cells, where that makes it just as long as the gold."""
+def with_length(sheet: Sheet, length: int) -> Sheet:
+    """In a spreadsheet of one column, blank rows are cells or padding, whichever makes it as long as the gold."""
+    if len(sheet) > length and sheet.untyped and sheet.table.num_columns == 1:
+        shorter = drop_empty_rows(sheet)
+        return shorter if len(shorter) == length else sheet
     if len(sheet) >= length or sheet.with_blank_lines is None:
         return sheet
     longer = sheet.with_blank_lines()

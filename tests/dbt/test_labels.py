@@ -1,5 +1,8 @@
 import json
+import os
 import re
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -307,3 +310,10 @@ def test_a_shorthand_does_not_replace_its_scoring_option():
 def test_columns_may_be_numbers():
     columns = {0: ["a", "b"], 1: ["a", "a"], "text": ["s", "t"]}
     assert classify(columns, None, label_col=0, predicted_col=1, by=None).overall["accuracy"] == 0.5
+
+
+def test_a_label_that_the_terminal_lacks_is_escaped(tmp_path):
+    (tmp_path / "run.csv").write_text("label,prediction\nZoë,Zoë\n", encoding="utf-8")
+    command = [sys.executable, "-m", "evallake", "evaluate", "classification", "--gold", tmp_path / "run.csv"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert rb"Zo\xeb" in printed

@@ -90,7 +90,12 @@ def test_keyed_lines_that_lack_a_key_are_not_paired_by_order(pair):
 
 @pytest.mark.parametrize(
     ("predictions", "expected"),
-    [("x\n\nz\n", ["x", None, "z"]), ("x\n\nz\n\n", ["x", None, "z"]), ("x\n\ny\nz\n", ["x", "y", "z"])],
+    [
+        ("x\n\nz\n", ["x", None, "z"]),
+        ("x\n\nz\n\n", ["x", None, "z"]),
+        ("x\n  \ny\nz\n", ["x", "y", "z"]),
+        ("x\n\ny\nz\n", ["x", "y", "z"]),
+    ],
 )
 def test_a_blank_line_in_one_column_is_a_cell_if_the_gold_has_a_row_for_it(pair, predictions, expected):
     pairs, _ = pair("a\nb\nc\n", "Prediction\n" + predictions)
