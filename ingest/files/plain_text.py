@@ -1,6 +1,7 @@
 """Text files of no stated format: a value per line, `text<TAB>label` lines, or a table with a header."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -29,9 +30,14 @@ def has_header(layout: Layout, expected: Sequence[str], free_text: bool = False)
 
 def sheet_from_lines(name: str, lines: pa.Array, free_text: bool = False) -> Sheet:
     sheet = Sheet(name, pa.table({VALUE: lines}), lambda index: f"line {index + 1}", unnamed=True)
-    if free_text or not _are_pairs(lines[: header.HEAD_ROWS]) or not _are_pairs(lines):
+    if free_text:
         return sheet
-    sheet = sheet.take(pc.indices_nonzero(pc.invert(header.is_blank(lines))))
+    # A spreadsheet ends every line with a tab for each empty column.
+    if all(pc.all(pc.ends_with(part, "\t")).as_py() for part in (lines[: header.HEAD_ROWS], lines)):
+        lines = pc.ascii_rtrim(lines, "\t")
+    if not _are_pairs(lines[: header.HEAD_ROWS]) or not _are_pairs(lines):
+        return sheet
+    sheet = header.drop_empty_rows(replace(sheet, table=pa.table({VALUE: lines})))
     halves = pc.split_pattern(sheet.table[VALUE], "\t", max_splits=1, reverse=True)
     table = pa.table({"text": pc.list_element(halves, 0), VALUE: pc.list_element(halves, 1)})
     return Sheet(name, table, sheet.place, unnamed=True)

@@ -18,6 +18,7 @@ def read(name, line, first=""):
     ("name", "line"),
     [
         ("sms.txt", "{0}\tsee you at {1}\n"),
+        ("sms.txt", "see you at {1}\t{0}\t\t\n"),
         ("sms.tsv", "{0}\tsee you at {1}\n"),
         ("sms.csv", "{0},see you at {1}\n"),
         ("sms.txt", "see you at {1}\t{0}\n"),
