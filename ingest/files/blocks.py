@@ -37,7 +37,12 @@ def head_lines(source: Source) -> list[str]:
         head = file.read(_HEAD_BYTES) + file.readline()
     if b"\0" in head and streamed:
         return []
-    return head.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").decode(errors="replace").split("\n")[:_HEAD_LINES]
+    return (
+        head.removeprefix(codecs.BOM_UTF8)
+        .replace(b"\r", b"")
+        .decode(errors="replace")
+        .split("\n")[:_HEAD_LINES]
+    )
 
 
 def paragraph_blocks(source: Source) -> Iterator[Block]:
