@@ -11,7 +11,7 @@ from benchmarks.model_inputs import Rows, spread
 from evallake.providers.gliner.labels import ENTITIES, PII, read_labels
 
 # So short a training leaves the models unsure, and at the default threshold they would find little.
-THRESHOLD = 0.2
+THRESHOLDS = {"gliner": 0.2, "gliner2": 0.13}
 # The peer cuts a text that is longer than a chunk, and would then do less work.
 _MOST_CHARACTERS = 1200
 
@@ -22,8 +22,8 @@ def cases(folder: Path) -> Iterator[Case]:
         ("redaction", "redaction.gliner2", "gliner2", checkpoints.train_gliner2, _pii, PII, 500),
     ):
         gold, model, lake = (folder / f"{library}-{name}" for name in ("gold.jsonl", "model", "lake"))
-        labels = read_labels(items, "labels")
-        options = [f"model={model}", f"threshold={THRESHOLD}", *["floor=false"] * (task == "redaction")]
+        labels, threshold = read_labels(items, "labels"), THRESHOLDS[library]
+        options = [f"model={model}", f"threshold={threshold}", *["floor=false"] * (task == "redaction")]
         yield Case(
             f"{provider}, its architecture over MiniLM-L6 and not the published weights, {count:,} texts",
             evallake(
@@ -31,7 +31,7 @@ def cases(folder: Path) -> Iterator[Case]:
                 *(word for option in options for word in ("--option", option)),
                 *("--lake", lake, "--save", "ours", "--force"),
             ),
-            peer("plain_gliner.py", library, model, gold, json.dumps(labels), THRESHOLD),
+            peer("plain_gliner.py", library, model, gold, json.dumps(labels), threshold),
             "one call each",
             target=1.3,
             prepare=partial(_prepare, rows, count, gold, partial(train, labels=labels, folder=model)),
