@@ -29,7 +29,9 @@ def test_the_readmes_python_prints_what_it_says(capsys):
 
 def test_the_lakes_example_queries_find_rows():
     declare("redacted")
-    Path("providers.py").write_text("def names(texts):\n    return [[] if t[-1] != '2' else 1 / 0 for t in texts]\n")
+    Path("providers.py").write_text(
+        "def names(texts):\n    return [[] if t[-1] != '2' else 1 / 0 for t in texts]\n"
+    )
     measure_suite("redacted")
     for query in blocks(ROOT / "docs/lake.md", "sql"):
         assert evallake.sql(query.replace("'redaction'", "'redacted'")).num_rows

@@ -183,3 +183,17 @@ def test_a_mistyped_default_provider_does_not_stop_publishing():
     assert "redaction.hybird" in page().split("## Not yet measured")[1]
     selection = select_suites(load_registry().suites, [], Choices())
     assert list(selection.refused) == ["towns"] and len(selection.runnable) == 2
+
+
+def test_a_models_revision_is_published():
+    declare("towns")
+    Path("providers.py").write_text(
+        "import evallake\n"
+        "class Model(evallake.Provider):\n"
+        "    def describe(self): return {'revision': 'abc123'}\n"
+        "    def predict(self, texts): return [[] for _ in texts]\n"
+        "names = Model()\n"
+    )
+    measure_suite("towns")
+    evallake.publish()
+    assert "Model revision `abc123`" in page()

@@ -94,6 +94,8 @@ def _section(run: Run) -> Section:
     is_comparable = not get_task(run.task).caveat(run.signature)
     public = _public_system(run.provider, run.options)
     public["command"] = shlex.join(map(without_folders, shlex.split(run.command or "")))
+    if revision := run.provider_details.get("revision"):
+        public["weights_revision"] = str(revision)
     return Section(**vars(run) | dates | public, is_comparable=is_comparable, metrics=[])
 
 

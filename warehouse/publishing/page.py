@@ -170,6 +170,8 @@ def _provenance(section: Section, overall: Figures) -> Iterator[str]:
         f"Provider fingerprint {code(section.fingerprint)}, run {code(section.run_id)}, "
         f"scoring {code(section.signature)}."
     )
+    if section.weights_revision:
+        yield f"Model revision {code(section.weights_revision)}."
     yield f"Reproduce with {code(section.command)}."
 
 

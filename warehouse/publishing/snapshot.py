@@ -51,6 +51,8 @@ class Section(Entry):
     run_id: str
     task: str
     fingerprint: str
+    # Of the provider's weights. A name such as `hf:REPO` may stand for others by the time it is run again.
+    weights_revision: str | None = None
     revision: str
     dataset_details: dict[str, str]
     row_limit: int | None
