@@ -70,7 +70,10 @@ def test_real_systems(data, folder, mode, key):
         report = evaluate(**files, task="ner", scoring={"mode": mode})
         assert_matches(report, figures[key])
         overall, counts = report.overall, figures[key].get("counts")
-        assert not counts or (overall["tp"], overall["tp"] + overall["fp"]) == (counts["correct"], counts["predicted"])
+        assert not counts or (overall["tp"], overall["tp"] + overall["fp"]) == (
+            counts["correct"],
+            counts["predicted"],
+        )
         assert overall["token_accuracy"] == pytest.approx(figures["token_accuracy"], abs=1e-9)
         assert overall["tokens"] == expected["tokens"]
         assert report.counts == ({"differing_tokens": 1283} if "mic-cis" in name else {})
