@@ -9,7 +9,9 @@ with mentions as (
         gold.identity = '' or contains(gold.identity, '^^') as is_literal,
         hash(run_id, gold.language, gold.identity) as entity,
         -- A mention with no prediction is a cluster of its own.
-        if(prediction is null, hash(run_id, example_index), hash(run_id, gold.language, prediction)) as cluster_id
+        if(
+            prediction is null, hash(run_id, example_index), hash(run_id, gold.language, prediction)
+        ) as cluster_id
     from {{ source('lake', 'disambiguation') }}
     where gold.identity is not null and (gold.identity != '' or empty_uri = 'literal')
 ),
@@ -62,7 +64,9 @@ partners as (
         coalesce(cells.in_cell, 1) - 1 as by_cell,
         coalesce(identities.in_identity, 1) - 1 as by_identity,
         coalesce(clusters.in_cluster, 1) - 1 as by_cluster,
-        coalesce(if(parts.is_literal, clusters.literals, clusters.in_cluster - clusters.literals), 1) - 1 as by_kind
+        coalesce(
+            if(parts.is_literal, clusters.literals, clusters.in_cluster - clusters.literals), 1
+        ) - 1 as by_kind
     from parts
     left join cells on parts.entity = cells.entity and parts.cluster_id = cells.cluster_id
     left join identities on parts.entity = identities.entity
