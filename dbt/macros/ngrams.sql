@@ -1,8 +1,3 @@
-{# How many n-grams a list of tokens has. #}
-{% macro ngram_count(tokens, n) -%}
-    greatest(len({{ tokens }}) - {{ n - 1 }}, 0)
-{%- endmacro %}
-
 {#
     Clipped n-gram overlap. `pairs` has two lists of tokens, `predicted` and `reference`. Yields a row for
     each of its rows: the columns `keys`, and `matches_<n>` for each n of `orders`.

@@ -8,9 +8,10 @@ import pyarrow.compute as pc
 from evallake.ingest.files.cells import Column, as_keys, as_nested, as_text, first_true
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
+from evallake.ingest.readers.arrays import whole
 from evallake.ingest.readers.base import Examples, Role
 from evallake.ingest.readers.documents import DocumentReader, with_column
-from evallake.ingest.readers.items import ItemReader, flat, item_sheet
+from evallake.ingest.readers.items import ItemReader, item_sheet
 from evallake.ingest.readers.pairing import unique_ids
 from evallake.ingest.readers.spans import TYPE_NAMES, VALUE_NAMES
 
@@ -63,7 +64,9 @@ class ClusterReader(DocumentReader):
             if sheet.find("boundaries"):
                 # RED^FM's layout, which has empty uris besides. The option `empty_uri` says what they are.
                 linked = pc.if_else(pc.equal(as_text(sheet, column), ""), "", linked)
-        return pa.StructArray.from_arrays([flat(linked), _optional(sheet, "language")], fields=list(IDENTITY))
+        return pa.StructArray.from_arrays(
+            [whole(linked), _optional(sheet, "language")], fields=list(IDENTITY)
+        )
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
         return as_keys(sheet, column)
@@ -73,11 +76,11 @@ class ClusterReader(DocumentReader):
             return None
         others = [_optional(sheet, name) for name in MENTION.names[1:]]
         return pa.StructArray.from_arrays(
-            [flat(texts), *others], fields=list(MENTION), mask=flat(texts.is_null())
+            [whole(texts), *others], fields=list(MENTION), mask=whole(texts.is_null())
         )
 
     def _one_row_per_mention(self, documents: Sheet, column: str, lists: Column) -> Sheet:
-        owners, items = flat(pc.list_parent_indices(lists)), pc.list_flatten(lists)
+        owners, items = whole(pc.list_parent_indices(lists)), pc.list_flatten(lists)
         if pa.types.is_struct(items.type):
             mentions = self._with_surfaces(
                 item_sheet(documents, column, lists, "a list of mentions"), documents, owners
@@ -133,4 +136,4 @@ def _optional(sheet: Sheet, name: str) -> pa.Array:
     column = sheet.find(name)
     if column is None:
         return pa.nulls(len(sheet), pa.string())
-    return flat((as_text if name == "context" else as_keys)(sheet, column))
+    return whole((as_text if name == "context" else as_keys)(sheet, column))

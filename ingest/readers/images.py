@@ -18,6 +18,7 @@ from evallake.ingest.files.cells import (
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers import rankings
+from evallake.ingest.readers.arrays import running_total
 from evallake.ingest.readers.base import SCORE_NAMES, Examples, Reader, Role
 from evallake.ingest.readers.label_lines import with_labels_last
 
@@ -104,7 +105,7 @@ class ImageReader(Reader):
         images = as_keys(sheet, key).combine_chunks().dictionary_encode(null_encoding="encode").indices
         order = _order(sheet, images, rank)
         items = rankings.candidates(sheet, column, index, score).take(order)
-        offsets = rankings.offsets_of(pc.value_counts(images).field("counts"))
+        offsets = running_total(pc.value_counts(images).field("counts")).cast(pa.int32())
         lists = pa.ListArray.from_arrays(offsets, items, rankings.RANKING)
         firsts = sheet.take(order.take(offsets[:-1]))
         return replace(firsts, table=firsts.table.drop_columns(column).append_column(column, lists))

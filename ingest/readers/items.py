@@ -11,6 +11,7 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_keys, as_nested, as_numbers, first_true, rename
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
+from evallake.ingest.readers.arrays import grouped, like, running_total, whole
 from evallake.ingest.readers.base import Examples, Predictions
 from evallake.ingest.readers.documents import DocumentReader
 from evallake.ingest.readers.pairing import no_common_id
@@ -76,7 +77,7 @@ class ItemReader(DocumentReader):
         if pa.types.is_null(lists.type):
             return lists.cast(self.gold_type)
         rows = item_sheet(sheet, column, lists, self.shape, self.tuple_fields)
-        return regroup(self._items_or_none(rows, label_map), lists, self.gold_type)
+        return like(lists, self._items_or_none(rows, label_map))
 
     def offsets(
         self, sheet: Sheet, owners: tuple[str, ...] = ("",), allow_empty: bool = False
@@ -151,7 +152,7 @@ class ItemReader(DocumentReader):
             raise no_common_id(examples.sheet, examples.ids, sheet, ids)
         order = pc.sort_indices(owners)[: len(sheet) - owners.null_count]
         items = self._items_or_none(replace(sheet, table=sheet.table.flatten()), {})
-        values = group_by_owner(items.take(order), owners.take(order), len(examples), self.gold_type)
+        values = group_by_owner(items.take(order), owners.take(order), len(examples))
         if misfit := self.find_misfit(examples, values):
             raise InputError(f'{sheet.name}, id "{examples.ids[misfit[0]]}": {misfit[1]}')
         return Predictions(values, (), {"predictions_outside_gold": owners.null_count})
@@ -177,32 +178,14 @@ def item_sheet(
 def filled(sheet: Sheet, column: str, values: Column) -> pa.Array:
     if values.null_count:
         raise sheet.error(first_true(values.is_null()) or 0, f'"{column}" is empty.')
-    return flat(values)
+    return whole(values)
 
 
-def flat(values: Column) -> pa.Array:
-    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
-
-
-def regroup(items: pa.Array, like: Column, list_type: pa.DataType) -> pa.Array:
-    """`items` in lists of the same lengths as those of `like`."""
-    return _lists(items, flat(pc.list_value_length(like)), list_type, flat(like.is_null()))
-
-
-def group_by_owner(items: pa.Array, owners: Column, count: int, list_type: pa.DataType) -> pa.Array:
+def group_by_owner(items: pa.Array, owners: Column, count: int) -> pa.Array:
     """`count` lists, from items that are sorted by the index of the list that they belong in."""
     found = pc.value_counts(owners)
     slots = pc.index_in(pa.arange(0, count).cast(owners.type), value_set=found.field("values"))
-    return _lists(items, found.field("counts").take(slots), list_type)
-
-
-def _lists(
-    items: pa.Array, counts: pa.Array, list_type: pa.DataType, mask: pa.Array | None = None
-) -> pa.Array:
-    ends = pc.cumulative_sum(counts.fill_null(0).cast(pa.int32()))
-    return pa.ListArray.from_arrays(
-        pa.concat_arrays([pa.array([0], pa.int32()), ends]), items, list_type, mask=mask
-    )
+    return grouped(running_total(found.field("counts").take(slots).fill_null(0)), items)
 
 
 def _lengths(lists: Column) -> list[int]:

@@ -17,6 +17,7 @@ from evallake.ingest.files.cells import (
     to_keys,
 )
 from evallake.ingest.files.sheet import Sheet, match_name
+from evallake.ingest.readers.arrays import grouped, running_total
 from evallake.ingest.readers.base import SCORE_NAMES
 
 CANDIDATE = pa.struct([("label", pa.string()), ("index", pa.int32()), ("score", pa.float64())])
@@ -124,7 +125,7 @@ def _from_score_columns(sheet: Sheet) -> pa.Array:
         len(order), to_keys(pa.array(names)).take(which.take(order)), None, scores.take(order)
     )
     lengths = reduce(pc.add, (cells.is_valid().cast(pa.int32()) for cells in columns))
-    return _without_blanks(pa.ListArray.from_arrays(offsets_of(lengths), items, RANKING))
+    return _without_blanks(grouped(running_total(lengths), items))
 
 
 def _holds_records(fields: Sheet) -> bool:
@@ -185,7 +186,7 @@ def _from_vectors(lists: pa.Array, scores: pa.Array) -> pa.Array:
         places = pa.scalar(list(range(widths[0].as_py())), pa.list_(pa.int32()))
         indices = pa.repeat(places, len(lists)).values
     else:
-        starts = offsets_of(_lengths(lists)).take(pc.list_parent_indices(lists))
+        starts = running_total(_lengths(lists)).take(pc.list_parent_indices(lists))
         indices = pc.subtract(pa.arange(0, len(scores)), starts).cast(pa.int32())
     if scores.null_count:
         indices = pc.if_else(scores.is_valid(), indices, None)
@@ -204,12 +205,8 @@ def _lengths(lists: Column) -> Column:
     return pc.list_value_length(lists).fill_null(0)
 
 
-def offsets_of(lengths: pa.Array) -> pa.Array:
-    return pa.concat_arrays([pa.array([0], pa.int32()), pc.cumulative_sum(lengths.cast(pa.int32()))])
-
-
 def _regroup(lists: pa.Array, items: pa.Array) -> pa.Array:
-    return _without_blanks(pa.ListArray.from_arrays(offsets_of(_lengths(lists)), items, RANKING))
+    return _without_blanks(grouped(running_total(_lengths(lists)), items))
 
 
 def _without_blanks(ranked: pa.Array) -> pa.Array:
@@ -217,5 +214,5 @@ def _without_blanks(ranked: pa.Array) -> pa.Array:
     items, offsets = ranked.values, ranked.offsets
     named = pc.or_(items.field("label").is_valid(), items.field("index").is_valid())
     if named.false_count:
-        items, offsets = items.filter(named), offsets_of(named).take(offsets)
+        items, offsets = items.filter(named), running_total(named).take(offsets).cast(pa.int32())
     return pa.ListArray.from_arrays(offsets, items, RANKING, mask=pc.equal(offsets[1:], offsets[:-1]))

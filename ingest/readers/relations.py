@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 from evallake.ingest.files.cells import Column, rename
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.predicates import predicate_id
+from evallake.ingest.readers.arrays import whole
 from evallake.ingest.readers.base import Examples
-from evallake.ingest.readers.items import ItemReader, flat
+from evallake.ingest.readers.items import ItemReader
 from evallake.ingest.readers.spans import SPANS, MentionReader
 
 _OFFSETS = ("head_start", "head_end", "tail_start", "tail_end")
@@ -46,7 +47,7 @@ class RelationReader(ItemReader):
         mentions = pa.nulls(len(sheet), SPANS)
         if column:
             mentions = MentionReader(replace(self.columns, label_map={})).gold_values(sheet, column)
-        parts = [flat(texts), flat(mentions)]
+        parts = [whole(texts), whole(mentions)]
         return pa.StructArray.from_arrays(parts, fields=list(self.input_type), mask=parts[0].is_null())
 
     def texts(self, examples: Examples) -> Column | None:

@@ -108,7 +108,7 @@ class MentionReader(SpanReader):
         kept = pc.indices_nonzero(has_length)
         self._dropped = len(rows) - len(kept)
         items = self.items(rows.take(kept), self.columns.label_map)
-        return group_by_owner(items, pc.list_parent_indices(lists).take(kept), len(sheet), SPANS)
+        return group_by_owner(items, pc.list_parent_indices(lists).take(kept), len(sheet))
 
     def examples_from(self, sheet: Sheet) -> Examples:
         examples = super().examples_from(sheet)

@@ -12,6 +12,7 @@ from evallake.ingest.files.cells import Column, as_text, first_true, parse_cell,
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.files.values import to_array
+from evallake.ingest.readers.arrays import whole
 from evallake.ingest.readers.base import Examples, Reader
 
 REFERENCES = pa.list_(pa.string())
@@ -104,7 +105,7 @@ def _listed(text: str) -> list[str | None] | str:
 
 def _side_by_side(sets: Sequence[Column]) -> pa.Array:
     """Each row's references from all the sets, in their order."""
-    sets = [lists.combine_chunks() if isinstance(lists, pa.ChunkedArray) else lists for lists in sets]
+    sets = [whole(lists) for lists in sets]
     rows = pa.concat_arrays([pc.list_parent_indices(lists) for lists in sets])
     texts = pa.chunked_array([lists.flatten() for lists in sets]).take(pc.sort_indices(rows))
     starts = [_starts(pc.list_value_length(lists)) for lists in sets]

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.progress import log
-from evallake.ingest.readers.tokens.arrays import first_item
+from evallake.ingest.readers.arrays import first_item
 from evallake.ingest.readers.tokens.tags import EntityTagReader, rename_tag, respell
 from evallake.warehouse.tasks.base import Layout, Task
 from evallake.warehouse.tasks.redaction import MATCH_COLUMNS

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.sheet import Sheet
-from evallake.ingest.readers.tokens.arrays import (
+from evallake.ingest.readers.arrays import (
     concatenated,
     count_below,
     grouped,

@@ -5,8 +5,7 @@ import pyarrow.compute as pc
 
 from evallake.ingest.files.cells import Column, first_true, to_strings
 from evallake.ingest.files.sheet import Sheet, match_name
-from evallake.ingest.readers.tokens.alignment import Window
-from evallake.ingest.readers.tokens.arrays import (
+from evallake.ingest.readers.arrays import (
     items,
     lengths,
     like,
@@ -15,6 +14,7 @@ from evallake.ingest.readers.tokens.arrays import (
     spread,
     whole,
 )
+from evallake.ingest.readers.tokens.alignment import Window
 from evallake.ingest.readers.tokens.base import OUTPUT_NAME, TokenReader
 from evallake.ingest.readers.tokens.conllu import Treebank
 from evallake.ingest.readers.tokens.sentences import (

@@ -18,7 +18,7 @@ from evallake.ingest.files.content import split_lines
 from evallake.ingest.files.header import HEAD_ROWS, known_names
 from evallake.ingest.files.source import Source
 from evallake.ingest.parallel import threaded_map, usable_cores
-from evallake.ingest.readers.tokens.arrays import grouped, running_total, shifted, whole
+from evallake.ingest.readers.arrays import grouped, running_total, shifted, whole
 from evallake.ingest.readers.tokens.sentences import TOKEN_NAMES, TokenSheet
 
 DOCUMENT = "document"

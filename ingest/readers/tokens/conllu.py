@@ -14,7 +14,7 @@ from evallake.ingest.files.cells import first_true
 from evallake.ingest.files.sheet import match_name
 from evallake.ingest.files.source import Source
 from evallake.ingest.parallel import threaded_map, usable_cores
-from evallake.ingest.readers.tokens.arrays import (
+from evallake.ingest.readers.arrays import (
     filter_items,
     grouped,
     lengths,

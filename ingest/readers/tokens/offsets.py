@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from evallake.ingest.files.cells import Column
 from evallake.ingest.files.sheet import Sheet
-from evallake.ingest.readers.tokens.arrays import (
+from evallake.ingest.readers.arrays import (
     concatenated,
     filter_items,
     items,

@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 
 from evallake.ingest.files.cells import Column, as_text, first_true
 from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.readers.arrays import whole
 from evallake.ingest.readers.base import Examples, Reader, Role
 from evallake.ingest.readers.tokens.alignment import Window
-from evallake.ingest.readers.tokens.arrays import whole
 from evallake.ingest.readers.tokens.base import TokenReader
 from evallake.ingest.readers.tokens.conllu import SPELLING, Treebank
 from evallake.ingest.readers.tokens.offsets import (

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_keys, as_nested, first_true, to_strings
 from evallake.ingest.files.sheet import Sheet
-from evallake.ingest.readers.tokens.arrays import (
+from evallake.ingest.readers.arrays import (
     filter_items,
     first_item,
     grouped,

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from evallake.ingest.errors import InputError, unknown_name
 from evallake.ingest.files.cells import Column, first_true, to_strings
 from evallake.ingest.files.sheet import Sheet, match_name
+from evallake.ingest.readers.arrays import items, like, map_items
 from evallake.ingest.readers.base import Examples, Role
 from evallake.ingest.readers.tokens.alignment import Window
-from evallake.ingest.readers.tokens.arrays import items, like, map_items
 from evallake.ingest.readers.tokens.base import TokenReader
 from evallake.ingest.readers.tokens.conll import ConllSheet
 from evallake.ingest.readers.tokens.sentences import STRINGS, as_string_lists, check_items

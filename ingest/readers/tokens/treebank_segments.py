@@ -3,8 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.ingest.readers.tokens.alignment import Window, Words, find_partners, inverted, sentence_bounds
-from evallake.ingest.readers.tokens.arrays import (
+from evallake.ingest.readers.arrays import (
     concatenated,
     count_below,
     filter_items,
@@ -13,6 +12,7 @@ from evallake.ingest.readers.tokens.arrays import (
     like,
     spread,
 )
+from evallake.ingest.readers.tokens.alignment import Window, Words, find_partners, inverted, sentence_bounds
 from evallake.ingest.readers.tokens.conllu import SPELLING, WIDTHS
 from evallake.ingest.readers.tokens.offsets import segmentation, segments
 
