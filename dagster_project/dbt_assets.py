@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from graphlib import TopologicalSorter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import dagster as dg
@@ -18,7 +19,8 @@ from evallake.ingest.errors import EvallakeError
 from evallake.ingest.progress import log
 from evallake.providers.base import library_versions
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.scores import Scores
+from evallake.warehouse.machine import sharing_the_machine
+from evallake.warehouse.scoring.dbt_command import lake_variables
 from evallake.warehouse.scoring.project import (
     TIMING_MODEL,
     compiled_project,
@@ -26,12 +28,14 @@ from evallake.warehouse.scoring.project import (
     in_dbt_environment,
     scorer_models,
 )
-from evallake.warehouse.scoring.scratch import scratch_project, write_back
+from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.tasks import get_task
 
 # dbt builds a model over a whole run. A larger one goes through the same SQL shard by shard, in flat memory.
 LARGEST_DBT_RUN = 250_000
+# In a run's folder of scores, once dbt has found the same figures.
+_BUILT = "built-by-dbt"
 
 
 class _LocalDbt(DbtCliResource):
@@ -79,11 +83,9 @@ def metric_assets(suites: Sequence[Suite]) -> dg.AssetsDefinition:
         selected = {key.path[-1] for key in context.selected_asset_keys}
         chosen = {scorer for scorer in scorers if selected & set(scorer_models(scorer))}
         with as_failure():
-            scores = Scores(settings.open_lake(), compiled_project())
-            runs = scores.pending(
-                [run for run in scores.lake.runs() if run.suite and get_task(run.task).scorer in chosen]
-            )
-            scores.score_pending([run for run in runs if run.example_count > LARGEST_DBT_RUN])
+            scores = Scores(settings.open_lake())
+            runs = scores.ensure([run for run in scores.lake.runs() if run.suite])
+            runs = [run for run in runs if get_task(run.task).scorer in chosen and not _is_built(scores, run)]
             small = [run for run in runs if run.example_count <= LARGEST_DBT_RUN]
             seconds = _build(scores, small) if small else {}
         for key in _in_order(context.assets_def, context.selected_asset_keys):
@@ -102,23 +104,32 @@ def _in_order(assets: dg.AssetsDefinition, keys: Any) -> list[dg.AssetKey]:
     return [key for key in TopologicalSorter(graph).static_order() if key in keys]
 
 
+def _is_built(scores: Scores, run: Run) -> bool:
+    stored = scores.of(run)
+    return f"{stored.folder}/{_BUILT}" in stored.lake.listing(stored.folder)
+
+
 def _build(scores: Scores, runs: Sequence[Run]) -> dict[str, float]:
-    """Score `runs` into the lake, and return each model's time.
+    """Have dbt build and test the models of these runs, and return each model's time.
 
     The database starts empty, so a scorer's models are all built, whichever of them were selected.
     """
     selectors = _selectors({get_task(run.task).scorer for run in runs})
-    log.info("Scoring with dbt.")
-    with scratch_project(scores.project, [scores.scorable(run) for run in runs]) as folder:
-        dbt = _LocalDbt(project_dir=str(folder), profiles_dir=str(folder), dbt_executable=dbt_executable())
+    log.info("Building the models with dbt.")
+    with sharing_the_machine(), TemporaryDirectory(prefix="evallake-") as folder:
+        scores.project.copy_to(Path(folder))
+        dbt = _LocalDbt(project_dir=folder, profiles_dir=folder, dbt_executable=dbt_executable())
         # Errors are still reported, and each model's time is in its asset's metadata.
-        command = ["run", "--quiet", "--no-use-colors", "--select", " ".join(selectors)]
-        with in_dbt_environment():
-            invocation = dbt.cli(command, target_path=Path("target"))
+        flags = ["--quiet", "--no-use-colors", "--exclude-resource-type", "unit_test"]
+        with in_dbt_environment(lake_variables(scores.lake, runs)):
+            invocation = dbt.cli(
+                ["build", *flags, "--select", " ".join(selectors)], target_path=Path("target")
+            )
         try:
             invocation.wait()
         except DagsterDbtCliRuntimeError as error:
             raise EvallakeError(error.description) from None
-        write_back(folder, scores, runs)
         results = invocation.get_artifact("run_results.json")["results"]
+    for stored in map(scores.of, runs):
+        stored.lake.write_text(f"{stored.folder}/{_BUILT}", "")
     return {result["unique_id"].rpartition(".")[2]: result["execution_time"] for result in results}

@@ -1,5 +1,7 @@
 """The one resource that every asset reads: the flags of `evallake run`, as Dagster configuration."""
 
+import dataclasses
+
 import dagster as dg
 from pydantic import Field
 
@@ -22,7 +24,9 @@ class Settings(dg.ConfigurableResource):
         default={}, description="Local copies, by the name of a dataset or suite."
     )
     accept_non_commercial: bool = False
-    force: bool = Field(default=False, description="Predict again even if nothing changed.")
+    reuse: bool = Field(default=False, description="Use the stored answers of a function or a server.")
+    force: bool = Field(default=False, description="Ask again although the lake has the answers.")
+    tags: dict[str, str] = Field(default={}, description="Stored with each run.")
     keep_failures: bool = Field(
         default=False, description="Don't ask again for earlier errors and time-outs."
     )
@@ -45,18 +49,7 @@ class Settings(dg.ConfigurableResource):
         return Lake(self.lake)
 
     def choices(self) -> Choices:
-        return Choices(
-            self.providers,
-            self.options,
-            self.limit,
-            self.dataset_roots,
-            self.accept_non_commercial,
-            self.force,
-            self.keep_failures,
-            self.cluster,
-            self.workers,
-            self.questions,
-        )
+        return Choices(**{each.name: getattr(self, each.name) for each in dataclasses.fields(Choices)})
 
     def destination(self) -> Destination:
         markdown, sidecar = local_path(self.markdown_out), local_path(self.json_out)

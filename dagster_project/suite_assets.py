@@ -10,12 +10,11 @@ from evallake.dagster_project.settings import Settings
 from evallake.ingest.acquisition import PinError
 from evallake.ingest.errors import EvallakeError
 from evallake.ingest.progress import log
-from evallake.warehouse.lake.audits import unaccounted_examples, unscored_runs
+from evallake.warehouse.audits import unaccounted_examples, unscored_runs
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.scores import Scores
 from evallake.warehouse.publishing.guarding import newest_judgement
 from evallake.warehouse.publishing.publisher import last_published
-from evallake.warehouse.scoring.project import compiled_project
+from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.measuring import acquire_for, measure
 from evallake.warehouse.tasks import get_task
@@ -69,9 +68,10 @@ def predictions_asset(suite: Suite) -> dg.AssetsDefinition:
     def predictions(context: dg.AssetExecutionContext, settings: Settings) -> Iterator[Any]:
         lake, choices, runs, errors = settings.open_lake(), settings.choices(), [], []
         with as_failure():
-            for provider, options in choices.providers_for(suite):
+            providers = choices.providers_for(suite)
+            for number, (provider, options) in enumerate(providers, 1):
                 try:
-                    recorded = measure(lake, suite, choices, provider, options)
+                    recorded = measure(lake, suite, choices, provider, options, number == len(providers))
                 except EvallakeError as error:
                     errors.append(str(error))
                     continue
@@ -115,10 +115,10 @@ def scores_asset(suite: Suite) -> dg.AssetsDefinition:
     )
     def scores(settings: Settings) -> dg.MaterializeResult:
         with as_failure():
-            stored = Scores(settings.open_lake(), compiled_project())
+            stored = Scores(settings.open_lake())
             runs = [run for run in stored.lake.runs() if run.suite == suite.name]
+            runs = stored.ensure(runs)
             unscored = unscored_runs(stored, runs)
-            runs = [run for run in runs if run.run_id not in stored.damaged]
             latest = stored.metrics(runs[-1]).to_pylist() if runs and not unscored else []
             gated = [_regression_check(suite, stored, runs, settings)] if suite.gate else []
         overall = {

@@ -5,10 +5,20 @@ profile: evallake
 flags:
   send_anonymous_usage_stats: false
 
+vars:
+  # Each has a source of its name, and the models `<scorer>_statistics`, `_sums` and `_metrics`.
+  evallake_scorers: [
+    answers, classification, decision, dependencyparsing, disambiguation, edits, entity_extraction,
+    imageclassification, imported, latency, ner, parse, pos, redaction, relation_extraction, rouge,
+    translation, wordsegmentation,
+  ]
+
 models:
   evallake:
     +materialized: table
-    # These read any scorer's sums, so evallake runs their compiled SQL after either way of scoring.
+    public:
+      +materialized: view
+    # These are run on one run's sums or on two runs at a time, by `evallake` itself.
     resampling:
       +materialized: ephemeral
     comparing:

@@ -1,11 +1,13 @@
-# dbt runs in a temporary copy of this folder, so the database beside it is thrown away with it.
-# The path is relative because a profile that changes between calls defeats partial parsing.
+# The plugin creates the sources, as views over the Parquet files of the lake that EVALLAKE_LAKE names.
 evallake:
-  target: scratch
+  target: lake
   outputs:
-    scratch:
+    lake:
       type: duckdb
-      path: scratch.duckdb
+      path: "{{ env_var('EVALLAKE_DBT_DATABASE', 'models.duckdb') }}"
       threads: 1
+      keep_open: true
       config_options:
         autoinstall_known_extensions: false
+      plugins:
+        - module: evallake.warehouse.scoring.dbt_plugin

@@ -8,9 +8,11 @@ if TYPE_CHECKING:
     from evallake.api.drawing import figures
     from evallake.api.evaluating import evaluate
     from evallake.api.exporting import export
+    from evallake.api.housekeeping import dbt, drop, erase, tag
     from evallake.api.importing import import_logs
     from evallake.api.lakes import catalog, connect, dashboard, publish, sql
     from evallake.api.latency import score_latency
+    from evallake.api.reporting import rescore, show
     from evallake.api.running import run
     from evallake.api.timing import throughput
     from evallake.ingest.datasets import Dataset
@@ -33,9 +35,11 @@ _HOMES = {
     "api.drawing": ("figures",),
     "api.evaluating": ("evaluate",),
     "api.exporting": ("export",),
+    "api.housekeeping": ("dbt", "drop", "erase", "tag"),
     "api.importing": ("import_logs",),
     "api.lakes": ("catalog", "connect", "dashboard", "publish", "sql"),
     "api.latency": ("score_latency",),
+    "api.reporting": ("rescore", "show"),
     "api.running": ("run",),
     "api.timing": ("throughput",),
     "ingest.datasets": ("Dataset",),
@@ -72,6 +76,9 @@ __all__ = [
     "compare",
     "connect",
     "dashboard",
+    "dbt",
+    "drop",
+    "erase",
     "evaluate",
     "export",
     "figures",
@@ -79,9 +86,12 @@ __all__ = [
     "pin",
     "publish",
     "register_suite",
+    "rescore",
     "run",
     "score_latency",
+    "show",
     "sql",
+    "tag",
     "throughput",
     "verify",
 ]

@@ -37,7 +37,7 @@ class Failure:
 
 
 # The kinds of failure that may be an outage's doing. The others are what the provider made of the input.
-PASSING_FAILURES = ("error", "timeout")
+TRANSIENT_FAILURES = ("error", "timeout")
 
 
 @dataclass(frozen=True)

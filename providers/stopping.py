@@ -5,7 +5,7 @@ from typing import Any
 
 from evallake.ingest.progress import log
 from evallake.providers.base import (
-    PASSING_FAILURES,
+    TRANSIENT_FAILURES,
     RUN_STOPPED,
     Detailed,
     Failure,
@@ -38,7 +38,7 @@ class StopsEarly(Wrapper):
             self._stop(message := describe_error(error))
             return [Detailed(Failure(message), {"seconds": self.clock() - started})] * len(inputs)
         first = outputs[0].value if isinstance(outputs[0], Detailed) else outputs[0]
-        if isinstance(first, Failure) and first.kind in PASSING_FAILURES:
+        if isinstance(first, Failure) and first.kind in TRANSIENT_FAILURES:
             self._errors += 1
         else:
             self._errors, self._has_answered = 0, True

@@ -1,12 +1,17 @@
 """Tables of what evallake knows, for `evallake list`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evallake.providers.registry import provider_name, registrations
-from evallake.warehouse.lake.records import runs_table
+from evallake.warehouse.lake.records import Run, runs_table
 from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.report import headline_of
+from evallake.warehouse.runs.writer import GIT_COMMIT
+from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.measuring import Choices, hindrance
 from evallake.warehouse.suites.parts import parts_of, with_parts
@@ -114,7 +119,33 @@ def _datasets(lake: Lake) -> pa.Table:
 
 
 def _runs(lake: Lake) -> pa.Table:
-    return runs_table(lake.runs()).select(_RUN_COLUMNS)
+    runs = (scores := Scores(lake)).ensure(everything := lake.runs())
+    sizes = lake.listing("predictions", "timings")
+    headlines = dict(
+        zip((run.run_id for run in runs), lake.each(partial(_headline, scores), runs), strict=True)
+    )
+    added = {
+        "metric": pa.array([headlines.get(run.run_id, (None, None))[0] for run in everything], pa.string()),
+        "value": pa.array([headlines.get(run.run_id, (None, None))[1] for run in everything], pa.float64()),
+        "tags": pa.array([_spelled(run.tags) for run in everything], pa.string()),
+        "size_bytes": pa.array(
+            [sum(sizes[path].size for path in run.files if path in sizes) for run in everything], pa.int64()
+        ),
+    }
+    table = runs_table(everything).select(_RUN_COLUMNS)
+    return pa.table(dict(zip(table.column_names, table.columns, strict=True)) | added)
+
+
+def _headline(scores: Scores, run: Run) -> tuple[str, float | None]:
+    metric, metrics = headline_of(run), scores.metrics(run)
+    values = metrics["value"].filter(
+        pc.and_(pc.equal(metrics["slice_by"], "all"), pc.equal(metrics["metric"], metric))
+    )
+    return metric, values[0].as_py() if len(values) else None
+
+
+def _spelled(tags: Mapping[str, str]) -> str:
+    return " ".join(f"{key}={value[:7] if key == GIT_COMMIT else value}" for key, value in tags.items())
 
 
 LISTINGS: dict[str, Callable[[Lake], pa.Table]] = {

@@ -1,5 +1,6 @@
 """DuckDB connections, and text quoted for them."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -32,3 +33,21 @@ def fetch(connection: duckdb.DuckDBPyConnection, query: str) -> pa.Table:
     """`connection.sql` tokenises a query in Python and binds it twice, which is slow for one this long."""
     connection.execute(f"create or replace temp table fetched as {query}")
     return connection.sql("from fetched").to_arrow_table()
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def typed_nothing(connection: duckdb.DuckDBPyConnection, schema: pa.Schema) -> str:
+    """A query with the schema's columns and no rows."""
+    shape = connection.from_arrow(schema.empty_table())
+    columns = (
+        f"null::{kind} as {identifier(name)}" for name, kind in zip(shape.columns, shape.types, strict=True)
+    )
+    return f"select {', '.join(columns)} where false"
+
+
+def without_endpoint(failure: duckdb.Error) -> str:
+    """The error's message. DuckDB passes on what the S3 client raised, which quotes the server's address."""
+    return re.sub(r'(endpoint URL): "[^"]*"', r"\1", str(failure))

@@ -2,8 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -13,40 +12,18 @@ from evallake.ingest.logs.base import LoggedRun
 from evallake.ingest.progress import log
 from evallake.ingest.readers.base import Examples
 from evallake.providers.credentials import without_secrets
-from evallake.warehouse.examples import columns_digest, run_table
-from evallake.warehouse.lake.records import TIMINGS, Origin, Run
+from evallake.warehouse.lake.records import TIMINGS, Origin, Run, now
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.recording import record
+from evallake.warehouse.runs.rows import columns_digest, run_table
+from evallake.warehouse.runs.writer import Draft, save
 from evallake.warehouse.scoring.direct import score
 from evallake.warehouse.scoring.project import compiled_project
-from evallake.warehouse.scoring.sources import Scorable
+from evallake.warehouse.scoring.scorable import Scorable
 from evallake.warehouse.tasks import imported, translation
 from evallake.warehouse.tasks.base import Task
 
 # Figures of a whole corpus, for which the tool gives no example a score.
 _TRANSLATION_FIGURES = {"bleu", "chrf", "chrf++"}
-
-
-@dataclass
-class _Logged:
-    """An answerer whose answers were given in another tool."""
-
-    name: str
-    options: Mapping[str, Any]
-    details: Mapping[str, Any]
-    table: pa.Table
-    timings: pa.Table | None
-    notes: Mapping[str, int]
-    columns: tuple[str, ...] = ()
-
-    def describe(self) -> dict[str, Any]:
-        return {**self.details, "predictions": columns_digest(self.table, "prediction", "details")}
-
-    def complete(self, scoring: Any) -> Any:
-        return scoring
-
-    def shards(self, wanted: pa.Array | None = None) -> Iterator[tuple[pa.Table, pa.Table | None]]:
-        yield (self.table, self.timings) if wanted is None else (self.table.take(wanted), None)
 
 
 def import_run(lake: Lake, logged: LoggedRun, name: str) -> Run:
@@ -55,16 +32,19 @@ def import_run(lake: Lake, logged: LoggedRun, name: str) -> Run:
     examples = _examples(logged, task)
     table = run_table(task, examples, **_answers(logged))
     scoring = _translation_scoring(logged) if task is translation.TASK else _scoring(logged, table)
-    answerer = _Logged(
-        name=f"{logged.tool}:{logged.model}",
-        options={"log": logged.log_id},
-        details={**logged.settings, "reported": {each.name: each.reported for each in logged.figures}},
-        table=table,
+    details = {**logged.settings, "reported": {each.name: each.reported for each in logged.figures}}
+    draft = Draft(
+        task=task,
+        rows=table,
         timings=_timings(logged),
-        notes={},
+        scoring=task.settle(table, scoring),
+        provider=f"{logged.tool}:{logged.model}",
+        options={"log": logged.log_id},
+        details={**details, "predictions": columns_digest(table, "prediction", "details")},
+        measured_at=logged.measured_at or now(),
     )
     origin = Origin(name=name, dataset=logged.task, row_limit=len(examples) if logged.is_subset else None)
-    return record(lake, task, examples, answerer, scoring, origin, False, measured_at=logged.measured_at).run
+    return save(lake, origin, draft, is_last=False)
 
 
 def _is_translation(logged: LoggedRun) -> bool:

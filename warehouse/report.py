@@ -7,6 +7,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evallake.warehouse.lake.records import Run
 from evallake.warehouse.scoring.resampling import BOUNDS
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task
@@ -89,6 +90,10 @@ class Report:
         lines += ["", *(f"{name.replace('_', ' ')}: {count:,}" for name, count in self.counts.items())]
         lines += [f"signature: {self.signature}", *([f"saved as run {self.run_id}"] if self.run_id else [])]
         return "\n".join(lines)
+
+
+def headline_of(run: Run) -> str:
+    return "rows_per_second" if run.is_throughput else get_task(run.task).headline
 
 
 def without_call_times(metrics: pa.Table, but: Sequence[str] = ()) -> pa.Table:

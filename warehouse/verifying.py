@@ -1,6 +1,7 @@
 """Reads a whole lake back, names what is damaged, and rebuilds what is derived."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,14 +9,57 @@ from pathlib import Path
 
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.progress import progress
-from evallake.warehouse.lake import leftovers
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.relations import WAREHOUSE, refresh
-from evallake.warehouse.lake.repairs import score_damage
-from evallake.warehouse.lake.scores import Scores
-from evallake.warehouse.lake.store import MARKER, RECORD_CACHE, DamagedError, DamagedMarkerError, Lake
+from evallake.warehouse.lake.store import MARKER, DamagedError, DamagedMarkerError, Lake
 from evallake.warehouse.publishing.snapshot import parse_snapshot
-from evallake.warehouse.scoring.project import compiled_project
+from evallake.warehouse.runs.answers import UNFINISHED
+from evallake.warehouse.runs.writer import UNCOMMITTED
+from evallake.warehouse.scoring.querying import WAREHOUSE, refresh
+from evallake.warehouse.scoring.scores import MANIFEST, Stored
+
+# A run that is being written or scored takes far less than this.
+ABANDONED_SECONDS = 24 * 3600
+
+
+@dataclass(frozen=True)
+class Leftovers:
+    """The files that no record lists."""
+
+    # The folders in `predictions/` and `timings/` whose record is lost, or has yet to be copied.
+    unrecorded: list[str]
+    # The files of runs that were never committed, and drafts. A writer may still be at work on some.
+    uncommitted: list[str]
+    # Those of them that nobody has touched for long.
+    abandoned: list[str]
+
+    @classmethod
+    def of(cls, lake: Lake) -> "Leftovers":
+        # A run has its marker before its first file, and its record just after that goes.
+        tops = ("predictions", "timings", "scores", "snapshots", "runs")
+        files = {path: info for top in tops for path, info in lake.storage.listing(top).items()}
+        markers = {
+            path.removeprefix("runs/.").removesuffix(UNCOMMITTED): path
+            for path in files
+            if path.endswith(UNCOMMITTED)
+        }
+        known = {*lake.records(), *(run.prediction_id for run in lake.runs())}
+        ages = {
+            path: time.time() - files[path].modified
+            for path in files
+            if path.endswith((".draft", UNCOMMITTED))
+        }
+        unrecorded = set()
+        for path in files:
+            top, folder, *_ = path.split("/")
+            if folder in known or top not in tops[:3]:
+                continue
+            if folder in markers:
+                ages[path] = ages[markers[folder]]
+            elif top != "scores" and path.endswith(".parquet") and "/." not in path:
+                unrecorded.add(folder)
+        # Markers come last, so that deleting these in order never leaves files without theirs.
+        paths = sorted(ages, key=lambda path: (path.endswith(UNCOMMITTED), path))
+        return cls(sorted(unrecorded), paths, [path for path in paths if ages[path] > ABANDONED_SECONDS])
 
 
 @dataclass(frozen=True)
@@ -28,7 +72,7 @@ class Finding:
     def advice(self) -> str:
         if self.run_id is None:
             return "Restore it, or delete it."
-        return f"Restore it, or drop the run by deleting runs/{self.run_id}.parquet."
+        return f"Restore it, or remove the run with: evallake drop {self.run_id}"
 
 
 @dataclass(frozen=True)
@@ -39,10 +83,10 @@ class Verification:
     damaged: list[Finding]
     # Derived files that were damaged, and have been made again.
     rebuilt: list[Finding]
-    # Shards and drafts that belong to no run, committed or in progress: those left, and those deleted.
+    # The answers of unfinished runs, and what killed writers left: those left, and those deleted.
     abandoned: list[str]
     cleared: list[str]
-    # Runs that have scores but no record. Dropping a run leaves that, but so does losing its record.
+    # The folders of predictions or timings that no record lists. They are never cleared.
     unrecorded: list[str]
     warehouse: Path
 
@@ -55,12 +99,12 @@ class Verification:
         lines += [f"rebuilt: {each.path}, which {each.problem}" for each in self.rebuilt]
         if self.unrecorded:
             lines.append(
-                f"Runs without a record: {len(self.unrecorded):,}, such as {self.unrecorded[0]}. "
-                "If you didn't drop them, restore their files in runs/ before you use --clear."
+                f"Runs without a record: {', '.join(self.unrecorded)}. Restore their files in runs/, "
+                "or remove them with `evallake drop`."
             )
         if self.abandoned:
             lines.append(
-                f"Abandoned files: {len(self.abandoned):,}. A killed run resumes from them, and --clear deletes them."
+                f"Abandoned files: {len(self.abandoned):,}. Stopped runs continue from them. --clear deletes them."
             )
         if self.cleared:
             lines.append(f"Abandoned files cleared: {len(self.cleared):,}.")
@@ -73,7 +117,7 @@ class Verification:
 def verify(*, lake: str | os.PathLike[str] | None = None, clear: bool = False) -> Verification:
     """Check every file against its recorded digest, and rebuild what is derived. Runs may go on meanwhile.
 
-    With `clear`, also delete what killed runs left behind, so that they start afresh.
+    With `clear`, also delete what stopped runs left behind. No committed answer is ever deleted.
     """
     try:
         opened = Lake(lake)
@@ -81,58 +125,49 @@ def verify(*, lake: str | os.PathLike[str] | None = None, clear: bool = False) -
         raise EvallakeError(str(damage)) from None
     if not opened.exists():
         raise InputError(f"There is no lake at {opened.root}.")
-    rebuilt = [] if opened.storage.exists(MARKER) else [Finding(MARKER, "is missing")]
+    rebuilt = [] if opened.format() else [Finding(MARKER, "is missing")]
     if rebuilt:
         opened.create()
-    run_ids = opened.run_ids()
-    runs, damaged = _check_runs(opened, run_ids)
-    suspects = {each.run_id for each in damaged if each.run_id}
-    # They are in the report, and need no warning too.
-    opened.reported.update(suspects)
-    scores = Scores(opened, compiled_project())
-    discarded = list(_discard_damaged_scores(scores, [run for run in runs if run.run_id not in suspects]))
-    (opened.derived / RECORD_CACHE).unlink(missing_ok=True)
-    refresh(opened, suspects, rebuild=True)
-    for run, findings in discarded:
-        (damaged if any(score_damage(scores, run)) else rebuilt).extend(findings)
-    abandoned = leftovers.abandoned(opened)
-    cleared = leftovers.clear(opened, abandoned) if clear else []
+    records, damaged = opened.records(), list(_check_runs(opened))
+    rebuilt += _discard_scores(opened, {each.run_id for each in damaged})
+    (opened.derived / WAREHOUSE).unlink(missing_ok=True)
+    refresh(opened)
+    leftovers = Leftovers.of(opened)
+    abandoned = [*opened.storage.listing(UNFINISHED), *leftovers.abandoned]
+    for path in abandoned if clear else ():
+        opened.storage.delete(path)
     return Verification(
         lake=str(opened.root),
-        run_count=len(run_ids),
+        run_count=len(records),
         damaged=[*damaged, *_check_snapshots(opened)],
         rebuilt=rebuilt,
         abandoned=[] if clear else abandoned,
-        cleared=cleared,
-        unrecorded=leftovers.unrecorded(opened),
+        cleared=abandoned if clear else [],
+        unrecorded=leftovers.unrecorded,
         warehouse=opened.derived / WAREHOUSE,
     )
 
 
-def _check_runs(lake: Lake, run_ids: list[str]) -> tuple[list[Run], list[Finding]]:
-    def check(run_id: str) -> tuple[Run | None, list[DamagedError]]:
-        try:
-            run = lake.run(run_id)
-        except DamagedError as damage:
-            return None, [damage]
-        return run, list(lake.damage(run))
+def _check_runs(lake: Lake) -> Iterator[Finding]:
+    def check(record: Run | DamagedError) -> list[DamagedError]:
+        return list(lake.damage(record.files)) if isinstance(record, Run) else [record]
 
-    runs, findings = [], []
-    with progress("Verifying", len(run_ids), "runs") as advance:
-        for run_id, (run, damage) in zip(run_ids, lake.each(check, run_ids), strict=True):
-            runs += [run] if run else []
-            findings += [Finding(each.path, each.problem, run_id) for each in damage]
+    records = lake.records()
+    with progress("Verifying", len(records), "runs") as advance:
+        for run_id, damage in zip(records, lake.each(check, records.values()), strict=True):
+            yield from (Finding(each.path, each.problem, run_id) for each in damage)
             advance(1)
-    return runs, findings
 
 
-def _discard_damaged_scores(scores: Scores, runs: list[Run]) -> Iterator[tuple[Run, list[Finding]]]:
-    scored = scores.scored(runs)
-    found = scores.lake.each(lambda run: list(score_damage(scores, run)), scored)
-    for run, damage in zip(scored, found, strict=True):
-        if damage:
-            scores.discard(run)
-            yield run, [Finding(each.path, each.problem) for each in damage]
+def _discard_scores(lake: Lake, damaged_runs: set[str | None]) -> Iterator[Finding]:
+    """Discard the scores that are damaged, and those of damaged runs, which queries then can't pass for sound."""
+    manifests = [path for path in lake.listing("scores") if path.endswith(MANIFEST)]
+    folders = [Stored(lake, path.removesuffix(f"/{MANIFEST}")) for path in manifests]
+    for stored, damage in zip(folders, lake.each(lambda each: list(each.damage()), folders), strict=True):
+        if damage or stored.folder.split("/")[1] in damaged_runs:
+            with suppress(PermissionError):
+                stored.discard()
+        yield from (Finding(each.path, each.problem) for each in damage)
 
 
 def _check_snapshots(lake: Lake) -> Iterator[Finding]:

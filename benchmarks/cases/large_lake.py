@@ -32,7 +32,7 @@ def build_lake(folder: Path, location: Path) -> None:
 
     Making each would take long, so they are copies of two real runs, every one with files of its own.
     """
-    from evallake.warehouse.lake.relations import refresh
+    from evallake.warehouse.scoring.querying import refresh
     from evallake.warehouse.lake.store import Lake
 
     gold = _write_labels(folder / "labels.csv")

@@ -3,15 +3,14 @@
 import os
 from collections.abc import Sequence
 
-from evallake.ingest.errors import InputError
+from evallake.api.reporting import run_reference
 from evallake.warehouse.comparing.comparison import Comparison
 from evallake.warehouse.comparing.gate import Gate
-from evallake.warehouse.comparing.pairing import find_run
-from evallake.warehouse.lake.scores import Scores
+from evallake.warehouse.comparing.variants import as_compared
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.report import Report
-from evallake.warehouse.scoring.project import compiled_project
 from evallake.warehouse.scoring.resampling import RESAMPLES
+from evallake.warehouse.scoring.scores import Scores
 
 
 def compare(
@@ -22,6 +21,7 @@ def compare(
     tolerance: float | str = 0.0,
     alpha: float = 0.05,
     by: str | Sequence[str] = (),
+    common: bool = False,
     resamples: int = RESAMPLES,
     lake: str | os.PathLike[str] | None = None,
 ) -> Comparison:
@@ -30,20 +30,13 @@ def compare(
         comparison = compare("main", "my-branch", tolerance=0.005)
         assert comparison.passed, comparison
 
-    `metrics`, `tolerance`, `alpha` and `by` are those of the `Gate` that `passed` applies.
+    `metrics`, `tolerance`, `alpha` and `by` are those of the `Gate` that `passed` applies. With `common`,
+    runs on different examples are compared on those that they share.
     """
     gate, opened = Gate(metrics=metrics, tolerance=tolerance, alpha=alpha, by=by), Lake(lake)
-    first, second = (find_run(opened, _reference(run)) for run in (baseline, candidate))
-    comparison = Comparison(Scores(opened, compiled_project()), first, second, gate, resamples)
+    runs = [opened.find_run(run_reference(run)) for run in (baseline, candidate)]
+    scores, (first, second) = as_compared(Scores(opened), runs, common, gate.by)
+    comparison = Comparison(scores, first, second, gate, resamples)
     # A wrong call must raise here, not when the result is first read.
     _ = comparison.verdicts
     return comparison
-
-
-def _reference(run: str | Report) -> str:
-    reference = run if isinstance(run, str) else getattr(run, "run_id", None)
-    if not reference:
-        raise InputError(
-            "Only saved runs can be compared. Pass `save=NAME` to `evaluate`, and compare the names."
-        )
-    return str(reference)

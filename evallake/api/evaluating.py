@@ -1,35 +1,29 @@
 """`evallake.evaluate`."""
 
-import gc
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import pyarrow as pa
-
-from evallake.ingest.cache import cache_folder
-from evallake.ingest.errors import InputError, unknown_name
+from evallake.api.arguments import as_texts, chosen_columns, gold_sources, prediction_source, scoring_options
+from evallake.api.reporting import stored_report, unsaved_report
+from evallake.ingest.errors import InputError
 from evallake.ingest.files.source import Source
-from evallake.ingest.files.values import plain, to_text
-from evallake.ingest.progress import log, progress
-from evallake.ingest.readers.base import Columns, Examples, Reader
-from evallake.warehouse.answerers import Answerer, Live, Saved, answerer_for, count_problems, first_error
+from evallake.ingest.progress import noting
+from evallake.ingest.readers.base import Reader
 from evallake.warehouse.cluster import choose_cluster
+from evallake.warehouse.lake.records import Origin
+from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.report import Report
-from evallake.warehouse.scoring.direct import score
-from evallake.warehouse.scoring.head_start import HeadStart, head_start
-from evallake.warehouse.scoring.project import compiled_project
-from evallake.warehouse.scoring.resampling import bucket_count
-from evallake.warehouse.scoring.sources import Scorable
+from evallake.warehouse.runs.asking import Asking, Reuse
+from evallake.warehouse.runs.calling import Live
+from evallake.warehouse.runs.gold import Gold
+from evallake.warehouse.runs.saved import is_saved, saved_draft, saved_source
+from evallake.warehouse.runs.writer import Draft, check_name
+from evallake.warehouse.runs.writer import save as save_run
+from evallake.warehouse.scoring.own_metrics import own_folder
+from evallake.warehouse.scoring.querying import refresh
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task
-
-if TYPE_CHECKING:
-    from evallake.warehouse.lake.records import Run
-    from evallake.warehouse.lake.store import Lake
-
-_LARGE_RUN = 500_000
 
 
 def evaluate(
@@ -50,7 +44,10 @@ def evaluate(
     label_map: Mapping[Any, Any] | None = None,
     by: str | Sequence[str] = (),
     ci: bool = False,
+    limit: int | None = None,
     save: str | None = None,
+    tags: Mapping[str, Any] | None = None,
+    reuse: bool = False,
     force: bool = False,
     keep_failures: bool = False,
     cluster: str | None = None,
@@ -63,7 +60,8 @@ def evaluate(
         evaluate(data="gold.jsonl", predictions="found.jsonl", task="redaction")
 
     With neither, the predictions are a column of `data`. Nothing is written unless `save` names the run.
-    With `ci`, the report has a 95% interval for each figure.
+    With `ci`, the report has a 95% interval for each figure. With `reuse`, the lake's answers of a function
+    or a server are taken to be what it would say now.
     """
     if data is None:
         provider, data = None, provider
@@ -75,165 +73,57 @@ def evaluate(
         raise InputError("--option configures a provider. To configure the metric, use --scoring.")
     if (spread := choose_cluster(cluster, workers)) and provider is None:
         raise InputError("Workers run a provider. Saved predictions need neither --cluster nor --workers.")
-    chosen = get_task(task)
-    settings = _settings(chosen, scoring or {}, top_k, label_map or {})
+    if limit is not None and limit < 1:
+        raise InputError("The limit must be 1 or more.")
+    if tags and save is None:
+        raise InputError("Only a saved run has tags. Add --save NAME.")
+    check_name(save)
+    chosen, tags = get_task(task), as_texts(tags)
+    columns = chosen_columns(
+        id=id_col,
+        text=text_col,
+        label=label_col,
+        prediction=predicted_col,
+        predicted_label=predicted_label_col,
+        by=by,
+        fields=fields,
+    )
     reader = chosen.reader(
-        Columns(
-            id=_column_name(id_col),
-            text=_column_name(text_col),
-            label=_column_name(label_col),
-            prediction=_column_name(predicted_col),
-            predicted_label=predicted_label_col,
-            by=(by,) if isinstance(by, str) else tuple(map(str, by or ())),
-            fields=fields or {},
-        ),
-        settings,
+        columns,
+        scoring_options(chosen, scoring or {}, top_k, label_map or {}),
         "provider" if provider is not None else "gold" if predictions is None else "file",
-        keeps_inputs=provider is not None or save is not None,
+        keeps_inputs=provider is not None or save is not None or own_folder() is not None,
     )
-    scores_at_once, plans_ahead = provider is None and save is None, chosen.plans_ahead and not ci
-    with head_start(chosen.scorer, plans_ahead) if scores_at_once else nullcontext() as started:
-        examples = reader.examples(gold_sources(data))
-        if provider is None:
-            examples, answerer = _saved(chosen, reader, examples, predictions)
-        else:
-            answerer = answerer_for(chosen, reader, examples, provider, options or {}, spread)
+
+    def report(draft: Draft, dataset: str, example_count: int) -> Report:
         if save is None:
-            return _score_in_memory(chosen, examples, answerer, settings, ci, started)
-    opened, run = _commit(chosen, examples, answerer, settings, save, force, keep_failures, lake)
-    # Scoring reads the lake shard by shard, so a large file's rows need not be in memory beside it.
-    del examples, answerer
-    if run.example_count > _LARGE_RUN:
-        gc.collect()
-        pa.default_memory_pool().release_unused()
-    return _score_in_lake(opened, run, ci)
+            return unsaved_report(draft, ci)
+        row_limit = limit if limit and limit < example_count else None
+        origin, opened = Origin(name=save, dataset=dataset, row_limit=row_limit, tags=tags), Lake(lake)
+        run = save_run(opened, origin, draft, force)
+        return stored_report(refresh(opened), run, ci)
+
+    if provider is None or is_saved(provider):
+        source = None if predictions is None else prediction_source(reader, predictions)
+        source = saved_source(provider, options or {}) if provider else source
+        return report(*_read_saved(chosen, reader, data, source, limit, is_kept=save is not None))
+    gold = _read_gold(chosen, reader, data)
+    live = Live.build(gold.first(limit), provider, options or {}, spread)
+    with Asking(live, Lake(lake), save, Reuse(reuse, force, keep_failures)).draft() as draft:
+        return report(draft, gold.examples.sheet.name, len(gold.examples))
 
 
-def _saved(task: Task, reader: Reader, examples: Examples, predictions: Any) -> tuple[Examples, Answerer]:
-    source = None if predictions is None else _prediction_source(reader, predictions)
-    examples = examples if source is None else reader.without_padding(examples, source)
-    return examples, Saved(task, reader, examples, source)
+def _read_gold(task: Task, reader: Reader, data: Any, predictions: Source | None = None) -> Gold:
+    with noting() as notes:
+        examples = reader.examples(gold_sources(data))
+        if predictions is not None:
+            examples = reader.without_padding(examples, predictions)
+    return Gold(task, reader, examples, notes)
 
 
-def _prediction_source(reader: Reader, predictions: Any) -> Source:
-    """Where predictions may be text, a list of strings is theirs even if each names a file."""
-    if isinstance(predictions, list | tuple) and predictions:
-        if reader.joins_predictions and all(map(_is_path, predictions)):
-            return Source(list(map(Source, predictions)), " + ".join(map(os.fspath, predictions)))
-        if all(isinstance(item, os.PathLike) for item in predictions):
-            raise InputError(f"This task takes one file of predictions, not {len(predictions)}.")
-    return Source(predictions, "the prediction data")
-
-
-def _settings(task: Task, scoring: Mapping[str, Any], top_k: int | None, label_map: Mapping[Any, Any]) -> Any:
-    """`top_k` and `label_map` are short for the scoring options of those names."""
-    given = {str(name).replace("-", "_"): value for name, value in scoring.items()}
-    # The map's labels are spelled as the data's are: `True` is "true", and 1.0 is "1".
-    renames = {to_text(plain(old)): to_text(plain(new)) for old, new in label_map.items()}
-    for name, value in (("top_k", top_k), ("label_map", renames or None)):
-        if value is not None and given.setdefault(name, value) is not value:
-            raise InputError(f"{name} is given twice, once as a scoring option. Leave one of them out.")
-    for name in given.keys() - task.settings:
-        raise unknown_name(f"scoring option of {task.name}", name, task.settings)
-    return task.parse_scoring(given)
-
-
-def _column_name(name: str | int | None) -> str | None:
-    """pandas numbers the columns of a table that has no header."""
-    return None if name is None else str(name)
-
-
-def gold_sources(data: Any) -> list[Source]:
-    """Several paths are several sets of references. A list of other things is one table."""
-    if isinstance(data, list | tuple) and data and all(_is_path(item) for item in data):
-        return [Source(path) for path in data]
-    return [Source(data, "the gold")]
-
-
-def _is_path(item: Any) -> bool:
-    """A bare word may be a label that has a folder of images, so a folder is known by its separator."""
-    if isinstance(item, str):
-        return os.path.exists(item) if os.sep in item else os.path.isfile(item)  # noqa: PTH110, PTH113
-    return isinstance(item, os.PathLike)
-
-
-def _score_in_memory(
-    task: Task, examples: Examples, answerer: Answerer, scoring: Any, ci: bool, started: HeadStart | None
-) -> Report:
-    project = compiled_project()
-    table = pa.concat_tables(rows for rows, _ in answerer.shards())
-    if error := first_error(table):
-        log.warning("The first of the provider's failures was: %s", error)
-    try:
-        settled = task.settle(table, answerer.complete(scoring))
-    except InputError as refusal:
-        if isinstance(answerer, Live):
-            raise InputError(f"{refusal}\n{_keep_predictions(table)}") from None
-        raise
-    buckets = bucket_count(task, table.num_rows) if ci else None
-    with progress("Scoring", table.num_rows) as advance:
-        metrics = score(
-            project,
-            Scorable("unsaved", task, settled, [table], bucket_count=buckets),
-            advance=advance,
-            started=started,
-        )
-    return Report.from_metrics(
-        metrics,
-        ci,
-        task=task.name,
-        scored_columns=list(answerer.columns),
-        signature=task.signature(settled),
-        counts=count_problems(table, examples, answerer),
-    )
-
-
-def _keep_predictions(table: pa.Table) -> str:
-    """A mistake in the scoring options must not cost the model's work."""
-    import uuid
-
-    import pyarrow.parquet as pq
-
-    path = cache_folder("predictions") / f"{uuid.uuid4().hex[:12]}.parquet"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    kept = (
-        table.sort_by("example_index")
-        .select(["example_id", "prediction"])
-        .rename_columns(["id", "prediction"])
-    )
-    pq.write_table(kept, path)
-    return f"The finished predictions are kept. Score them with --pred {path} in place of the provider."
-
-
-def _commit(
-    task: Task,
-    examples: Examples,
-    answerer: Answerer,
-    scoring: Any,
-    name: str,
-    force: bool,
-    keep_failures: bool,
-    location: Any,
-) -> tuple["Lake", "Run"]:
-    from evallake.warehouse.lake.records import Origin
-    from evallake.warehouse.lake.store import Lake
-    from evallake.warehouse.recording import record
-
-    if not name.strip():
-        raise InputError("--save needs a name for the run.")
-    lake, origin = Lake(location), Origin(name=name, dataset=examples.sheet.name)
-    return lake, record(lake, task, examples, answerer, scoring, origin, force, keep_failures).run
-
-
-def _score_in_lake(lake: "Lake", run: "Run", ci: bool) -> Report:
-    from evallake.warehouse.lake.relations import refresh
-
-    return Report.from_metrics(
-        refresh(lake).metrics(run),
-        ci,
-        task=run.task,
-        scored_columns=run.scored_columns,
-        signature=run.signature,
-        counts=run.counts,
-        run_id=run.run_id,
-    )
+def _read_saved(
+    task: Task, reader: Reader, data: Any, source: Source | None, limit: int | None, is_kept: bool
+) -> tuple[Draft, str, int]:
+    """The run, and the gold's name and length. The files' own tables are let go here, before scoring."""
+    gold = _read_gold(task, reader, data, source)
+    return saved_draft(gold, source, limit, is_kept), gold.examples.sheet.name, len(gold.examples)

@@ -6,13 +6,13 @@ from pathlib import Path
 import duckdb
 
 from evallake.ingest.errors import EvallakeError, InputError, unknown_name
-from evallake.warehouse.comparing.pairing import find_run, is_throughput
+from evallake.warehouse.database import without_endpoint
 from evallake.warehouse.exporting import FORMATS, QUERIES, write_export
 from evallake.warehouse.lake.atomic import atomic_file
-from evallake.warehouse.lake.relations import connect
-from evallake.warehouse.lake.repairs import repair_after, require_sound, without_endpoint
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.local_paths import local_path
+from evallake.warehouse.scoring.relations import connect_to
+from evallake.warehouse.scoring.scores import Scores
 
 
 def export(
@@ -35,19 +35,17 @@ def export(
     if path.exists() and not path.is_file():
         raise InputError(f"{path} isn't a file. Name one.")
     store = Lake(lake)
-    found = find_run(store, run)
-    if is_throughput(found) and table in ("examples", "example_scores"):
+    found = store.find_run(run)
+    if found.is_throughput and table in ("examples", "example_scores"):
         raise InputError(
             f"The run {found.run_id} was only timed, so it has no examples. "
             "Give --table metrics or --table timings, or another run's id from `evallake list runs`."
         )
-    require_sound(store, found)
-    tried: set[str] = set()
-    while True:
-        try:
-            with connect(store) as connection, atomic_file(path.absolute()) as draft:
-                write_export(connection, found.run_id, table, draft, format)
-            return path
-        except duckdb.Error as error:
-            if not repair_after(store, error, tried):
-                raise EvallakeError(f"{path} was not written. {without_endpoint(error)}") from None
+    scores = Scores(store)
+    scores.check(found)
+    try:
+        with connect_to(scores, [found]) as connection, atomic_file(path.absolute()) as draft:
+            write_export(connection, found.run_id, table, draft, format)
+    except duckdb.Error as error:
+        raise EvallakeError(f"{path} was not written. {without_endpoint(error)}") from None
+    return path

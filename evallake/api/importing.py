@@ -4,12 +4,12 @@ import os
 
 import pyarrow as pa
 
-from evallake.ingest.errors import InputError
 from evallake.ingest.logs import read_logs
 from evallake.warehouse.importing import import_run
-from evallake.warehouse.lake.relations import refresh
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.local_paths import local_path
+from evallake.warehouse.runs.writer import check_name, save_again
+from evallake.warehouse.scoring.querying import refresh
 from evallake.warehouse.tasks import get_task
 
 
@@ -20,8 +20,7 @@ def import_logs(
 
     A run is named `<task>/<model>`. `save` stands for the model there, or names an only run outright.
     """
-    if save is not None and not save.strip():
-        raise InputError("--save needs a name for the run.")
+    check_name(save)
     store = Lake(lake)
     logs = (logged for path in paths for logged in read_logs(local_path(path)))
     first_two = [logged for _, logged in zip(range(2), logs, strict=False)]
@@ -31,6 +30,8 @@ def import_logs(
         for some in (first_two, logs)
         for logged in some
     ]
+    last = {run.name: at for at, run in enumerate(runs)}
+    runs = [save_again(store, run) if last[run.name] == at else run for at, run in enumerate(runs)]
     scores, rows = refresh(store), []
     for run in runs:
         headline = get_task(run.task).headline

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import duckdb
 import pyarrow as pa
 
-from evallake.ingest.errors import InputError, unknown_name
-from evallake.warehouse.lake import relations
+from evallake.ingest.errors import unknown_name
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.local_paths import local_path
+from evallake.warehouse.scoring import querying
 
 if TYPE_CHECKING:
     from evallake.warehouse.publishing.publisher import Destination
@@ -20,23 +20,12 @@ Location = str | os.PathLike[str] | None
 
 def connect(lake: Location = None) -> duckdb.DuckDBPyConnection:
     """A DuckDB connection with the lake's relations as they are now. Holding it blocks no run."""
-    return relations.connect(Lake(lake))
+    return querying.connect(Lake(lake))
 
 
 def sql(query: str, *, lake: Location = None) -> pa.Table:
-    opened, suspects = Lake(lake), set[str]()
-    while True:
-        with relations.connect(opened) as connection:
-            try:
-                if (result := connection.sql(query)) is None:
-                    return pa.table({})
-                return result.to_arrow_table()
-            except duckdb.Error as error:
-                failure = error
-        from evallake.warehouse.lake.repairs import repair_after, without_endpoint
-
-        if not repair_after(opened, failure, suspects):
-            raise InputError(f"The query failed. {without_endpoint(failure)}")
+    """The rows of a DuckDB query over the lake's relations."""
+    return querying.query(Lake(lake), query)
 
 
 def publish(

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from evallake.api.arguments import as_texts, names_in
 from evallake.api.lakes import Location, destination
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.progress import log
 from evallake.providers.python_objects import importing_once
 from evallake.warehouse.cluster import choose_cluster
-from evallake.warehouse.lake.scores import Scores
-from evallake.warehouse.lake.store import Lake, reporting_once
+from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.publishing.choosing import scored_section
 from evallake.warehouse.publishing.page import failed_or_missing, headline, label
 from evallake.warehouse.publishing.snapshot import Section, Snapshot, read_snapshot
-from evallake.warehouse.scoring.project import compiled_project
+from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.measuring import Choices
 from evallake.warehouse.suites.parts import with_checked_parts
 from evallake.warehouse.suites.registry import load_registry
@@ -55,7 +55,6 @@ class Outcome:
 
 
 @importing_once()
-@reporting_once()
 def run(
     suites: str | Sequence[str] = (),
     *,
@@ -69,7 +68,9 @@ def run(
     json_out: Location = None,
     carry_forward: bool = True,
     accept_regression: bool = False,
+    reuse: bool = False,
     force: bool = False,
+    tags: Mapping[str, Any] | None = None,
     keep_failures: bool = False,
     cluster: str | None = None,
     workers: int | None = None,
@@ -88,19 +89,21 @@ def run(
     to = destination(markdown_out, json_out, carry_forward)
     to.check()
     choices = Choices(
-        providers=_as_list(providers),
+        providers=list(names_in(providers)),
         options={key: str(value) for key, value in (options or {}).items()},
         limit=limit,
         dataset_roots={name: str(path) for name, path in (dataset_roots or {}).items()},
         accept_non_commercial=accept_non_commercial,
+        reuse=reuse,
         force=force,
+        tags=as_texts(tags),
         keep_failures=keep_failures,
         cluster=cluster,
         workers=workers,
         questions=os.fspath(questions) if questions else None,
     )
-    known = with_checked_parts(registry.suites, _as_list(suites))
-    selection = select_suites(known, _as_list(suites), choices)
+    known = with_checked_parts(registry.suites, names_in(suites))
+    selection = select_suites(known, names_in(suites), choices)
     outcome = Outcome([], selection.skipped, selection.refused, None)
     if selection.runnable or not selection.refused:
         log.info("Running %s.", ", ".join(suite.name for suite in selection.runnable) or "no suite")
@@ -118,7 +121,7 @@ def run(
         done = materialize(known, selection.runnable, settings)
         published = read_snapshot(to.sidecar) if done.is_published else Snapshot()
         # A section that came from another lake may have the same id.
-        ours = {(run_id, opened.run(run_id).committed_at.isoformat()) for run_id in done.run_ids}
+        ours = {(run_id, opened.find_run(run_id).committed_at.isoformat()) for run_id in done.run_ids}
         sections, dropped = (
             [section for section in some if (section.run_id, section.committed_at) in ours]
             for some in (published.sections, published.dropped)
@@ -135,9 +138,5 @@ def run(
 
 
 def _unpublished(lake: Lake, run_ids: Sequence[str], published: Sequence[Section]) -> list[Section]:
-    scores, shown = Scores(lake, compiled_project()), {section.run_id for section in published}
-    return [scored_section(scores, lake.run(run_id)) for run_id in run_ids if run_id not in shown]
-
-
-def _as_list(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+    scores, shown = Scores(lake), {section.run_id for section in published}
+    return [scored_section(scores, lake.find_run(run_id)) for run_id in run_ids if run_id not in shown]

@@ -11,15 +11,17 @@ from evallake.ingest.readers.base import Columns
 from evallake.ingest.readers.features import Features
 from evallake.ingest.readers.unlabelled import read_inputs
 from evallake.providers.registry import build_provider, provider_name
-from evallake.warehouse.answerers import is_saved
-from evallake.warehouse.lake.relations import refresh
+from evallake.warehouse.lake.records import Origin
 from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.runs.saved import is_saved
+from evallake.warehouse.runs.writer import check_name
+from evallake.warehouse.runs.writer import save as save_run
 from evallake.warehouse.scoring.direct import score
 from evallake.warehouse.scoring.project import compiled_project
-from evallake.warehouse.scoring.sources import Scorable
+from evallake.warehouse.scoring.querying import refresh
+from evallake.warehouse.scoring.scorable import Scorable
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.throughput.report import ThroughputReport
-from evallake.warehouse.throughput.saving import save_samples
 from evallake.warehouse.throughput.trials import Workload
 
 
@@ -46,14 +48,14 @@ def throughput(
             raise InputError(f"The number of {name} must be a whole number from {least} up, not {count!r}.")
     if is_saved(provider):
         raise InputError("Saved predictions have no speed to measure. Name a provider that runs.")
-    if save is not None and not save.strip():
-        raise InputError("--save needs a name for the run.")
+    check_name(save)
     destination = None if save is None else Lake(lake)
     workload = _workload(provider, Source(data), task, options or {}, text_col)
     project = compiled_project()
     samples = workload.measure(warmup_runs, trials)
     if save and destination:
-        run = save_samples(destination, save, workload, options or {}, samples, warmup_runs)
+        origin = Origin(name=save, dataset=workload.examples.sheet.name)
+        run = save_run(destination, origin, workload.draft(options or {}, samples, warmup_runs))
         run_id, metrics = run.run_id, refresh(destination).metrics(run)
     else:
         scored = get_task(task)

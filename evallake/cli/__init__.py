@@ -14,10 +14,13 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from evallake.ingest.errors import EvallakeError
+from evallake.ingest.progress import command_line
 
 COMMANDS = (
     "run",
     "evaluate",
+    "show",
+    "rescore",
     "throughput",
     "compare",
     "latency",
@@ -28,7 +31,11 @@ COMMANDS = (
     "pin",
     "import",
     "export",
+    "tag",
+    "drop",
+    "erase",
     "verify",
+    "dbt",
     "list",
     "ui",
 )
@@ -57,6 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     log = logging.getLogger("evallake")
     log.handlers, log.propagate = [logging.StreamHandler(sys.stderr)], False
     log.setLevel(logging.INFO)
+    typed = command_line.set(tuple(sys.argv[1:] if argv is None else argv))
     try:
         status: int = args.execute(args) or 0
         sys.stdout.flush()
@@ -73,6 +81,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return 130
+    finally:
+        command_line.reset(typed)
     return status
 
 

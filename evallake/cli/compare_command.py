@@ -21,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--alpha", type=float, default=0.05, metavar="A", help="the gate's level (default: 0.05)"
     )
     add_repeated(parser, "--by", "COLUMN", "also gates each slice of a column, and adds them to --json")
+    parser.add_argument("--common", action="store_true", help="compares the examples that both runs have")
     parser.add_argument("--resamples", type=positive, default=1000, metavar="N", help="(default: 1000)")
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="prints the metrics as a JSON list")
@@ -40,6 +41,7 @@ def execute(args: argparse.Namespace) -> int:
             tolerance=args.tolerance or 0,
             alpha=args.alpha,
             by=args.by,
+            common=args.common,
             resamples=args.resamples,
             lake=args.lake,
         )

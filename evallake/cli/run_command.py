@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--accept-non-commercial", action="store_true", help="allows datasets with such a licence"
     )
     add_page_arguments(parser, without_carrying="publishes only what this command ran")
-    parser.add_argument("--force", action="store_true", help="predicts again even if nothing changed")
+    add_repeated(parser, "--tag", "KEY=VALUE", "tags the runs")
     add_predicting_arguments(parser)
 
 
@@ -55,7 +55,9 @@ def execute(args: argparse.Namespace) -> int:
             json_out=args.json_out,
             carry_forward=args.carry_forward,
             accept_regression=args.accept_regression,
+            reuse=args.reuse,
             force=args.force,
+            tags=split_pairs(args.tag, "--tag"),
             keep_failures=args.keep_failures,
             cluster=args.cluster,
             workers=args.workers,

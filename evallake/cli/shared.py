@@ -2,11 +2,21 @@
 
 import argparse
 import ctypes
+import json
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from evallake.ingest.options import split_pairs
+
+if TYPE_CHECKING:
+    from evallake.warehouse.report import Report
+
+RUN_HELP = "a run's id, or a name given with --save"
 
 
 class Once(argparse.Action):
@@ -28,6 +38,54 @@ def add_repeated(parser: argparse.ArgumentParser, flag: str, metavar: str, help:
     parser.add_argument(flag, action="append", default=[], metavar=metavar, help=f"{help}; may be repeated")
 
 
+def add_gold_arguments(parser: argparse.ArgumentParser, is_required: bool) -> None:
+    """Where the gold is, and how it is read and scored."""
+    parser.add_argument(
+        "--gold",
+        required=is_required,
+        nargs="+",
+        action="extend",
+        type=Path,
+        metavar="PATH",
+        help="several are several references",
+    )
+    parser.add_argument(
+        "--id-col", action=Once, metavar="C", help="the column that pairs two files (default: id)"
+    )
+    parser.add_argument("--text-col", action=Once, metavar="C", help="the provider's input (default: text)")
+    parser.add_argument("--label-col", action=Once, metavar="C", help="the gold (default: label)")
+    add_repeated(parser, "--scoring", "KEY=VALUE", "configures the metric")
+    parser.add_argument("--top-k", type=positive, metavar="K", help="for imageclassification")
+    add_repeated(parser, "--label-map", "A=B", "reads the predicted label A as B")
+
+
+def add_report_arguments(parser: argparse.ArgumentParser) -> None:
+    add_repeated(parser, "--by", "COLUMN", "also scores each value of a gold column")
+    parser.add_argument("--ci", action="store_true", help="adds a 95%% interval to each figure")
+    parser.add_argument("--json", action="store_true", help="prints the report as JSON")
+
+
+def add_saving_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--save", metavar="NAME", help="commits the run to the lake")
+    add_repeated(parser, "--tag", "KEY=VALUE", "with --save, tags the run")
+
+
+def gold_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """The flags of those three groups, as `evaluate` and `rescore` take them."""
+    plain = ("id_col", "text_col", "label_col", "top_k", "by", "ci", "save", "lake")
+    return {name: getattr(args, name) for name in plain} | {
+        "scoring": split_pairs(args.scoring, "--scoring"),
+        "label_map": split_pairs(args.label_map, "--label-map"),
+        "tags": split_pairs(args.tag, "--tag"),
+    }
+
+
+def print_report(report: "Report", as_json: bool) -> None:
+    # Python indents JSON slowly, and nobody reads thousands of classes by eye.
+    indent = 2 if len(report.per_class) <= 2000 else None
+    print(json.dumps(report.to_dict(), indent=indent, allow_nan=False) if as_json else report)
+
+
 def add_page_arguments(parser: argparse.ArgumentParser, without_carrying: str) -> None:
     parser.add_argument("--markdown-out", metavar="F", help="the page (default: docs/BENCHMARKS.md)")
     parser.add_argument("--json-out", metavar="F", help="its sidecar (default: docs/benchmarks/results.json)")
@@ -40,6 +98,12 @@ def add_page_arguments(parser: argparse.ArgumentParser, without_carrying: str) -
 
 
 def add_predicting_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--reuse",
+        action="store_true",
+        help="uses the stored answers of a function or a server that hasn't changed",
+    )
+    parser.add_argument("--force", action="store_true", help="asks again although the lake has the answers")
     parser.add_argument(
         "--keep-failures",
         action="store_true",

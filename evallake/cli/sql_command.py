@@ -1,4 +1,4 @@
-"""Query the lake: runs, metrics, examples, predictions, example_scores and timings."""
+"""Query the lake: runs, metrics, outcomes, predictions and its other relations."""
 
 import argparse
 

@@ -5,7 +5,7 @@ import argparse
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--clear", action="store_true", help="delete the shards and drafts that killed runs left behind"
+        "--clear", action="store_true", help="deletes the answers and drafts that stopped runs left behind"
     )
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import evallake
-from evallake.warehouse.lake.scores import Scores
+from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.own_metrics import statistics_in
 from evallake.warehouse.scoring.project import compiled_project, dbt_executable, scorer_models
@@ -35,7 +35,7 @@ def built(tmp_path_factory):
     evallake.import_logs(Path(__file__).parents[1] / "logs", lake=lake.root)
     samples = [{"case": "a", "questions": 3, "end_to_end_ms": 1 + number / 7} for number in range(100)]
     evallake.score_latency(samples, save="latency", lake=lake.root)
-    scores, runs = Scores(lake, compiled_project()), lake.runs()
+    scores, runs = Scores(lake), lake.runs()
     direct = {run.run_id: stored(scores, run) for run in runs}
     sources = [scores.scorable(run) for run in runs]
     with scratch_project(scores.project, sources, [get_task(task) for task in TASK_NAMES]) as folder:

@@ -12,7 +12,7 @@ from evallake.warehouse.lake.records import TIMINGS
 from evallake.warehouse.latency.report import cases_of
 from evallake.warehouse.scoring.direct import score
 from evallake.warehouse.scoring.project import compiled_project
-from evallake.warehouse.scoring.sources import Scorable
+from evallake.warehouse.scoring.scorable import Scorable
 from evallake.warehouse.tasks import get_task
 
 HEADER = "engine,case,questions,repeat,end_to_end_ms\n"

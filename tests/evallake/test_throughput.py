@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import evallake
-from evallake.warehouse.lake.scores import Scores
+from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.project import compiled_project
 

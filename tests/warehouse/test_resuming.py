@@ -16,7 +16,7 @@ from evallake.warehouse import handover, predicting
 from evallake.warehouse.answerers import Live
 from evallake.warehouse.lake import scores
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.scoring.sources import Scorable
+from evallake.warehouse.scoring.scorable import Scorable
 from evallake.warehouse.tasks import classification
 from tests.projects import PROVIDERS, declare
 

@@ -12,7 +12,7 @@ import pytest
 import evallake
 from evallake.warehouse import predicting
 from evallake.warehouse.lake.audits import unaccounted_examples
-from evallake.warehouse.lake.scores import Scores
+from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.lake.seals import is_broken, is_sealed
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.project import compiled_project
@@ -103,7 +103,7 @@ def test_a_damaged_run_is_not_exported_and_stops_no_other(hurt, how, cli):
 @pytest.mark.parametrize("how", HARMS)
 def test_an_export_mends_the_scores_first(hurt, how):
     before = evallake.export("hurt", "scores.csv", table="example_scores").read_text()
-    harm(Scores(Lake(), compiled_project()).path(hurt, "example_scores"), how)
+    harm(Scores(Lake()).path(hurt, "example_scores"), how)
     assert evallake.export("hurt", "scores.csv", table="example_scores").read_text() == before
     assert not evallake.verify().rebuilt
 
@@ -126,7 +126,7 @@ def test_damaged_predictions_are_never_rescored(hurt, warnings):
     [("metrics", "flipped"), ("example_scores", "lost"), ("bucket_totals", "cut"), ("bucket_totals", "lost")],
 )
 def test_damaged_scores_are_rebuilt(hurt, table, how):
-    before, path = rows(STATISTICS), Scores(Lake(), compiled_project()).path(hurt, table)
+    before, path = rows(STATISTICS), Scores(Lake()).path(hurt, table)
     harm(path, how)
     found = evallake.verify()
     assert found.is_sound and [each.path for each in found.rebuilt] == [path]
@@ -134,7 +134,7 @@ def test_damaged_scores_are_rebuilt(hurt, table, how):
 
 
 def test_edited_scores_are_rebuilt(hurt):
-    path = Path("lake", Scores(Lake(), compiled_project()).path(hurt, "metrics"))
+    path = Path("lake", Scores(Lake()).path(hurt, "metrics"))
     table = pq.read_table(path)
     pq.write_table(table.set_column(5, "value", pa.repeat(1.0, table.num_rows)), path)
     assert len(evallake.verify().rebuilt) == 1 and rows(ACCURACY)[0] == ("hurt", 0.75)
@@ -142,7 +142,7 @@ def test_edited_scores_are_rebuilt(hurt):
 
 def test_a_query_mends_the_scores_that_it_trips_over(hurt):
     before = rows(STATISTICS)
-    harm(Scores(Lake(), compiled_project()).path(hurt, "example_scores"), "cut")
+    harm(Scores(Lake()).path(hurt, "example_scores"), "cut")
     assert rows(STATISTICS) == before
 
 

@@ -24,8 +24,8 @@ from evallake.warehouse.cluster.connecting import connected
 from evallake.warehouse.cluster.dispatching import Dispatcher
 from evallake.warehouse.cluster.messages import Delivery, Job, Order, ProviderFile
 from evallake.warehouse.cluster.worker import unseen_lake
+from evallake.warehouse.lake.records import as_json
 from evallake.warehouse.predicting import SHARD_ROWS, Part, Shard, provider_inputs
-from evallake.warehouse.recording import as_json
 from evallake.warehouse.shards import Ledger
 from evallake.warehouse.tasks.base import Task
 

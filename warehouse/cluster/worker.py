@@ -19,9 +19,9 @@ from evallake.providers.base import INSTANCE, Provider
 from evallake.providers.harness import describe_error, loaded
 from evallake.providers.registry import build_provider
 from evallake.warehouse.cluster.messages import Delivery, Job, Order, ProviderFile, code_digest
+from evallake.warehouse.lake.records import as_json
 from evallake.warehouse.machine import sharing_the_machine
 from evallake.warehouse.predicting import Predictor
-from evallake.warehouse.recording import as_json
 from evallake.warehouse.shards import Shelf
 from evallake.warehouse.tasks import get_task
 

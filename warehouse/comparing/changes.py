@@ -4,15 +4,14 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.warehouse.database import fetch, literal, open_database
+from evallake.warehouse.database import fetch, literal
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.scores import Scores
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.scoring.project import scorer_models
+from evallake.warehouse.scoring.relations import INTERNAL, connect_to
+from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.tasks import get_task
 
 
@@ -21,36 +20,22 @@ def changed_examples(scores: Scores, baseline: Run, candidate: Run) -> pa.Table:
 
     For runs that `differences` has accepted. The largest changes come first.
     """
-    task, sql = get_task(baseline.task), scores.project.sql
-    _, sums, metrics = scorer_models(task.scorer)
-    with open_database(temp_directory="") as database:
-        _define_both(database, scores, baseline, candidate)
-        database.execute(f"""
-            create temp table outcomes as {sql["comparing_outcomes"]};
-            create temp table {sums} as {sql["comparing_outcome_sums"]};
-            create temp table outcome_headlines as
-            select run_id, kind, value from ({sql[metrics]}\n)
-            where slice_by = 'all' and metric = {literal(task.headline)}
-        """)
-        return fetch(database, sql["comparing_changes"])
+    return _of_both(scores, baseline, candidate, "comparing_changes")
 
 
 def agreement(scores: Scores, baseline: Run, candidate: Run) -> dict[str, int]:
     """For two runs of decisions, the row of `comparing_agreement`."""
-    with open_database(temp_directory="") as database:
-        _define_both(database, scores, baseline, candidate)
-        counts: dict[str, int] = fetch(database, scores.project.sql["comparing_agreement"]).to_pylist()[0]
-    return counts
+    return dict(_of_both(scores, baseline, candidate, "comparing_agreement").to_pylist()[0])
 
 
-def _define_both(database: duckdb.DuckDBPyConnection, scores: Scores, baseline: Run, candidate: Run) -> None:
-    for name, run in (("baseline_scores", baseline), ("candidate_scores", candidate)):
-        columns = ["example_id", "class", "statistic", "value"]
-        database.register(name, scores.lake.read(scores.path(run, "example_scores"), columns))
-    database.execute("""
-        create temp view both_example_scores as
-        select *, false as is_candidate from baseline_scores union all select *, true from candidate_scores
-    """)
+def _of_both(scores: Scores, baseline: Run, candidate: Run, model: str) -> pa.Table:
+    with connect_to(scores, list({run.run_id: run for run in (baseline, candidate)}.values())) as database:
+        database.execute(f"""
+            set variable baseline = {literal(baseline.run_id)};
+            set variable candidate = {literal(candidate.run_id)};
+            use {INTERNAL}
+        """)
+        return fetch(database, scores.project.sql[model])
 
 
 def texts_of(lake: Lake, run: Run, column: str, ids: Collection[str]) -> dict[str, str]:

@@ -11,12 +11,11 @@ import pyarrow.compute as pc
 from evallake.warehouse.comparing.changes import changed_examples
 from evallake.warehouse.comparing.differences import differences
 from evallake.warehouse.comparing.gate import Gate, Row, in_slices
-from evallake.warehouse.comparing.pairing import is_throughput
+from evallake.warehouse.comparing.wording import as_markdown, as_text
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.scores import Scores
-from evallake.warehouse.report import without_call_times
+from evallake.warehouse.report import headline_of, without_call_times
 from evallake.warehouse.scoring.resampling import RESAMPLES
-from evallake.warehouse.tasks import get_task
+from evallake.warehouse.scoring.scores import Scores
 
 KEYS = ("metric", "baseline", "candidate", "delta", "ci_low", "ci_high", "p_value")
 
@@ -33,7 +32,7 @@ class Comparison:
 
     @property
     def headline(self) -> str:
-        return "rows_per_second" if is_throughput(self.baseline) else get_task(self.baseline.task).headline
+        return headline_of(self.baseline)
 
     @cached_property
     def slices(self) -> pa.Table:
@@ -63,7 +62,7 @@ class Comparison:
     def changes(self) -> pa.Table | None:
         """The examples whose headline differs, the largest change first. None for runs that only time."""
         kinds = {row["metric"]: row["kind"] for row in self.figures.to_pylist()}
-        if is_throughput(self.baseline) or kinds.get(self.headline) == "seconds":
+        if self.baseline.is_throughput or kinds.get(self.headline) == "seconds":
             return None
         return changed_examples(self.scores, self.baseline, self.candidate)
 
@@ -104,11 +103,7 @@ class Comparison:
         printer.text(str(self))
 
     def __str__(self) -> str:
-        from evallake.warehouse.comparing.wording import as_text
-
         return as_text(self)
 
     def to_markdown(self) -> str:
-        from evallake.warehouse.comparing.wording import as_markdown
-
         return as_markdown(self)

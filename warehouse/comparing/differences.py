@@ -7,14 +7,15 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.ingest.errors import EvallakeError, InputError
-from evallake.warehouse.comparing.pairing import is_throughput, require_comparable, unshared_metrics
+from evallake.ingest.errors import InputError
+from evallake.warehouse.comparing.pairing import require_comparable, unshared_metrics
 from evallake.warehouse.database import fetch, open_database
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.scores import Scores
 from evallake.warehouse.machine import sharing_the_machine
 from evallake.warehouse.scoring.project import CompiledProject
-from evallake.warehouse.scoring.resampling import RESAMPLES, Resampler, bucket_count
+from evallake.warehouse.scoring.resampling import RESAMPLES, Resampler
+from evallake.warehouse.scoring.scorable import bucket_count
+from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task
 
@@ -34,13 +35,12 @@ def differences(
         raise InputError(f"resamples must be from {_ALLOWED_RESAMPLES[0]} to {_ALLOWED_RESAMPLES[-1]:,}.")
     runs, task = (baseline, candidate), get_task(baseline.task)
     require_comparable(scores.lake, *runs)
-    _require_scores(scores, runs)
     unshared = unshared_metrics(task, baseline.signature, candidate.signature)
     metrics = [_chosen(scores.metrics(run), unshared, sliced) for run in runs]
-    buckets = None if is_throughput(baseline) else bucket_count(task, baseline.example_count)
+    buckets = None if baseline.is_throughput else bucket_count(task, baseline.example_count)
     if not buckets:
         return unpaired_differences(scores.project, *metrics)
-    totals = [scores.lake.read(scores.path(run, "bucket_totals")) for run in runs]
+    totals = [scores.read(run, "bucket_totals") for run in runs]
     if not sliced:
         found = _paired(scores.project, task, buckets, resamples, metrics, [_whole_run(t) for t in totals])
         # A figure of the whole run may be made of its slices' figures, and then needs their totals after all.
@@ -87,12 +87,6 @@ def _differences(
     database.register("candidate_metrics", metrics[1])
     database.execute(f"create temp table sides as {project.sql['comparing_figures']}")
     return fetch(database, project.sql["comparing_differences"])
-
-
-def _require_scores(scores: Scores, runs: Collection[Run]) -> None:
-    scores.score_pending(list({run.run_id: run for run in runs}.values()))
-    for run in (run for run in runs if run.run_id in scores.postponed):
-        raise EvallakeError(f"The run {run.run_id} can't be compared until this machine can score it.")
 
 
 def _whole_run(rows: pa.Table) -> pa.Table:

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from evallake.ingest.errors import InputError, unknown_name
-from evallake.ingest.progress import log
+from evallake.ingest.errors import InputError
 from evallake.warehouse.database import open_database
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.store import Lake
@@ -27,27 +26,8 @@ _MISMATCHES = {
 }
 
 
-def find_run(lake: Lake, reference: str) -> Run:
-    """By its id, or else the latest run of that name."""
-    if reference in lake.run_ids():
-        return lake.run(reference)
-    runs = lake.runs()
-    if not runs:
-        raise InputError(f"The lake at {lake.root} has no runs. Save some with `evaluate --save NAME`.")
-    named = [run for run in runs if run.name == reference]
-    if not named:
-        raise unknown_name("run", reference, {run.name for run in runs})
-    if len(named) > 1:
-        log.info('%d runs are called "%s". Taking the latest, %s.', len(named), reference, named[-1].run_id)
-    return named[-1]
-
-
-def is_throughput(run: Run) -> bool:
-    return not run.files_in("predictions")
-
-
 def require_comparable(lake: Lake, baseline: Run, candidate: Run) -> None:
-    kinds = [f"{run.task}{' throughput' * is_throughput(run)}" for run in (baseline, candidate)]
+    kinds = [f"{run.task}{' throughput' * run.is_throughput}" for run in (baseline, candidate)]
     if kinds[0] != kinds[1]:
         problems = [f"They are of different tasks: {kinds[0]} and {kinds[1]}."]
     else:
@@ -58,7 +38,8 @@ def require_comparable(lake: Lake, baseline: Run, candidate: Run) -> None:
     if problems:
         raise InputError(
             f"The runs {baseline.run_id} and {candidate.run_id} can't be compared. {' '.join(problems)} "
-            "Run both on the same data, with the same scoring options."
+            "Run both on the same data and scoring options, `rescore` one, or compare the examples that they "
+            "share with --common."
         )
 
 
@@ -100,7 +81,7 @@ def _changed_settings(baseline: str, candidate: str) -> Iterator[tuple[str, str,
 def _data_differences(lake: Lake, baseline: Run, candidate: Run) -> list[str]:
     if (baseline.gold_digest, baseline.inputs_digest) == (candidate.gold_digest, candidate.inputs_digest):
         return []
-    if is_throughput(baseline):
+    if baseline.is_throughput:
         return [f"Their data differ: {baseline.dataset} and {candidate.dataset} hold different inputs."]
     # The digests also cover the order of rows and the choice of slices, neither of which matters here.
     mismatches = dict(_MISMATCHES)

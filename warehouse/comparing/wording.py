@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import pyarrow.compute as pc
 
+from evallake.warehouse import markdown
 from evallake.warehouse.comparing.changes import texts_of
 from evallake.warehouse.comparing.gate import STAND_INS, Gate, Row, metrics_by
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.publishing import markdown
 from evallake.warehouse.report import aligned, printable
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task

@@ -1,6 +1,7 @@
 """The steps that the whole lake's page and the published one share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -14,10 +15,10 @@ from evallake.warehouse.dashboard.boards import point_of, run_key, series_key
 from evallake.warehouse.dashboard.content import Board, Content, Details, Entry, Point
 from evallake.warehouse.dashboard.theme import assign_styles
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.scores import Scores
-from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.lake.store import DamagedError, Lake
 from evallake.warehouse.publishing.page import label
 from evallake.warehouse.publishing.snapshot import Section, Snapshot, parse_snapshot
+from evallake.warehouse.scoring.scores import Scores, UnreadableRunError
 
 MAX_HISTORY = 60
 
@@ -67,7 +68,7 @@ def add_history(boards: Sequence[Board], sections: Iterable[Section], carried: I
 
 
 def details_digest(scores: Scores, run: Run) -> str:
-    return value_digest([scores.stored(run, "example_scores"), _aggregates_digest()])[:12]
+    return value_digest([scores.folder(run), _aggregates_digest()])[:12]
 
 
 @cache
@@ -79,9 +80,18 @@ def make_details(
     database: duckdb.DuckDBPyConnection, scores: Scores, run: Run, named: list[str] | None = None
 ) -> Details:
     """`named` are the only labels that may be shown, on a page that can't show all."""
-    unit = None if named == [] else aggregates.define_pairs(database, run)
     return Details(
         digest=details_digest(scores, run),
-        confusion=aggregates.confusion(database, unit, named) if unit else None,
+        confusion=None if named == [] else aggregates.confusion(database, named),
         latency=aggregates.latency(database),
     )
+
+
+@contextmanager
+def unless_unreadable(run: Run) -> Iterator[None]:
+    """One run's files must not cost the page, whose metrics are stored apart from them."""
+    try:
+        yield
+    except (DamagedError, UnreadableRunError, duckdb.Error) as error:
+        cause = str(error).partition("\n")[0]
+        log.warning("The dashboard shows only the metrics of run %s. %s", run.run_id, cause)

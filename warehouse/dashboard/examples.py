@@ -8,10 +8,8 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.warehouse.dashboard.aggregates import WHOLE_EXAMPLES
 from evallake.warehouse.dashboard.boards import BINS
 from evallake.warehouse.dashboard.content import Board, Confusion, Examples
-from evallake.warehouse.dashboard.losses import loss_of
 from evallake.warehouse.database import literal
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.store import Lake
@@ -22,18 +20,14 @@ _LEAST_BYTES = 60
 _RANKED_SHOWN = 10
 _COLUMNS = ["example_index", "example_id", "input", "gold", "prediction", "failure", "error", "slices"]
 
-_LOSSES = """with losses as (
-    select example_index, {loss} as loss
-    from example_scores
-    where run_id = {run_id}
-    group by example_index
-)
+_LOSSES = """with losses as (select example_index, loss from outcomes where run_id = {run_id})
 """
 _FOR_THE_REST = """select example_id, coalesce(loss, 0) as loss, input, gold, prediction, failure, error
 from predictions
 left join losses using (example_index)
 where run_id = {run_id}"""
-_CHOSEN = """{losses},
+_CHOSEN = """
+    with
     ranked as (
         select
             example_index,
@@ -55,7 +49,7 @@ _CHOSEN = """{losses},
         where value > 0 and place is not null
         group by example_index, place
     ),
-    cells as (select distinct * from pairs),
+    cells as (select distinct example_index, gold, predicted from label_pairs),
     memberships as (
         select example_index, unnest(map_entries(slices))::varchar as part, 0 as mistakes from ranked
         union all
@@ -116,21 +110,19 @@ class Shelf:
         self, database: duckdb.DuckDBPyConnection, run: Run, confusion: Confusion | None, room: int
     ) -> tuple[Examples, int]:
         """As many of the run's examples as fit in `room` bytes, and the bytes that they took."""
-        statistics = database.sql("select distinct statistic from example_scores").fetchall()
-        has_one_label = confusion is not None and confusion.unit == WHOLE_EXAMPLES
-        loss, run_id = loss_of(run, {name for (name,) in statistics}, has_one_label), literal(run.run_id)
-        losses = _LOSSES.format(loss=loss.sql if loss else "0", run_id=run_id)
+        database.execute("create temp table losses as select example_index, loss, loss_name from outcomes")
+        [(is_judged, loss_name)] = database.sql(
+            "select count(loss) > 0, min(loss_name) from losses"
+        ).fetchall()
         examples = Examples(
-            is_judged=loss is not None,
-            loss_name=loss.name if loss else None,
-            query=losses + _FOR_THE_REST.format(run_id=run_id),
+            is_judged=is_judged,
+            loss_name=loss_name,
+            query=(_LOSSES + _FOR_THE_REST).format(run_id=literal(run.run_id)),
             label_map=run.scoring.get("label_map") or {},
             rows=[],
         )
         places = {"classes": self._slice_places("class"), "bins": self._slice_places(BINS)}
-        chosen = database.execute(
-            _CHOSEN.format(losses=losses, limit=room // _LEAST_BYTES, **places)
-        ).fetchall()
+        chosen = database.execute(_CHOSEN.format(limit=room // _LEAST_BYTES, **places)).fetchall()
         left = room - len(examples.model_dump_json())
         for item, row in self._described(run, chosen, confusion):
             key = _embedded(item)

@@ -14,19 +14,18 @@ from evallake.warehouse.dashboard.assembling import (
     make_content,
     make_details,
     stored_snapshots,
+    unless_unreadable,
 )
 from evallake.warehouse.dashboard.boards import make_boards, run_key
 from evallake.warehouse.dashboard.content import Board, Content, Entry
 from evallake.warehouse.dashboard.rivals import add_paired_tests
-from evallake.warehouse.dashboard.run_relations import run_relations, unless_unreadable
 from evallake.warehouse.lake.atomic import write_text
-from evallake.warehouse.lake.scores import Scores
-from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.publishing.snapshot import Snapshot
-from evallake.warehouse.scoring.project import compiled_project
+from evallake.warehouse.scoring.relations import connect_to
+from evallake.warehouse.scoring.scores import Scores
 
 
-def publish_dashboard(lake: Lake, snapshot: Snapshot, path: Path, carry_forward: bool) -> None:
+def publish_dashboard(scores: Scores, snapshot: Snapshot, path: Path, carry_forward: bool) -> None:
     """The sidecar has only the latest metrics, so the page itself carries history, confusion and latency."""
     before = path.read_bytes().decode(errors="replace") if path.is_file() else ""
     data = shell.data_on(before)
@@ -37,8 +36,8 @@ def publish_dashboard(lake: Lake, snapshot: Snapshot, path: Path, carry_forward:
         return
     carried = _entries(data) if carry_forward and data else {}
     boards = make_boards(snapshot.sections, {})
-    _add_details(boards, lake, snapshot, carried)
-    snapshots = [*(stored_snapshots(lake) if carry_forward and not carried else []), snapshot]
+    _add_details(boards, scores, snapshot, carried)
+    snapshots = [*(stored_snapshots(scores.lake) if carry_forward and not carried else []), snapshot]
     add_history(boards, (section for each in snapshots for section in each.sections), carried.values())
     page = shell.render(make_content(boards, snapshot, is_public=True).model_dump_json())
     if page != before:
@@ -46,20 +45,19 @@ def publish_dashboard(lake: Lake, snapshot: Snapshot, path: Path, carry_forward:
 
 
 def _add_details(
-    boards: Sequence[Board], lake: Lake, snapshot: Snapshot, carried: Mapping[str, Entry]
+    boards: Sequence[Board], scores: Scores, snapshot: Snapshot, carried: Mapping[str, Entry]
 ) -> None:
     """What the earlier page worked out stands, unless the lake has the run and its SQL has changed."""
-    entries, scores = [entry for board in boards for entry in board.entries], Scores(lake, compiled_project())
-    runs = by_key(
-        filter(None, map(lake.sound_run, {entry.run_id for entry in entries}.intersection(lake.run_ids())))
-    )
+    entries = [entry for board in boards for entry in board.entries]
+    shown = {entry.run_id for entry in entries}
+    runs = by_key(scores.ensure([run for run in scores.lake.runs() if run.run_id in shown]))
     for entry in entries:
         if known := carried.get(entry.run):
             entry.details, entry.paired = known.details, known.paired
         run = runs.get(entry.run)
         if run and not (entry.details and entry.details.digest == details_digest(scores, run)):
             entry.details = None
-            with unless_unreadable(run), run_relations(scores, run) as database:
+            with unless_unreadable(run), connect_to(scores, [run]) as database:
                 entry.details = make_details(database, scores, run, _published_classes(snapshot, entry))
     for board in boards:
         add_paired_tests(board, scores, runs)

@@ -6,7 +6,7 @@ from evallake.ingest.digests import value_digest
 from evallake.ingest.errors import EvallakeError
 from evallake.warehouse.dashboard.content import Board, Entry, Paired
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.scores import Scores
+from evallake.warehouse.scoring.scores import Scores
 
 
 def add_paired_tests(board: Board, scores: Scores, runs: Mapping[str, Run]) -> None:
@@ -19,7 +19,7 @@ def add_paired_tests(board: Board, scores: Scores, runs: Mapping[str, Run]) -> N
         return
     for entry in rivals.values():
         if run := runs.get(entry.run):
-            digest = value_digest([contenders[0].run, scores.stored(run, "metrics")])[:12]
+            digest = value_digest([contenders[0].run, scores.folder(run)])[:12]
             if not entry.paired or entry.paired.digest != digest:
                 entry.paired = Paired(
                     against=contenders[0].run, digest=digest, p_values=_p_values(scores, leader, run)

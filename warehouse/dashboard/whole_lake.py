@@ -12,21 +12,20 @@ from evallake.warehouse.dashboard.assembling import (
     make_content,
     make_details,
     stored_snapshots,
+    unless_unreadable,
 )
 from evallake.warehouse.dashboard.boards import make_boards, run_key
 from evallake.warehouse.dashboard.content import Board
 from evallake.warehouse.dashboard.examples import Shelf
 from evallake.warehouse.dashboard.rivals import add_paired_tests
-from evallake.warehouse.dashboard.run_relations import run_relations, unless_unreadable
 from evallake.warehouse.dashboard.saved_runs import board_ids, board_title, saved_section
 from evallake.warehouse.lake.atomic import write_text
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.relations import connect
-from evallake.warehouse.lake.scores import Scores
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.publishing.choosing import next_snapshot, unscored_section
 from evallake.warehouse.publishing.snapshot import Figure
-from evallake.warehouse.scoring.project import compiled_project
+from evallake.warehouse.scoring.relations import connect_to
+from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.tasks import MEASUREMENT_NAMES
 
@@ -37,8 +36,8 @@ PAGE_BYTES = 9_000_000
 
 def write_dashboard(lake: Lake, suites: Mapping[str, Suite], path: Path) -> None:
     _check(path)
-    figures, scores = _figures(lake), Scores(lake, compiled_project())
-    runs = [run for run in lake.runs() if run.run_id in figures]
+    runs = (scores := Scores(lake)).ensure(lake.runs())
+    figures = _figures(scores, runs)
     earlier = stored_snapshots(lake)
     snapshot = next_snapshot(scores, [run for run in runs if run.suite], earlier[-1:], suites)
     saved = board_ids(run for run in runs if not run.suite)
@@ -82,11 +81,11 @@ def _check(path: Path) -> None:
         )
 
 
-def _figures(lake: Lake) -> dict[str, list[Figure]]:
-    figures: dict[str, list[Figure]] = {}
-    with connect(lake) as connection:
+def _figures(scores: Scores, runs: Sequence[Run]) -> dict[str, list[Figure]]:
+    figures: dict[str, list[Figure]] = {run.run_id: [] for run in runs}
+    with connect_to(scores, runs) as connection:
         for row in connection.sql("select * from metrics").to_arrow_table().to_pylist():
-            figures.setdefault(row["run_id"], []).append(Figure(**row))
+            figures[row["run_id"]].append(Figure(**row))
     return figures
 
 
@@ -98,7 +97,7 @@ def _add_examples(boards: Sequence[Board], scores: Scores, runs: Mapping[str, Ru
     with progress("Choosing examples", sum(entry.example_count for _, entry in waiting)) as advance:
         for done, (board, entry) in enumerate(waiting):
             run = runs[entry.run]
-            with unless_unreadable(run), run_relations(scores, run) as database:
+            with unless_unreadable(run), connect_to(scores, [run]) as database:
                 entry.details = make_details(database, scores, run)
                 room -= len(entry.details.model_dump_json().encode())
                 if run.files_in("predictions") and run.task not in MEASUREMENT_NAMES:

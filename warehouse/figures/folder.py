@@ -10,7 +10,7 @@ from evallake.ingest.errors import InputError
 from evallake.warehouse.figures import captions
 from evallake.warehouse.figures.content import NoDataError, Plate
 from evallake.warehouse.lake.atomic import atomic_file
-from evallake.warehouse.publishing.markdown import code, text
+from evallake.warehouse.markdown import code, text
 from evallake.warehouse.spreadsheets import as_csv
 
 ENDINGS = ("png", "svg", "pdf")

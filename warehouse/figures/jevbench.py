@@ -128,7 +128,7 @@ def _published(lineup: Lineup, system: System, section: Section, place: Place) -
 
 def _paired(results: Results, section: Section, rival: Value) -> list[Value]:
     ours, theirs = results.run_of(section), rival.section and results.run_of(rival.section)
-    if not (ours and theirs) or results.scores.pending([ours, theirs]):
+    if not (ours and theirs):
         return []
     counts = agreement(results.scores, theirs, ours)
     if (pairs := counts.pop("pairs")) != rival.n:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from evallake.ingest.digests import file_digest
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.relations import refresh
-from evallake.warehouse.lake.scores import Scores
-from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.lake.store import Lake, record_path
 from evallake.warehouse.publishing.choosing import is_run_of, next_snapshot
 from evallake.warehouse.publishing.guarding import admitted
 from evallake.warehouse.publishing.history import Latest
 from evallake.warehouse.publishing.snapshot import Section, Snapshot, read_snapshot
+from evallake.warehouse.scoring.querying import refresh
+from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
 
 _TASKS = ("decision", "latency")
@@ -40,8 +40,9 @@ class Results:
         """The SHA-256 of each file behind these sections. No name holds a folder of this machine."""
         found = dict(self.snapshot_digests)
         for run in filter(None, map(self.run_of, sections)):
-            read = filter(None, [f"runs/{run.run_id}.parquet", self.scores.stored(run, "metrics")])
-            digests = {path: _digest(self.scores.lake.read_bytes(path)) for path in read}
+            stored = self.scores.of(run)
+            read = {record_path(run.run_id): self.scores.lake, stored.path("metrics"): stored.lake}
+            digests = {path: _digest(lake.read_bytes(path)) for path, lake in read.items()}
             found |= {f"lake/{path}": digest for path, digest in (digests | run.files).items()}
         return dict(sorted(found.items()))
 
@@ -50,8 +51,7 @@ def load_results(lake: Lake, suites: Mapping[str, Suite], sidecar: Path) -> Resu
     latest = Latest.of(lake)
     earlier = [latest.snapshot(), _read_sidecar(sidecar)]
     runs, scores = [run for run in lake.runs() if run.suite and run.task in _TASKS], refresh(lake)
-    scores.score_pending(runs)
-    runs = [run for run in runs if scores.stored(run, "metrics")]
+    runs = scores.ensure(runs)
     if any(suite.gate for suite in suites.values()):
         runs = admitted(scores, runs, earlier, suites)
     digests = {f"lake/{latest.path}": _digest(latest.content)} if latest.content else {}

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from evallake.ingest.errors import InputError, unknown_name
-from evallake.warehouse.answerers import is_saved
 from evallake.warehouse.figures.content import System
 from evallake.warehouse.publishing.page import system_name
 from evallake.warehouse.publishing.snapshot import Section
+from evallake.warehouse.runs.saved import is_saved
 from evallake.warehouse.suites.machine_paths import without_folders
 
 _MOST_RIVALS = 6

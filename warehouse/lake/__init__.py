@@ -1,1 +1,1 @@
-"""The lake: its files, its record of runs, and the relations that SQL sees."""
+"""The lake: its files, and its record of runs."""

@@ -1,23 +1,20 @@
 """A lake on S3, through fsspec. An object appears whole or not at all, so nothing is ever renamed."""
 
-import io
 import os
 import re
-import threading
-import time
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import tenacity
 
-from evallake.ingest.errors import EvallakeError, InputError
+from evallake.ingest.errors import InputError
 from evallake.ingest.extras import require_extra
 from evallake.ingest.progress import log
+from evallake.warehouse.lake.storage import FileInfo, Listing, StorageError
 
 if TYPE_CHECKING:
     import duckdb
@@ -27,17 +24,10 @@ T = TypeVar("T")
 # A server that has answered may be restarting. One that never has is more likely a mistyped address.
 PATIENCE_SECONDS = 120
 FIRST_CONTACT_SECONDS = 2
-RENEWAL_SECONDS = 60
-# Longer than the 15 minutes by which S3 lets a client's clock differ from its own.
-HOLD_SECONDS = 20 * 60
 _KEYS = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."
-_PASSING_STATUSES = (408, 409, 429, 500, 502, 503, 504)
+_TRANSIENT_STATUSES = (408, 409, 429, 500, 502, 503, 504)
 _Settings = tuple[tuple[str, str], ...]
 _ANSWERED: set[_Settings] = set()
-
-
-class StorageError(EvallakeError):
-    """The server failed or refused, which says nothing about the files that it holds."""
 
 
 class RefusedError(StorageError, PermissionError):
@@ -59,13 +49,8 @@ class Bucket:
         self._bucket, *prefix = filter(None, address.split("/"))
         self.root = "/".join([f"s3://{self._bucket}", *prefix])
 
-    def exists(self, path: str) -> bool:
-        # The reply to HEAD has no body, so it couldn't tell a missing bucket from a missing file.
-        folder, _, name = path.rpartition("/")
-        return name in self.names(folder, name)
-
-    def open(self, path: str) -> BinaryIO:
-        return io.BytesIO(self._call(lambda fs: fs.cat_file(self.pattern(path), max_concurrency=1)))
+    def read(self, path: str) -> bytes:
+        return bytes(self._call(lambda fs: fs.cat_file(self.pattern(path), max_concurrency=1)))
 
     @contextmanager
     def writing(self, path: str, *, replace: bool = True) -> Iterator[Path]:
@@ -75,7 +60,7 @@ class Bucket:
             self._call(lambda fs: fs.put_file(str(draft), self.pattern(path), mode=mode))
 
     def check_exclusive_writes(self, existing: str) -> None:
-        content = self.open(existing).read()
+        content = self.read(existing)
         with suppress(FileExistsError):
             self._call(lambda fs: fs.pipe_file(self.pattern(existing), content, mode="create"))
             raise StorageError(
@@ -87,45 +72,17 @@ class Bucket:
         with suppress(FileNotFoundError):
             self._call(lambda fs: fs.rm_file(self.pattern(path)))
 
-    def names(self, folder: str, prefix: str = "") -> list[str]:
-        return list(self._list(folder, prefix, maxdepth=1, withdirs=True))
-
-    def versions(self, folder: str) -> dict[str, str]:
-        return {name: info["ETag"] for name, info in self._list(folder).items()}
-
-    def modified(self, path: str) -> float:
-        return float(self._call(lambda fs: fs.modified(self.pattern(path))).timestamp())
-
-    @contextmanager
-    def holding(self, name: str) -> Iterator[None]:
-        path, ended = f"locks/{name}.{uuid.uuid4().hex[:8]}.hold", threading.Event()
-
-        def renew() -> None:
-            while not ended.wait(RENEWAL_SECONDS):
-                with suppress(Exception):
-                    _filesystem().pipe_file(self.pattern(path), b"")
-
-        self._call(lambda fs: fs.pipe_file(self.pattern(path), b""))
-        threading.Thread(target=renew, daemon=True).start()
-        try:
-            yield
-        finally:
-            ended.set()
-            # One try: a hold that is left behind lapses.
-            with suppress(Exception):
-                _filesystem().rm_file(self.pattern(path))
-
-    def held(self) -> set[str]:
-        names = set()
-        for name, info in self._list("locks").items():
-            if not name.endswith(".hold"):
-                continue
-            if time.time() - info["LastModified"].timestamp() < HOLD_SECONDS:
-                names.add(name.rsplit(".", 2)[0])
-            else:
-                with suppress(RefusedError):
-                    self.delete(f"locks/{name}")
-        return names
+    def listing(self, folder: str) -> Listing:
+        """Given a folder that is empty, s3fs goes on to list its parent. Given a prefix, it asks once."""
+        root = self.pattern("").removeprefix("s3://")
+        prefix = f"{root}{folder}/".partition("/")[2]
+        found = self._call(lambda fs: fs.find(self._bucket, prefix=prefix, detail=True))
+        # Consoles and some servers mark a folder with an object whose name ends in a slash.
+        return {
+            path.removeprefix(root): FileInfo(info["size"], info["LastModified"].timestamp(), info["ETag"])
+            for path, info in found.items()
+            if path.startswith(f"{root}{folder}/") and not path.endswith("/")
+        }
 
     def pattern(self, path: str) -> str:
         return f"{self.root}/{path}"
@@ -133,21 +90,9 @@ class Bucket:
     def serve(self, connection: "duckdb.DuckDBPyConnection") -> None:
         connection.register_filesystem(_filesystem())
 
-    def _list(self, folder: str, prefix: str = "", **options: Any) -> dict[str, dict[str, Any]]:
-        """Given a folder that is empty, s3fs goes on to list its parent. Given a prefix, it asks once."""
-        within = self.pattern(folder).removeprefix("s3://").rstrip("/") + "/"
-        start = within.partition("/")[2] + prefix
-        found = self._call(lambda fs: fs.find(self._bucket, prefix=start, detail=True, **options))
-        # Consoles and some servers mark a folder with an object whose name ends in a slash.
-        return {
-            path.removeprefix(within): info
-            for path, info in found.items()
-            if path.startswith(within) and not path.endswith("/")
-        }
-
     def _call(self, request: Callable[[Any], T]) -> T:
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(_is_passing),
+            retry=tenacity.retry_if_exception(_is_transient),
             stop=tenacity.stop_after_delay(
                 PATIENCE_SECONDS if _settings() in _ANSWERED else FIRST_CONTACT_SECONDS
             ),
@@ -200,12 +145,12 @@ def _reply(error: BaseException) -> tuple[str | None, int | None]:
     return reply.get("Error", {}).get("Code"), reply.get("ResponseMetadata", {}).get("HTTPStatusCode")
 
 
-def _is_passing(error: BaseException) -> bool:
+def _is_transient(error: BaseException) -> bool:
     from botocore import exceptions
     from s3fs.core import S3_RETRYABLE_ERRORS
 
     lost = (*S3_RETRYABLE_ERRORS, exceptions.ConnectionError, ConnectionError)
-    return isinstance(error, lost) or _reply(error)[1] in _PASSING_STATUSES
+    return isinstance(error, lost) or _reply(error)[1] in _TRANSIENT_STATUSES
 
 
 def _settings() -> _Settings:

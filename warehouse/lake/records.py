@@ -2,8 +2,10 @@
 
 import dataclasses
 import json
+import re
 import typing
-from collections.abc import Iterable
+import uuid
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -12,6 +14,8 @@ import pyarrow as pa
 
 from evallake.ingest.options import required_type
 
+# Among the counts of a run that `erase` has changed.
+ERASED = "erased_examples"
 TORCH_MEMORY = (
     *("allocated_bytes", "reserved_bytes", "peak_allocated_bytes", "peak_reserved_bytes"),
     *("device_free_bytes", "device_total_bytes"),
@@ -47,6 +51,7 @@ class Origin:
     dataset_details: dict[str, Any] = field(default_factory=dict)
     row_limit: int | None = None
     command: str | None = None
+    tags: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,33 +72,55 @@ class Run(Origin):
     example_count: int
     # How many predictions failed or were missing, and whatever else reading had to report.
     counts: dict[str, int]
-    # Runs that differ only in scoring share their predictions.
+    # Names the folders of its files. Runs of format 1 that differ only in scoring share one.
     prediction_id: str
     # Path within the lake to SHA-256. A file that no record lists belongs to no run.
     files: dict[str, str]
     measured_at: datetime
     committed_at: datetime
     evallake_version: str
+    # What reading the files and settling the options had to say.
+    notes: list[str] = field(default_factory=list)
+    # The `scoring` options and `columns` as they were given, with which other gold is read and scored.
+    arguments: dict[str, Any] = field(default_factory=dict)
 
-    def to_table(self) -> pa.Table:
-        return runs_table([self])
+    def to_row(self) -> dict[str, Any]:
+        return {
+            name: json.dumps(value) if name in JSON_FIELDS else value for name, value in vars(self).items()
+        }
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> "Run":
-        return cls(
-            **{name: json.loads(row[name]) if name in JSON_FIELDS else row[name] for name in RUNS.names}
-        )
+        """A record of format 1 lacks the fields that have defaults."""
+        known = (name for name in RUNS.names if name in row)
+        return cls(**{name: json.loads(row[name]) if name in JSON_FIELDS else row[name] for name in known})
+
+    @property
+    def is_throughput(self) -> bool:
+        """Whether it was only timed, and so has no examples."""
+        return not self.files_in("predictions")
 
     def files_in(self, folder: str) -> list[str]:
         return [path for path in self.files if path.startswith(f"{folder}/")]
 
 
 def runs_table(runs: Iterable[Run]) -> pa.Table:
-    rows = [
-        {name: json.dumps(value) if name in JSON_FIELDS else value for name, value in vars(run).items()}
-        for run in runs
-    ]
-    return pa.Table.from_pylist(rows, RUNS)
+    return pa.Table.from_pylist([run.to_row() for run in runs], RUNS)
+
+
+def new_run_id(name: str) -> str:
+    """Random, so that no id is used again, even in another lake or after its run is gone."""
+    return f"{id_prefix(name)}-{now():%Y%m%d%H%M%S}-{uuid.uuid4().hex[:8]}"
+
+
+def id_prefix(name: str) -> str:
+    """How the id of each run of this name starts, up to its first hyphen."""
+    return re.sub(r"[^A-Za-z0-9]+", "_", name)[:32].lower()
+
+
+def as_json(value: Mapping[str, Any]) -> dict[str, Any]:
+    """The value as it will read back from a record."""
+    return dict(json.loads(json.dumps(dict(value), default=str, sort_keys=True)))
 
 
 def now() -> datetime:

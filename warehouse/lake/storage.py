@@ -1,17 +1,32 @@
 """Where a lake's bytes are kept. Paths are relative to the lake, with `/` between their parts."""
 
 import os
-import uuid
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from evallake.ingest.errors import InputError
+from evallake.ingest.errors import EvallakeError
 from evallake.warehouse.lake.atomic import atomic_file
 
 if TYPE_CHECKING:
     import duckdb
+
+
+class StorageError(EvallakeError):
+    """The server failed or refused, which says nothing about the files that it holds."""
+
+
+class FileInfo(NamedTuple):
+    size: int
+    # In seconds since 1970.
+    modified: float
+    # Changes whenever the file does.
+    version: str
+
+
+# Files by their paths within the lake.
+Listing = dict[str, FileInfo]
 
 
 class Storage(Protocol):
@@ -22,9 +37,7 @@ class Storage(Protocol):
     def local_folder(self) -> Path | None:
         """The lake's own folder, if it has one that this process may write in."""
 
-    def exists(self, path: str) -> bool: ...
-
-    def open(self, path: str) -> BinaryIO:
+    def read(self, path: str) -> bytes:
         """Raises FileNotFoundError."""
 
     def writing(self, path: str, *, replace: bool = True) -> AbstractContextManager[Path]:
@@ -39,42 +52,13 @@ class Storage(Protocol):
     def delete(self, path: str) -> None:
         """The file need not exist."""
 
-    def names(self, folder: str, prefix: str = "") -> list[str]:
-        """Of the files and folders directly inside, in no order."""
-
-    def versions(self, folder: str) -> dict[str, str]:
-        """Each file at any depth, by its path from `folder`, with a mark that changes when the file does."""
-
-    def modified(self, path: str) -> float:
-        """In seconds since 1970."""
-
-    def holding(self, name: str) -> AbstractContextManager[object]:
-        """Tell other processes that `name` is in use. Many may hold it, and a dead process's hold lapses."""
-
-    def held(self) -> set[str]: ...
+    def listing(self, folder: str) -> Listing:
+        """The folder's files, at any depth."""
 
     def pattern(self, path: str) -> str:
         """How DuckDB names the file, on a connection that was given to `serve`."""
 
     def serve(self, connection: "duckdb.DuckDBPyConnection") -> None: ...
-
-
-def open_storage(location: str | os.PathLike[str]) -> Storage:
-    scheme, is_url, rest = str(location).partition("://")
-    if is_url and scheme.lower() == "s3":
-        from evallake.warehouse.lake.bucket import Bucket
-
-        return Bucket(rest)
-    if is_url:
-        # The rest of a URL may hold a password.
-        raise InputError(f"A lake must be a folder or s3://BUCKET/PREFIX, and this is a {scheme}:// URL.")
-    if str(location).lower().startswith("s3:/"):
-        raise InputError(
-            "A lake on S3 starts with s3:// and is given as text, because a Path drops one slash."
-        )
-    if (root := Path(location).expanduser().resolve()).is_file():
-        raise InputError(f"A lake must be a folder, and {location} is a file.")
-    return Folder(root)
 
 
 class Folder:
@@ -88,11 +72,8 @@ class Folder:
         # DuckDB takes a "?" in a database's path for the start of a URL's query, and misplaces its log.
         return self.root if os.access(self.root, os.W_OK) and "?" not in str(self.root) else None
 
-    def exists(self, path: str) -> bool:
-        return (self.root / path).exists()
-
-    def open(self, path: str) -> BinaryIO:
-        return (self.root / path).open("rb")
+    def read(self, path: str) -> bytes:
+        return (self.root / path).read_bytes()
 
     def writing(self, path: str, *, replace: bool = True) -> AbstractContextManager[Path]:
         return atomic_file(self.root / path, replace=replace)
@@ -101,44 +82,13 @@ class Folder:
         """A hard link never replaces a file."""
 
     def delete(self, path: str) -> None:
-        with suppress(FileNotFoundError):
-            (file := self.root / path).unlink()
-            if path.count("/") > 1 and not _entries(str(file.parent)):
-                with suppress(OSError):
-                    file.parent.rmdir()
+        (self.root / path).unlink(missing_ok=True)
+        with suppress(OSError):
+            for folder in Path(path).parents[:-2]:
+                (self.root / folder).rmdir()
 
-    def names(self, folder: str, prefix: str = "") -> list[str]:
-        return [entry.name for entry in _entries(f"{self.root}/{folder}") if entry.name.startswith(prefix)]
-
-    def versions(self, folder: str) -> dict[str, str]:
-        return dict(_versions(f"{self.root}/{folder}", ""))
-
-    def modified(self, path: str) -> float:
-        return (self.root / path).stat().st_mtime
-
-    @contextmanager
-    def holding(self, name: str) -> Iterator[None]:
-        from filelock import FileLock
-
-        path = self.root / "locks" / f"{name}.{uuid.uuid4().hex[:8]}.hold"
-        try:
-            with FileLock(path):
-                yield
-        finally:
-            path.unlink(missing_ok=True)
-
-    def held(self) -> set[str]:
-        from filelock import FileLock, Timeout
-
-        names = set()
-        for path in self.root.glob("locks/*.hold"):
-            try:
-                # Deleting it after the release could take the file of a run that has just begun.
-                with FileLock(path, blocking=False):
-                    path.unlink(missing_ok=True)
-            except (Timeout, PermissionError):
-                names.add(path.name.rsplit(".", 2)[0])
-        return names
+    def listing(self, folder: str) -> Listing:
+        return dict(_files(f"{self.root}/{folder}", folder))
 
     def pattern(self, path: str) -> str:
         return f"{self._escaped}/{path}"
@@ -147,21 +97,17 @@ class Folder:
         """DuckDB reads local files by itself."""
 
 
-def _entries(folder: str) -> list[os.DirEntry[str]]:
+def _files(folder: str, shown_as: str) -> Iterator[tuple[str, FileInfo]]:
     try:
-        return list(os.scandir(folder))
+        entries = list(os.scandir(folder))
     except (FileNotFoundError, NotADirectoryError):
-        return []
-
-
-def _versions(folder: str, prefix: str) -> Iterator[tuple[str, str]]:
-    for entry in _entries(folder):
+        return
+    for entry in entries:
+        path = f"{shown_as}/{entry.name}"
         if entry.is_dir():
-            yield from _versions(entry.path, f"{prefix}{entry.name}/")
+            yield from _files(entry.path, path)
             continue
-        try:
+        # Another writer's draft may have taken its final name since.
+        with suppress(FileNotFoundError):
             stat = entry.stat()
-        except FileNotFoundError:
-            # Another writer's draft, which has taken its final name since.
-            continue
-        yield prefix + entry.name, f"{stat.st_size}-{stat.st_mtime_ns}"
+            yield path, FileInfo(stat.st_size, stat.st_mtime, f"{stat.st_size}-{stat.st_mtime_ns}")

@@ -1,14 +1,12 @@
-"""The lake: where each file goes, and the one write that makes a run visible."""
+"""The lake: where each file goes, and the writes that make a run appear, change or go."""
 
 import hashlib
 import json
 import os
 import posixpath
-import uuid
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from contextvars import ContextVar
+from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,23 +15,21 @@ import pyarrow.parquet as pq
 
 from evallake.ingest.cache import cache_folder
 from evallake.ingest.digests import file_digest, value_digest
-from evallake.ingest.errors import EvallakeError, InputError
+from evallake.ingest.errors import EvallakeError, InputError, unknown_name
 from evallake.ingest.parallel import threaded_map
 from evallake.ingest.progress import log
-from evallake.warehouse.lake.record_cache import WORTH_SAVING, cached_runs, save_runs
-from evallake.warehouse.lake.records import TIMINGS, Run
-from evallake.warehouse.lake.seals import is_broken, read_parquet, sealed_writer
-from evallake.warehouse.lake.storage import open_storage
+from evallake.warehouse.lake.records import TIMINGS, Run, id_prefix, runs_table
+from evallake.warehouse.lake.storage import Folder, Listing, Storage
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-FORMAT = 1
+FORMAT = 2
 MARKER = "lake.json"
-RECORD_CACHE = ".records"
-# Beyond this many folders, one listing of everything is quicker than one of each.
+# A change of several files that has been decided. Whoever finds it carries it out.
+_JOURNAL = "change.json"
+# Beyond this many folders, one listing of their parents is quicker than one of each.
 _FEW_FOLDERS = 32
-_reported: ContextVar[dict[Path | str, set[str]]] = ContextVar("reported")
 
 
 class DamagedError(EvallakeError):
@@ -51,43 +47,48 @@ class DamagedMarkerError(InputError):
     """Without its format, nothing in a lake can be trusted to mean what it seems to."""
 
 
-@contextmanager
-def reporting_once() -> Iterator[None]:
-    """For one command whose steps each open the lake, and would each warn of the same damaged run."""
-    token = _reported.set({})
-    try:
-        yield
-    finally:
-        _reported.reset(token)
-
-
 class Lake:
-    """Opening a lake writes nothing. The first write creates it. It can be pickled, and holds no keys."""
+    """Opening a lake creates nothing. The first write does."""
 
     def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
-        self.storage = open_storage(location or os.environ.get("EVALLAKE_LAKE") or "lake")
+        self.storage = _open_storage(location or os.environ.get("EVALLAKE_LAKE") or "lake")
         # A Path, or the URL of a lake on S3. Either opens the lake again.
         self.root = self.storage.root
         self._is_writable = False
-        self._own_shards: set[str] = set()
-        # The damaged runs that the user has been told of.
-        self.reported = _reported.get({}).setdefault(self.root, set())
-        self._has_marker()
+        # By path, each record that has been read, with the version of its file.
+        self._records: dict[str, tuple[str, Run | DamagedError]] = {}
+        if self.format():
+            self._finish_change()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_own_shards": set()}
+    def format(self) -> int | None:
+        """None without a marker. Raises if the format is not one that this version reads."""
+        try:
+            found = int(json.loads(self.read_bytes(MARKER))["format"])
+        except DamagedError:
+            return None
+        except (ValueError, KeyError, TypeError):
+            raise DamagedMarkerError(
+                f'{self.root}/{MARKER} is damaged. It should read {{"format": {FORMAT}}}.'
+            ) from None
+        if found > FORMAT:
+            raise InputError(
+                f"The lake at {self.root} has format {found}, and this evallake reads up to {FORMAT}. "
+                "Nothing was changed. Upgrade evallake."
+            )
+        return found
 
     def exists(self) -> bool:
-        """Raises if its format is not one that this version reads."""
-        return self._has_marker() or bool(self.run_ids())
+        return bool(self.format() or self.listing("runs"))
 
     def create(self) -> None:
-        """Make the lake if need be, and refuse storage on which writers could overwrite each other."""
+        """Make the lake if need be, and refuse storage on which writers could overwrite each other.
+
+        The files of format 1 are read as they are, so only its marker has to change.
+        """
         if self._is_writable:
             return
-        if not self._has_marker():
-            with suppress(FileExistsError):
-                self.write_text(MARKER, json.dumps({"format": FORMAT}) + "\n", replace=False)
+        if self.format() != FORMAT:
+            self.write_text(MARKER, json.dumps({"format": FORMAT}) + "\n")
         self.storage.check_exclusive_writes(MARKER)
         self._is_writable = True
 
@@ -102,194 +103,175 @@ class Lake:
 
         return FileLock(self.derived / "locks" / f"{name}.lock")
 
-    def in_progress(self, prediction_id: str) -> AbstractContextManager[object]:
-        """Hold this from the first shard to the commit, so that nobody clears the shards as abandoned."""
-        self.create()
-        return self.storage.holding(prediction_id)
-
     def each(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """`map`, for work that waits on the storage."""
         return threaded_map(function, items, 1 if isinstance(self.root, Path) else 8)
 
-    def names_in(self, folder: str, suffix: str, prefix: str = "") -> list[str]:
-        """The folder's files that end in `suffix`, without it. macOS leaves hidden ones in a copied lake."""
-        names = self.storage.names(folder, prefix)
-        return sorted(name.removesuffix(suffix) for name in names if name.endswith(suffix) and name[0] != ".")
+    def listing(self, *folders: str) -> Listing:
+        """The files in these folders, but for hidden ones: drafts, and what macOS leaves in a copied lake."""
+        many = len(set(folders)) > _FEW_FOLDERS
+        listed = dict.fromkeys(folder.partition("/")[0] if many else folder for folder in folders)
+        found = (entry for each in self.each(self.storage.listing, listed) for entry in each.items())
+        return {path: info for path, info in found if "/." not in path}
 
-    def present(self, paths: Collection[str]) -> set[str]:
-        """Those of `paths` that exist."""
-        by_parent = defaultdict(set)
-        for folder in map(posixpath.dirname, paths):
-            by_parent[posixpath.dirname(folder)].add(folder)
-        found: set[str] = set()
-        for parent, folders in by_parent.items():
-            if len(folders) > _FEW_FOLDERS:
-                found.update(f"{parent}/{name}" for name in self.storage.versions(parent))
-            else:
-                found.update(f"{folder}/{name}" for folder in folders for name in self.storage.names(folder))
-        return found.intersection(paths)
+    def names_in(self, folder: str, suffix: str) -> list[str]:
+        """The sorted names of the folder's files that end in `suffix`, without it."""
+        names = map(posixpath.basename, self.listing(folder))
+        return sorted(name.removesuffix(suffix) for name in names if name.endswith(suffix))
 
-    def read_bytes(self, path: str) -> bytes:
+    def read_bytes(self, path: str, digest: str | None = None) -> bytes:
         try:
-            with self.storage.open(path) as file:
-                return file.read()
+            content = self.storage.read(path)
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             raise DamagedError(self.root, path, "is missing") from None
+        if digest and hashlib.sha256(content).hexdigest() != digest:
+            raise DamagedError(self.root, path, "differs from its recorded digest")
+        return content
 
-    def read(self, path: str, columns: list[str] | None = None) -> pa.Table:
-        return self._parse(path, self.read_bytes(path), columns)
+    def read(self, path: str, columns: Sequence[str] | None = None, digest: str | None = None) -> pa.Table:
+        """Those of `columns` that the file has, or all."""
+        content = self.read_bytes(path, digest)
+        try:
+            with pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True) as file:
+                # Threads cost more than they save on a small file.
+                return file.read(columns, use_threads=len(content) > 100_000).replace_schema_metadata()
+        except (OSError, ValueError, pa.ArrowException):
+            raise DamagedError(self.root, path, "can't be read as Parquet") from None
+
+    def damage(self, files: Mapping[str, str]) -> Iterator[DamagedError]:
+        """Read the files back, and yield those that differ from their digests."""
+        for path, digest in files.items():
+            try:
+                self.read_bytes(path, digest)
+            except DamagedError as damage:
+                yield damage
 
     @contextmanager
-    def writer(self, path: str, schema: pa.Schema, *, replace: bool = True) -> Iterator[pq.ParquetWriter]:
-        with self.storage.writing(path, replace=replace) as draft, sealed_writer(draft, schema) as writer:
-            yield writer
+    def writer(self, path: str, schema: pa.Schema, digests: dict[str, str]) -> Iterator[pq.ParquetWriter]:
+        """Write a Parquet file in parts, and add its digest to `digests`."""
+        with self.storage.writing(path) as draft:
+            with pq.ParquetWriter(draft, schema, compression="zstd", write_page_checksum=True) as writer:
+                yield writer
+            digests[path] = file_digest(draft)
 
-    def write(self, path: str, table: pa.Table, *, replace: bool = True) -> None:
-        with self.writer(path, table.schema, replace=replace) as writer:
+    def write(self, path: str, table: pa.Table) -> dict[str, str]:
+        """Write a Parquet file, and return its path with its digest."""
+        digests: dict[str, str] = {}
+        with self.writer(path, table.schema, digests) as writer:
             writer.write_table(table)
+        return digests
 
     def write_text(self, path: str, text: str, *, replace: bool = True) -> None:
         with self.storage.writing(path, replace=replace) as draft:
             draft.write_bytes(text.encode())
 
-    def run_ids(self, prefix: str = "") -> list[str]:
-        return self.names_in("runs", ".parquet", prefix)
+    def delete(self, paths: Iterable[str]) -> None:
+        list(self.each(self.storage.delete, paths))
 
-    def run_versions(self) -> dict[str, str]:
-        """Each run's id, with a mark that changes if its record is replaced."""
-        return {
-            name.removesuffix(".parquet"): version
-            for name, version in self.storage.versions("runs").items()
-            if name.endswith(".parquet") and name[0] != "." and "/" not in name
-        }
+    def records(self) -> dict[str, Run | DamagedError]:
+        """Each run by its id, or why its record can't be read."""
+        found = {path: info for path, info in self.listing("runs").items() if path == record_path(_id(path))}
+        new = [path for path, info in found.items() if self._records.get(path, [None])[0] != info.version]
+        for path, record in zip(new, self.each(self._read_record, new), strict=True):
+            self._records[path] = found[path].version, record
+        return {_id(path): self._records[path][1] for path in found}
 
-    def run(self, run_id: str) -> Run:
-        table = self.read(path := f"runs/{run_id}.parquet")
-        try:
-            run = Run.from_row(table.to_pylist()[0])
-        except (LookupError, ValueError, TypeError, OverflowError):
-            raise DamagedError(self.root, path, "is not a run's record") from None
-        if run.run_id != run_id:
-            raise DamagedError(self.root, path, f"is the record of another run, {run.run_id}")
-        return run
+    def runs(self) -> list[Run]:
+        """Those whose record can be read, oldest first."""
+        runs = (run for run in self.records().values() if isinstance(run, Run))
+        return sorted(runs, key=lambda run: (run.committed_at, run.run_id))
 
-    def sound_run(self, run_id: str) -> Run | None:
-        """None, with a warning, if its record is damaged."""
-        try:
-            return self.run(run_id)
-        except DamagedError as damage:
-            self.leave_out(run_id, damage)
-            return None
-
-    def runs(self, versions: Mapping[str, str] | None = None) -> list[Run]:
-        """Oldest first, and without those whose record is damaged. `versions` picks from `run_versions`."""
-        is_all, versions = versions is None, self.run_versions() if versions is None else versions
-        cache = self.derived / RECORD_CACHE
-        runs = cached_runs(cache, versions) if len(versions) >= WORTH_SAVING else {}
-        read = {run.run_id: run for run in self.each(self.sound_run, versions.keys() - runs.keys()) if run}
-        runs |= read
-        if len(read) >= WORTH_SAVING and (is_all or not cache.exists()):
-            save_runs(cache, runs, versions)
-        return sorted(runs.values(), key=lambda run: (run.committed_at, run.run_id))
-
-    def leave_out(self, run_id: str, damage: DamagedError) -> None:
-        if run_id not in self.reported:
-            self.reported.add(run_id)
-            log.warning("Run %s is left out. %s", run_id, damage)
-
-    def damage(self, run: Run) -> Iterator[DamagedError]:
-        """Reads the run's files, and yields what differs from its record."""
-        for path in (path for path in run.files if path not in self._own_shards):
-            try:
-                if hashlib.sha256(self.read_bytes(path)).hexdigest() != run.files[path]:
-                    yield DamagedError(self.root, path, "differs from its recorded digest")
-            except DamagedError as missing:
-                yield missing
-
-    def commit(self, run: Run) -> bool:
-        """False if another writer took the run's id first."""
-        self.create()
-        for path in sorted(run.files.keys() - self.present(run.files)):
-            raise EvallakeError(
-                f"{self.root}/{path} was deleted while the run was in progress, so nothing was committed. "
-                "The same command makes it again."
+    def find_run(self, reference: str) -> Run:
+        """The run with this id, or else the one that was last saved under this name."""
+        records = self.records()
+        if isinstance(run := records.get(reference), Run):
+            return run
+        for run_id, damage in records.items():
+            # Its name can't be read, but its id says that it may be the one.
+            may_be_meant = reference == run_id or run_id.startswith(f"{id_prefix(reference)}-")
+            if isinstance(damage, DamagedError) and may_be_meant:
+                raise damage
+        if not (runs := self.runs()):
+            raise InputError(f"The lake at {self.root} has no runs. Save some with `evaluate --save NAME`.")
+        if not (named := [run for run in runs if run.name == reference]):
+            raise unknown_name("run", reference, {run.name for run in runs})
+        if len(named) > 1:
+            log.info(
+                '%d runs are called "%s". Taking the latest, %s.', len(named), reference, named[-1].run_id
             )
-        record = f"runs/{run.run_id}.parquet"
-        # A run that was dropped leaves scores behind, which must not pass for those of the next with its id.
-        scores = [f"scores/{digest}/{run.run_id}/metrics.parquet" for digest in self.names_in("scores", "")]
-        if (orphans := self.present(scores)) and not self.storage.exists(record):
-            for path in orphans:
-                self.storage.delete(path)
-        try:
-            self.write(record, run.to_table(), replace=False)
-        except FileExistsError:
-            # If the reply to our write was lost, it is our own record that the second try found.
-            return self.sound_run(run.run_id) == run
-        return True
+        return named[-1]
 
-    def write_shard(
-        self, prediction_id: str, rows: pa.Table | None, timings: pa.Table | None
-    ) -> dict[str, str]:
-        """Returns the files and their digests. Timings go first, since it is the rows that a resumed run finds."""
-        self.create()
-        name = f"{prediction_id}/{uuid.uuid4().hex[:12]}.parquet"
-        files = {}
-        for folder, table in (("timings", timings), ("predictions", rows)):
-            if table is not None:
-                with self.storage.writing(f"{folder}/{name}") as draft:
-                    with sealed_writer(draft, table.schema) as writer:
-                        writer.write_table(table)
-                    files[f"{folder}/{name}"] = file_digest(draft)
-        self._own_shards.update(files)
-        return files
+    def predictions(self, run: Run, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """The run's rows, a shard at a time. Raises DamagedError at one that differs from the record."""
+        return (self.read(path, columns, run.files[path]) for path in run.files_in("predictions"))
 
-    def unfinished_shards(self, prediction_id: str) -> Iterator[tuple[pa.Table, dict[str, str]]]:
-        """What earlier attempts left whole: each shard's rows, and its files with their digests."""
-        timed = self.names_in(f"timings/{prediction_id}", ".parquet")
-
-        def shard(name: str) -> tuple[pa.Table, dict[str, str]] | None:
-            folders = ("predictions", "timings") if name in timed else ("predictions",)
-            paths = [f"{folder}/{prediction_id}/{name}.parquet" for folder in folders]
-            try:
-                contents = {path: self.read_bytes(path) for path in paths}
-                rows, *_ = (self._parse(path, content) for path, content in contents.items())
-            except DamagedError:
-                return None
-            return rows, {path: hashlib.sha256(content).hexdigest() for path, content in contents.items()}
-
-        return filter(None, self.each(shard, self.names_in(f"predictions/{prediction_id}", ".parquet")))
-
-    def predictions(self, run: Run, columns: list[str] | None = None) -> Iterator[pa.Table]:
-        return (self.read(path, columns) for path in run.files_in("predictions"))
-
-    def timings(self, files: list[str]) -> pa.Table | None:
-        tables = list(self.each(self.read, [path for path in files if path.startswith("timings/")]))
+    def timings(self, run: Run) -> pa.Table | None:
+        tables = [self.read(path, digest=run.files[path]) for path in run.files_in("timings")]
         return (
             pa.concat_tables([TIMINGS.empty_table(), *tables], promote_options="default") if tables else None
         )
 
-    def _parse(self, path: str, content: bytes, columns: list[str] | None = None) -> pa.Table:
-        if is_broken(content):
-            raise DamagedError(self.root, path, "differs from its recorded digest")
-        try:
-            return read_parquet(content, columns)
-        except (OSError, ValueError, pa.ArrowException):
-            raise DamagedError(self.root, path, "can't be read as Parquet") from None
+    def commit(self, run: Run) -> None:
+        """Make the run visible, by writing its record."""
+        self.write(record_path(run.run_id), runs_table([run]))
 
-    def _has_marker(self) -> bool:
+    def change(self, records: Collection[Run], deleted: Sequence[str]) -> None:
+        """Replace these records and delete these files in order: all of that or none, even across a kill."""
+        journal = {"records": [run.to_row() for run in records], "deleted": deleted}
         try:
-            content = self.read_bytes(MARKER)
-        except DamagedError:
-            return False
-        try:
-            found = int(json.loads(content)["format"])
-        except (ValueError, KeyError, TypeError):
-            raise DamagedMarkerError(
-                f'{self.root}/{MARKER} is damaged. It should read {{"format": {FORMAT}}}.'
+            self.write_text(_JOURNAL, json.dumps(journal, default=datetime.isoformat), replace=False)
+        except FileExistsError:
+            raise EvallakeError(
+                "Someone else is changing the lake. Nothing was changed: try again."
             ) from None
-        if found > FORMAT:
-            raise InputError(
-                f"The lake at {self.root} has format {found}, and this evallake reads up to {FORMAT}. "
-                "Nothing was changed. Upgrade evallake."
-            )
-        return True
+        self._finish_change()
+
+    def _finish_change(self) -> None:
+        try:
+            journal = json.loads(self.read_bytes(_JOURNAL))
+        except DamagedError:
+            return
+        for row in journal["records"]:
+            dates = {name: datetime.fromisoformat(row[name]) for name in ("measured_at", "committed_at")}
+            self.commit(Run.from_row(row | dates))
+        # A journal may have come with a copied lake, so no path may lead out of it.
+        deleted = [path for path in journal["deleted"] if ".." not in path.split("/") and path[0] != "/"]
+        # Records go first, so that no reader finds one whose files are gone.
+        self.delete(path for path in deleted if path.startswith("runs/"))
+        self.delete(deleted)
+        self.storage.delete(_JOURNAL)
+
+    def _read_record(self, path: str) -> Run | DamagedError:
+        try:
+            with suppress(LookupError, ValueError, TypeError, OverflowError):
+                if (run := Run.from_row(self.read(path).to_pylist()[0])).run_id == _id(path):
+                    return run
+        except DamagedError as damage:
+            return damage
+        return DamagedError(self.root, path, "is not this run's record")
+
+
+def record_path(run_id: str) -> str:
+    return f"runs/{run_id}.parquet"
+
+
+def _id(path: str) -> str:
+    return posixpath.basename(path).removesuffix(".parquet")
+
+
+def _open_storage(location: str | os.PathLike[str]) -> Storage:
+    scheme, is_url, rest = str(location).partition("://")
+    if is_url and scheme.lower() == "s3":
+        from evallake.warehouse.lake.bucket import Bucket
+
+        return Bucket(rest)
+    if is_url:
+        # The rest of a URL may hold a password.
+        raise InputError(f"A lake must be a folder or s3://BUCKET/PREFIX, and this is a {scheme}:// URL.")
+    if str(location).lower().startswith("s3:/"):
+        raise InputError(
+            "A lake on S3 starts with s3:// and is given as text, because a Path drops one slash."
+        )
+    if (root := Path(location).expanduser().resolve()).is_file():
+        raise InputError(f"A lake must be a folder, and {location} is a file.")
+    return Folder(root)

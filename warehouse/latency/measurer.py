@@ -13,13 +13,13 @@ from evallake.ingest.readers.base import Examples
 from evallake.providers.latency.conditions import split_threads
 from evallake.providers.latency.measuring import Cases, Measurement, measure, workload_digest
 from evallake.providers.registry import build_provider, find_registration
-from evallake.warehouse.answerers import is_saved, saved_source
 from evallake.warehouse.lake.records import Origin
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.latency.files import is_measurement, read_measurement
 from evallake.warehouse.latency.saving import save_measurement
 from evallake.warehouse.machine import alone_on_the_machine
-from evallake.warehouse.recording import Recorded
+from evallake.warehouse.runs.saved import is_saved, saved_source
+from evallake.warehouse.runs.writer import Recorded, save_again
 
 
 class LatencyMeasurer:
@@ -64,7 +64,7 @@ class LatencyMeasurer:
         if isinstance(found, str):
             run = reusable[found]
             log.info("%s: reusing this machine's run %s. --force measures again.", origin.name, run.run_id)
-            return Recorded(run, 0)
+            return Recorded(save_again(lake, run), 0)
         if error := next(filter(None, (case.error for case in found.cases)), None):
             log.warning("%s: the first of the provider's failures was: %s", origin.name, error)
         return Recorded(save_measurement(lake, found, origin, examples), len(examples))

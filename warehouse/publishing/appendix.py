@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.relations import connect
-from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.publishing.snapshot import Section
+from evallake.warehouse.scoring.relations import connect_to
+from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.spreadsheets import as_csv
 
 
@@ -18,13 +18,13 @@ from evallake.warehouse.spreadsheets import as_csv
 class Published:
     """What `Suite.appendix` is given: one run that is about to be published."""
 
-    lake: Lake
+    scores: Scores
     run: Run
     section: Section
 
     def query(self, sql: str) -> list[dict[str, Any]]:
-        """Rows from the lake's relations. `$run_id` in `sql` is this run."""
-        with connect(self.lake) as connection:
+        """Rows from the lake's relations, which hold this run alone. `$run_id` in `sql` is this run."""
+        with connect_to(self.scores, [self.run]) as connection:
             parameters = {"run_id": self.run.run_id} if "$run_id" in sql else {}
             rows: list[dict[str, Any]] = connection.sql(sql, params=parameters).to_arrow_table().to_pylist()
         return rows

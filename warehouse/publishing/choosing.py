@@ -12,8 +12,7 @@ import pyarrow.compute as pc
 from evallake.ingest.parts.composite import SUPPLIED_QUESTIONS
 from evallake.providers.credentials import masked, masked_text
 from evallake.providers.registry import provider_name, registrations
-from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.scores import Scores
+from evallake.warehouse.lake.records import Run, as_json
 from evallake.warehouse.lake.store import DamagedError, Lake
 from evallake.warehouse.publishing.appendix import Published
 from evallake.warehouse.publishing.snapshot import (
@@ -24,8 +23,8 @@ from evallake.warehouse.publishing.snapshot import (
     Snapshot,
     Unmeasured,
 )
-from evallake.warehouse.recording import as_json
 from evallake.warehouse.report import nested_intervals, split_intervals
+from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.machine_paths import without_folders
 from evallake.warehouse.suites.measuring import Choices, hindrance, reproducing_command
@@ -56,9 +55,9 @@ def next_snapshot(
         if run := by_id.get((section.run_id, section.committed_at)):
             section = scored_section(scores, run)
             if section.suite in suites and (appendix := suites[section.suite].appendix):
-                section = section.model_copy(
-                    update={"appendix": appendix(Published(scores.lake, run, section))}
-                )
+                section = section.model_copy(update={"appendix": appendix(Published(scores, run, section))})
+        elif section.run_id in scores.unreadable and section.scored_by != scores.project.version:
+            section = section.model_copy(update={"is_outdated": True})
         sections[at] = _described(section, suites.get(section.suite))
     order = {name: at for at, name in enumerate(suites)}
     sections.sort(
@@ -161,7 +160,7 @@ def scored_section(scores: Scores, run: Run) -> Section:
     public = [figure for figure in figures if figure.slice_by != "class" or classes.get(figure.slice)]
     withheld = sum(not support for support in classes.values())
     found = {"metrics": public, "classes_withheld": withheld, "has_images": _has_images(scores.lake, run)}
-    return unscored_section(run).model_copy(update=found)
+    return unscored_section(run).model_copy(update=found | {"scored_by": scores.project.version})
 
 
 def _has_images(lake: Lake, run: Run) -> bool:

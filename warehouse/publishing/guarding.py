@@ -14,10 +14,10 @@ from evallake.warehouse.comparing.gate import Gate, Row
 from evallake.warehouse.comparing.pairing import scoring_differences
 from evallake.warehouse.comparing.wording import verdict_lines
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.scores import METRICS, Scores
 from evallake.warehouse.publishing.choosing import described_section, is_run_of, is_system
 from evallake.warehouse.publishing.snapshot import Section, Snapshot
 from evallake.warehouse.scoring.resampling import BOUNDS
+from evallake.warehouse.scoring.scores import METRICS, Scores
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.tasks import get_task
 

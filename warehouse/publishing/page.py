@@ -4,9 +4,9 @@ import re
 from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import groupby
 
-from evallake.warehouse.answerers import is_saved
+from evallake.warehouse.lake.records import ERASED
+from evallake.warehouse.markdown import code, table, text
 from evallake.warehouse.publishing.appendix import export_name
-from evallake.warehouse.publishing.markdown import code, table, text
 from evallake.warehouse.publishing.snapshot import (
     Entry,
     Figure,
@@ -16,6 +16,7 @@ from evallake.warehouse.publishing.snapshot import (
     Unmeasured,
 )
 from evallake.warehouse.report import why_no_intervals
+from evallake.warehouse.runs.saved import is_saved
 from evallake.warehouse.tasks import get_task
 
 _MARKER = "<!-- Written by evallake; edits are overwritten. Suites: {} -->"
@@ -98,7 +99,12 @@ def setting(entry: Entry) -> list[str]:
 def warnings(entry: Entry) -> list[str]:
     found = [f"QUESTIONS {entry.supplied_questions[:8]}"] * bool(entry.supplied_questions)
     found += ["SUBSET RUN"] * entry.is_subset + ["UNVERIFIED COPY"] * (not entry.is_verified)
-    return found + ["NOT COMPARABLE"] * (not entry.is_comparable)
+    found += ["NOT COMPARABLE"] * (not entry.is_comparable)
+    if isinstance(entry, Section) and entry.is_outdated:
+        found.append("EARLIER SQL")
+    if isinstance(entry, Section) and ERASED in entry.counts:
+        found.append("EXAMPLES ERASED")
+    return found
 
 
 def label(entry: Entry) -> str:
@@ -143,6 +149,8 @@ def _section_blocks(section: Section) -> Iterator[str]:
         yield f"**Unverified**: a local copy that can't be shown to be the pin. Its digest is {code(section.revision)}."
     if caveat := get_task(section.task).caveat(section.signature):
         yield f"**Not comparable**: {text(caveat)}"
+    if section.is_outdated:
+        yield "**Earlier SQL**: this run could not be scored again, so these figures are from an earlier version."
     columns = layout.columns or {
         name: name for name, figure in overall.items() if figure.kind in ("score", "error")
     }

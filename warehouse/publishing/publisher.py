@@ -9,7 +9,6 @@ from pathlib import Path
 from evallake.ingest.errors import InputError
 from evallake.warehouse.dashboard.published import publish_dashboard
 from evallake.warehouse.lake.atomic import write_text
-from evallake.warehouse.lake.relations import refresh
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.publishing.appendix import export_files
 from evallake.warehouse.publishing.choosing import next_snapshot
@@ -18,6 +17,8 @@ from evallake.warehouse.publishing.guarding import admitted
 from evallake.warehouse.publishing.history import Latest
 from evallake.warehouse.publishing.page import render_page, suites_on
 from evallake.warehouse.publishing.snapshot import Snapshot, read_snapshot
+from evallake.warehouse.scoring.querying import refresh
+from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.config import read_dropped
 
@@ -61,9 +62,7 @@ def publish(
         # The page is written last, so it is read first.
         on_page = to.published_suites() if to.carry_forward else None
         runs = [run for run in lake.runs() if run.suite and (only_runs is None or run.run_id in only_runs)]
-        scores = refresh(lake)
-        scores.score_pending(runs)
-        runs = [run for run in runs if scores.stored(run, "metrics")]
+        runs = refresh(lake, scores).ensure(runs)
         earlier = [latest.snapshot(), read_snapshot(to.sidecar)] if to.carry_forward else []
         if not to.accept_regression and any(suite.gate for suite in suites.values()):
             runs = admitted(scores, runs, last_published(lake, to), suites)
@@ -72,7 +71,7 @@ def publish(
         return without_dropped(snapshot, dropped)
 
     to.check()
-    dropped = read_dropped()
+    dropped, scores = read_dropped(), Scores(lake)
     lake.create()
     # Those on one machine take turns all the same, so that their page never goes back, even for a moment.
     with lake.lock("publish"):
@@ -81,11 +80,11 @@ def publish(
             snapshot = build(latest := Latest.of(lake))
             page = render_page(snapshot)
             stored = latest.followed_by(snapshot)
-        _write_files(lake, snapshot, page, to)
+        _write_files(scores, snapshot, page, to)
         # A later publisher on another machine may share these files, and have written them before we did.
         while to.carry_forward and (latest := Latest.of(lake)).number > stored.number:
             snapshot, stored = build(latest), latest
-            _write_files(lake, snapshot, render_page(snapshot), to)
+            _write_files(scores, snapshot, render_page(snapshot), to)
     return snapshot
 
 
@@ -98,12 +97,12 @@ def last_published(lake: Lake, to: Destination) -> list[Snapshot]:
     return found
 
 
-def _write_files(lake: Lake, snapshot: Snapshot, page: str, to: Destination) -> None:
+def _write_files(scores: Scores, snapshot: Snapshot, page: str, to: Destination) -> None:
     write_text(to.sidecar, snapshot.to_json())
     write_text(to.markdown, page)
     for path, rows in export_files(snapshot.sections, to.sidecar):
         write_text(path, rows)
-    publish_dashboard(lake, snapshot, to.sidecar.with_name("index.html"), to.carry_forward)
+    publish_dashboard(scores, snapshot, to.sidecar.with_name("index.html"), to.carry_forward)
 
 
 def _refuse_to_lose_sections(snapshot: Snapshot, on_page: Sequence[str], to: Destination) -> None:

@@ -93,6 +93,10 @@ class Section(Entry):
     classes_withheld: int = 0
     # Whether any of its decisions is about an image.
     has_images: bool = False
+    # The version of the SQL that computed its metrics. Format 1 may lack it.
+    scored_by: str | None = None
+    # Its run is in the lake, and the SQL of the last publication could not score it.
+    is_outdated: bool = False
     metrics: list[Figure]
     appendix: Appendix = Appendix()
 

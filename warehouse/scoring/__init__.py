@@ -1,1 +1,1 @@
-"""Running the dbt models: compiled for direct calls, or through dbt itself under Dagster."""
+"""Running the dbt models on a lake: as the SQL that dbt compiled, or through dbt itself."""

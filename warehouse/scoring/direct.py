@@ -7,71 +7,74 @@ from functools import partial
 import duckdb
 import pyarrow as pa
 
-from evallake.ingest.errors import EvallakeError
+from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.parallel import threaded_map, usable_cores
-from evallake.warehouse.database import fetch
+from evallake.warehouse.database import fetch, open_database
 from evallake.warehouse.machine import sharing_the_machine
-from evallake.warehouse.scoring.head_start import HeadStart, fetch_metrics, scoring_database
+from evallake.warehouse.runs.rows import as_stored
 from evallake.warehouse.scoring.own_metrics import own_mistake
-from evallake.warehouse.scoring.project import TIMING_MODEL, CompiledProject, scorer_models
+from evallake.warehouse.scoring.project import TIMING_MODEL, CompiledProject, compiled_project, scorer_models
 from evallake.warehouse.scoring.resampling import with_intervals
-from evallake.warehouse.scoring.sources import Scorable, example_scores_sql, metrics_sql
+from evallake.warehouse.scoring.scorable import (
+    METRIC_COLUMNS,
+    Scorable,
+    observations,
+    predictions_sql,
+    with_slice_groups,
+)
+from evallake.warehouse.tasks.base import Task
+
+# Is given the name of a derived table, and some of its rows.
+Keep = Callable[[str, pa.Table], object]
 
 
 def score(
     project: CompiledProject,
     run: Scorable,
-    keep_example_scores: Callable[[pa.Table], object] | None = None,
+    keep: Keep | None = None,
     advance: Callable[[int], object] = lambda done: None,
-    keep_bucket_totals: Callable[[pa.Table], object] = lambda totals: None,
-    started: HeadStart | None = None,
 ) -> pa.Table:
     """The run's metrics. Statistics add up, so chunks are summed apart and the metrics read all the sums."""
-    scorer = run.task.scorer
-    statistics, sums, metrics = scorer_models(scorer)
-
-    def sum_chunk(chunk: pa.Table) -> tuple[int, pa.Table, pa.Table | None]:
-        observed = run.observed(chunk)
-        with database.cursor() as cursor:
-            cursor.register("chunk", observed)
-            cursor.execute(f'create temp view "{scorer}" as {run.source_sql(observed, "chunk")}')
-            if keep_example_scores is None:
-                sql = f"with {statistics} as ({project.sql[statistics]}\n) select * from ({project.sql[sums]}\n)"
-                return chunk.num_rows, fetch(cursor, sql), None
-            cursor.execute(f"create temp table {statistics} as {project.sql[statistics]}")
-            scores = cursor.sql(example_scores_sql(scorer)).to_arrow_table()
-            return chunk.num_rows, fetch(cursor, project.sql[sums]), scores
-
+    _, sums_model, metrics_model = scorer_models(run.task.scorer)
     with (
-        failing_clearly(scorer),
+        failing_clearly(run.task.scorer),
         sharing_the_machine(),
-        started.database.result() if started else scoring_database() as database,
+        open_database(preserve_insertion_order=False, temp_directory="") as database,
     ):
-        partial_sums = []
-        for rows, chunk_sums, scores in threaded_map(sum_chunk, run.chunks(), usable_cores()):
-            partial_sums.append(chunk_sums)
-            if keep_example_scores and scores is not None:
-                keep_example_scores(scores)
-            advance(rows)
-        found = []
-        if partial_sums and started and started.planned:
-            found.append(started.metrics(pa.concat_tables(partial_sums)))
-        elif partial_sums:
-            database.register(sums, summed := pa.concat_tables(partial_sums))
-            if run.bucket_count:
-                figures = partial(fetch, database, metrics_sql(f"({project.sql[metrics]}\n)"))
-                found.append(
-                    with_intervals(
-                        database, project, run.task, run.bucket_count, summed, figures, keep_bucket_totals
-                    )
-                )
-            else:
-                found.append(fetch_metrics(database, project.sql[metrics]))
+        sums, found = [], []
+        sum_chunk = partial(_sum_chunk, database, project, run, keep is not None)
+        for row_count, chunk_sums, derived in threaded_map(sum_chunk, run.chunks(), usable_cores()):
+            sums.append(chunk_sums)
+            for name, rows in derived.items():
+                assert keep
+                keep(name, rows)
+            advance(row_count)
+        if sums:
+            database.register(sums_model, summed := pa.concat_tables(sums))
+            figures = partial(fetch, database, _with_denominators(project.sql[metrics_model]))
+            keep_totals = partial(keep, "bucket_totals") if keep else lambda totals: None
+            found.append(
+                with_intervals(database, project, run.task, run.bucket_count, summed, figures, keep_totals)
+            )
         if run.timings is not None:
             database.register("samples", run.timings)
-            database.execute(f"create temp view timings as {run.timings_sql('samples')}")
-            found.append(fetch_metrics(database, project.sql[TIMING_MODEL]))
+            database.execute(f"create temp view lake_timings as select *, {run.run_columns()} from samples")
+            found.append(fetch(database, f"select {METRIC_COLUMNS} from ({project.sql[TIMING_MODEL]}\n)"))
         return pa.concat_tables(found)
+
+
+def count_problems(task: Task, rows: pa.Table) -> dict[str, int]:
+    """The model `counts`, for a run's rows."""
+    is_retry = "is_retry" if "is_retry" in rows.column_names else "false"
+    with open_database() as database:
+        database.register("run_rows", rows)
+        others = "columns(lambda name: name != 'is_retry')"
+        shards = f"(select '' as run_id, {is_retry} as is_retry, {others} from run_rows)"
+        database.execute(f"create temp view lake_predictions as {predictions_sql(task, shards)}")
+        return {
+            problem: count
+            for _, problem, count in database.execute(compiled_project().sql["counts"]).fetchall()
+        }
 
 
 @contextmanager
@@ -81,3 +84,55 @@ def failing_clearly(scorer: str) -> Iterator[None]:
     except duckdb.Error as error:
         ours = EvallakeError(f"The SQL of the {scorer} models failed: {error}")
         raise (own_mistake(scorer, str(error)) or ours) from error
+
+
+def _sum_chunk(
+    database: duckdb.DuckDBPyConnection, project: CompiledProject, run: Scorable, keeps: bool, chunk: pa.Table
+) -> tuple[int, pa.Table, dict[str, pa.Table]]:
+    """The chunk's length and sums, and if `keeps`, its rows of the derived tables."""
+    task = run.task
+    (statistics, sums, _), source = scorer_models(task.scorer), f"lake_{task.scorer}"
+    observed = task.observe(as_stored(task, chunk), run.options)
+    with database.cursor() as cursor:
+        cursor.register("chunk", grouped := with_slice_groups(observed))
+        cursor.execute(f"create temp view {source} as {run.source_sql(grouped, 'chunk')}")
+        for model, file in project.own[task.scorer].statistics.items() if task.scorer in project.own else ():
+            _require_independent(cursor, source, project.sql[model], file)
+        if not keeps:
+            sql = f"with {statistics} as ({project.sql[statistics]}\n) select * from ({project.sql[sums]}\n)"
+            return chunk.num_rows, fetch(cursor, sql), {}
+        cursor.execute(f"create temp table {statistics} as {project.sql[statistics]}")
+        cursor.execute(f"""
+            create temp view scored_statistics as from {statistics};
+            create temp view lake_predictions as from {source}
+        """)
+        derived = {"example_scores": cursor.sql(project.sql["example_scores"]).to_arrow_table()}
+        if (seen := observations(task, observed)) is not None:
+            derived["observations"] = seen
+        return chunk.num_rows, fetch(cursor, project.sql[sums]), derived
+
+
+def _require_independent(cursor: duckdb.DuckDBPyConnection, source: str, sql: str, file: str) -> None:
+    """Refuse statistics that change when half the examples are gone: slices and resamples would be wrong."""
+
+    def statistics(condition: str) -> str:
+        return f"""(
+            with {source} as (from temp.main.{source} where {condition})
+            select example_index, class, statistic, round(sum(value), 9) as value from ({sql}\n) group by all
+        )"""
+
+    whole = statistics("true")
+    halves = f"({statistics('example_index % 2 = 0')} union all {statistics('example_index % 2 = 1')})"
+    differing = f"select min(statistic) from (({whole} except {halves}) union all ({halves} except {whole}))"
+    if name := cursor.sql(differing).fetchall()[0][0]:
+        raise InputError(
+            f'{file}: an example\'s "{name.partition(".")[2]}" changes with the other examples, so its sums would be '
+            "wrong for slices and intervals. Compute it from that example alone, with no window, rank or mean "
+            "over others, and combine the sums in the _metrics model."
+        )
+
+
+def _with_denominators(model_sql: str) -> str:
+    """The rows of a `_metrics` model. One that isn't written with `metric_rows` may state no denominator."""
+    optional = "select null::double as denominator where false"
+    return f"select {METRIC_COLUMNS}, denominator from (from ({model_sql}\n) union all by name {optional})"

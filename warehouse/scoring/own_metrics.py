@@ -4,30 +4,46 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
+from evallake.ingest.digests import value_digest
 from evallake.ingest.errors import InputError, unknown_name
+from evallake.warehouse.database import literal
 from evallake.warehouse.tasks import IMPORTED, TASK_NAMES, get_task
 
 _USUAL_FOLDER = "evallake_metrics"
 _EPHEMERAL = "{{ config(materialized='ephemeral') }}"
+# A folder such as `suite=tickets` or `name=nightly-*` limits the models in it to those runs.
+_LIMIT = re.compile(r"(suite|name)=(.+)")
 # A statistic is stored under its model's name, so that it can't be added to another of the same name.
+_ROWS = """
+select run_id, example_index, class::varchar as class, 'NAME.' || statistic as statistic, value::double as value
+from {{ ref('NAME_statistics') }}
+where value is not null and run_id in (select run_id from {{ source('lake', 'SCORER') }} where LIMIT)
+"""
+# A metrics model sees only sums, so a statistic tells it which runs it is for.
+_MARKS = """
+select run_id, example_index, null::varchar as class, 'NAME.applies' as statistic, 1::double as value
+from {{ source('lake', 'SCORER') }} where LIMIT
+"""
+_IF_MARKED = "where run_id in (select run_id from {{ ref('SCORER_sums') }} where statistic = 'NAME.applies')"
 _STATISTICS = """
 union all by name
-select run_id, example_index, slice_group, bucket, class::varchar as class, 'NAME.' || statistic as statistic,
-    value::double as value
-from (select run_id, example_index, class, statistic, value from {{ ref('NAME_statistics') }})
-left join ({{ with_buckets(source('lake', 'SCORER')) }}) using (run_id, example_index)
-where value is not null
+select run_id, example_index, slice_group, bucket, class, statistic, value
+from (ROWS) left join ({{ with_buckets(source('lake', 'SCORER')) }}) using (run_id, example_index)
 """
 _SUMS = """
 select * replace (regexp_replace(statistic, '^NAME[.]', '') as statistic)
 from {{ ref('SCORER_sums') }}
 where statistic = 'examples' or starts_with(statistic, 'NAME.')
 """
+# Every model that scores classes states their support, and the first one's stands.
 _ONCE_EACH = """
-qualify count(*) over (partition by {{ grain() }}, metric) = 1
-    or error('The metric ' || metric || ' is defined twice. Give yours another name.')
+qualify case
+    when slice_by = 'class' and metric = 'support' then row_number() over (figure order by model) = 1
+    else count(*) over figure = 1 or error('The metric ' || metric || ' is defined twice. Give yours another name.')
+end
 """
 _NAMES = r"""\[((?:[\s,]*['"]\w+['"])+)[\s,]*\]\s*[,)]"""
 _WRITTEN = re.compile(rf"""statistic_rows\(\s*['"]\w+['"]\s*,\s*{_NAMES}""")
@@ -35,6 +51,15 @@ _READ = re.compile(rf"""totals\(\s*ref\(\s*['"](\w+)_sums['"]\s*\)\s*,\s*{_NAMES
 # In compiled SQL: a list or a line that names statistics, and a filter that picks some.
 _NAMED = re.compile(r"(?:\[[^][]*\]\)?(?:\[\w+\])?|^.*) as statistics?\b", re.MULTILINE)
 _PICKED = re.compile(r"\bstatistic (?:= '\w+'|in \([^)]*\))")
+
+
+@dataclass(frozen=True)
+class OwnMetrics:
+    """What a team adds to one scorer."""
+
+    digest: str
+    # Each model of its statistics, to the file that the team wrote.
+    statistics: Mapping[str, str]
 
 
 def own_folder() -> Path | None:
@@ -45,9 +70,11 @@ def own_folder() -> Path | None:
     return Path(_USUAL_FOLDER) if Path(_USUAL_FOLDER).is_dir() else None
 
 
-def with_own_metrics(built_in: Mapping[str, bytes], folder: Path) -> dict[str, bytes]:
-    """The files of a project in which a task's `_statistics` and `_metrics` models take in the user's."""
-    files, models = dict(built_in), defaultdict(list)
+def with_own_metrics(
+    built_in: Mapping[str, bytes], folder: Path
+) -> tuple[dict[str, bytes], dict[str, OwnMetrics]]:
+    """The files of a project whose `_statistics` and `_metrics` models take in the user's, and what each gains."""
+    files, models, own = dict(built_in), defaultdict(list), {}
     taken = {Path(name).stem: name for name in files if name.startswith("models/") and name.endswith(".sql")}
     for path in sorted(folder.rglob("[!.]*.sql")):
         top, *rest = path.relative_to(folder).parts
@@ -68,8 +95,12 @@ def with_own_metrics(built_in: Mapping[str, bytes], folder: Path) -> dict[str, b
         models[_scorer(top, folder)].append(path)
     for scorer, paths in models.items():
         _check_statistics(paths)
-        files |= _joined(scorer, paths, files, taken)
-    return files
+        files |= (joined := _joined(scorer, {path: _limit(path, folder) for path in paths}, files, taken))
+        written = [files[name] for name in files if name.startswith("macros/own/")]
+        written += [*(files[taken[path.stem]] for path in paths), *joined.values()]
+        statistics = {f"own_{path.stem}": str(path) for path in paths if path.stem.endswith("_statistics")}
+        own[scorer] = OwnMetrics(value_digest([text.hex() for text in written])[:12], statistics)
+    return files, own
 
 
 def check_built_in_statistics(files: Mapping[str, bytes], sql: Mapping[str, str]) -> None:
@@ -148,31 +179,44 @@ def _scorer(name: str, folder: Path) -> str:
     return get_task(name).scorer
 
 
+def _limit(path: Path, folder: Path) -> str:
+    """The SQL condition that the folders above a model set. It is empty where they set none."""
+    limits = filter(None, map(_LIMIT.fullmatch, path.relative_to(folder).parts[:-1]))
+    conditions = [f"{limit[1]} glob {literal(limit[2])}" for limit in limits]
+    # A folder's name is text, whatever Jinja would make of it.
+    return " and ".join(conditions).replace("{", "{{ '{' }}")
+
+
 def _joined(
-    scorer: str, paths: list[Path], files: Mapping[str, bytes], taken: Mapping[str, str]
+    scorer: str, limits: Mapping[Path, str], files: Mapping[str, bytes], taken: Mapping[str, str]
 ) -> dict[str, bytes]:
-    def names(kind: str) -> list[str]:
-        return [path.stem.removesuffix(kind) for path in paths if path.stem.endswith(kind)]
+    def names(kind: str) -> dict[str, str]:
+        return {path.stem.removesuffix(kind): limits[path] for path in limits if path.stem.endswith(kind)}
+
+    def filled(template: str, name: str = "", limit: str = "") -> str:
+        return template.replace("NAME", name).replace("SCORER", scorer).replace("LIMIT", limit or "true")
 
     statistics, metrics = names("_statistics"), names("_metrics")
     if not metrics:
-        raise InputError(f"{paths[0].parent} has no model whose name ends in _metrics, so it adds no metric.")
-    added = {
-        "statistics": [_STATISTICS.replace("NAME", name).replace("SCORER", scorer) for name in statistics],
-        "metrics": [
-            f"union all by name\nselect * from {{{{ ref('{name}_metrics') }}}}\n" for name in metrics
-        ],
-    }
-    joined = {
-        f"models/own/{name}_sums.sql": (
-            _EPHEMERAL + _SUMS.replace("NAME", name).replace("SCORER", scorer)
-        ).encode()
-        for name in statistics
-        if f"{name}_sums" not in taken
-    }
-    for kind, unions in added.items():
-        model, check = f"{scorer}_{kind}", _ONCE_EACH if kind == "metrics" else ""
+        folder = next(iter(limits)).parent
+        raise InputError(f"{folder} has no model whose name ends in _metrics, so it adds no metric.")
+    models = {f"own_{name}_statistics": filled(_ROWS, name, limit) for name, limit in statistics.items()}
+    models |= {f"{name}_sums": filled(_SUMS, name) for name in statistics if f"{name}_sums" not in taken}
+    joined = {f"models/own/{model}.sql": (_EPHEMERAL + sql).encode() for model, sql in models.items()}
+
+    rows = [f"select * from {{{{ ref('own_{name}_statistics') }}}}" for name in statistics]
+    rows += [filled(_MARKS, name, limit) for name, limit in metrics.items() if limit]
+    all_statistics = f"select * from {{{{ ref('built_in_{scorer}_statistics') }}}}"
+    all_statistics += "".join(filled(_STATISTICS).replace("ROWS", each) for each in rows)
+    figures = [f"select *, 0 as model from {{{{ ref('built_in_{scorer}_metrics') }}}}"]
+    for number, (name, limit) in enumerate(metrics.items(), 1):
+        condition = filled(_IF_MARKED, name) if limit else ""
+        figures.append(f"select *, {number} as model from {{{{ ref('{name}_metrics') }}}} {condition}")
+    all_metrics = f"select * exclude (model) from ({' union all by name '.join(figures)})"
+    all_metrics += " window figure as (partition by {{ grain() }}, metric)" + _ONCE_EACH
+
+    for kind, sql in (("statistics", all_statistics), ("metrics", all_metrics)):
+        model = f"{scorer}_{kind}"
         joined[f"models/own/built_in_{model}.sql"] = _EPHEMERAL.encode() + files[taken[model]]
-        both = f"select * from {{{{ ref('built_in_{model}') }}}}\n{''.join(unions)}"
-        joined[taken[model]] = f"select * from ({both}){check}".encode()
+        joined[taken[model]] = sql.encode()
     return joined

@@ -1,52 +1,60 @@
 """The dbt project: copies of it to run in, and its compiled SQL, cached by content."""
 
-import hashlib
 import json
 import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 
 from evallake.ingest.cache import cache_folder
 from evallake.ingest.digests import value_digest
 from evallake.ingest.errors import EvallakeError
 from evallake.ingest.progress import log
-from evallake.warehouse.scoring.own_metrics import check_built_in_statistics, own_folder, with_own_metrics
-from evallake.warehouse.tasks.base import Task
+from evallake.warehouse.scoring.own_metrics import (
+    OwnMetrics,
+    check_built_in_statistics,
+    own_folder,
+    with_own_metrics,
+)
 
-PROJECT = Path(__file__).parents[2] / "dbt"
-SCRATCH_DATABASE = "scratch.duckdb"
+PACKAGE = Path(__file__).parents[2]
+PROJECT = PACKAGE / "dbt"
 TIMING_MODEL = "timing_metrics"
+# In place of the digest of a team's own metrics, where a scorer has none.
+BUILT_IN_ONLY = "built-in"
 _PARTIAL_PARSE = "partial_parse.msgpack"
+# The Python that has a part in scores: the observers, what they call, and the steps around the models.
+_SCORING_CODE = ("warehouse/tasks", "warehouse/observations", "warehouse/scoring", "ingest")
 
 
 @dataclass(frozen=True)
 class CompiledProject:
-    digest: str
+    # Of the built-in SQL and the Python around it. Scores of another version are not used.
+    version: str
     files: Mapping[str, bytes]
     folder: Path
-    # Each model's SQL, in which sources and other models are bare names.
+    # Each model's SQL. Other models are bare names in it, and the lake's sources are `lake_<name>`.
     sql: Mapping[str, str]
+    # By scorer.
+    own: Mapping[str, OwnMetrics] = field(default_factory=dict)
 
     @property
     def manifest(self) -> Path:
         return self.folder / "manifest.json"
 
-    def score_digest(self, task: Task) -> str:
-        """Changes when, and only when, the task's stored scores are out of date."""
-        models = [*scorer_models(task.scorer), TIMING_MODEL]
-        models += sorted(name for name in self.sql if name.startswith("resampling_"))
-        declared = [task.observer_version, task.resampling_unit, sorted(task.not_resampled), task.ceilings]
-        return value_digest([*declared, *(self.sql[model] for model in models)])[:12]
+    def own_version(self, scorer: str) -> str:
+        return self.own[scorer].digest if scorer in self.own else BUILT_IN_ONLY
 
-    def copy_to(self, folder: Path) -> None:
-        """A project that dbt may write in, and need not parse again."""
-        _write_files(
-            {**self.files, f"target/{_PARTIAL_PARSE}": (self.folder / _PARTIAL_PARSE).read_bytes()}, folder
+    def copy_to(self, folder: Path, is_parsed: bool = True) -> None:
+        """Write a project that dbt may write in. If `is_parsed`, dbt need not parse it again."""
+        parsed = (
+            {f"target/{_PARTIAL_PARSE}": (self.folder / _PARTIAL_PARSE).read_bytes()} if is_parsed else {}
         )
+        _write_files({**self.files, **parsed}, folder)
 
 
 def scorer_models(scorer: str) -> tuple[str, str, str]:
@@ -64,18 +72,33 @@ def compiled_project() -> CompiledProject:
     """The project as it is on disk now. dbt compiles it the first time that this content is seen."""
     paths = [PROJECT / "dbt_project.yml", PROJECT / "profiles.yml"]
     paths += sorted(path for top in ("macros", "models") for path in (PROJECT / top).rglob("*.*"))
-    files = {path.relative_to(PROJECT).as_posix(): path.read_bytes() for path in paths}
-    if own := own_folder():
-        files = with_own_metrics(files, own)
-    digest = hashlib.sha256(
-        b"\0".join(name.encode() + b"\0" + text for name, text in files.items())
-    ).hexdigest()
-    folder = cache_folder("dbt") / digest[:16]
+    built_in = {path.relative_to(PROJECT).as_posix(): path.read_bytes() for path in paths}
+    files, own = with_own_metrics(built_in, place) if (place := own_folder()) else (built_in, {})
+    folder = cache_folder("dbt") / _digest(files)[:16]
     if not folder.exists():
         _compile(files, folder)
     if own:
         check_built_in_statistics(files, _read_sql(folder))
-    return CompiledProject(digest, files, folder, _read_sql(folder))
+    # Descriptions and tests change no score.
+    sql_files = {name: text for name, text in built_in.items() if name.endswith(".sql")}
+    version = value_digest([_digest(sql_files), _code_digest()])[:12]
+    return CompiledProject(version, files, folder, _read_sql(folder), own)
+
+
+def _digest(files: Mapping[str, bytes]) -> str:
+    return sha256(b"\0".join(name.encode() + b"\0" + text for name, text in files.items())).hexdigest()
+
+
+@cache
+def _code_digest() -> str:
+    """Of the code as this process loaded it."""
+    paths = (
+        path
+        for top in _SCORING_CODE
+        for path in (PACKAGE / top).rglob("*")
+        if path.suffix in (".py", ".html")
+    )
+    return _digest({path.relative_to(PACKAGE).as_posix(): path.read_bytes() for path in sorted(paths)})
 
 
 @cache
@@ -92,17 +115,21 @@ def _write_files(files: Mapping[str, bytes], folder: Path) -> None:
 
 def dbt_environment() -> dict[str, str]:
     """Without the user's DBT_* settings, which are meant for their own projects."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("DBT_")}
+    foreign = ("DBT_", "EVALLAKE_DBT_")
+    return {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
 
 
 @contextmanager
-def in_dbt_environment() -> Iterator[None]:
+def in_dbt_environment(variables: Mapping[str, str]) -> Iterator[None]:
     """For dagster-dbt, which starts dbt with this process's environment and takes no other."""
-    hidden = {name: os.environ.pop(name) for name in os.environ.keys() - dbt_environment().keys()}
+    before, during = dict(os.environ), {**dbt_environment(), **variables}
+    os.environ.clear()
+    os.environ.update(during)
     try:
         yield
     finally:
-        os.environ.update(hidden)
+        os.environ.clear()
+        os.environ.update(before)
 
 
 def _compile(files: Mapping[str, bytes], folder: Path) -> None:
@@ -117,14 +144,9 @@ def _compile(files: Mapping[str, bytes], folder: Path) -> None:
             return
         log.info("Compiling the metrics' SQL. This happens once for each version of it.")
         _write_files(files, Path(scratch))
-        command = [
-            dbt_executable(),
-            "compile",
-            "--quiet",
-            "--no-use-colors",
-            "--select",
-            "resource_type:model",
-        ]
+        # Without a connection, so that no lake is opened.
+        flags = ["--quiet", "--no-use-colors", "--no-populate-cache", "--no-introspect"]
+        command = [dbt_executable(), "compile", *flags, "--select", "resource_type:model"]
         done = subprocess.run(command, cwd=scratch, env=dbt_environment(), capture_output=True, text=True)
         if done.returncode:
             raise EvallakeError(
@@ -132,7 +154,9 @@ def _compile(files: Mapping[str, bytes], folder: Path) -> None:
             )
         target = Path(scratch, "target")
         sql = {
-            node["name"]: node["compiled_code"].replace('"scratch"."main".', "")
+            node["name"]: node["compiled_code"]
+            .replace('"models"."main".', "")
+            .replace('"models"."lake"."', '"lake_')
             for node in json.loads((target / "manifest.json").read_bytes())["nodes"].values()
             if node["resource_type"] == "model" and node.get("compiled_code")
         }

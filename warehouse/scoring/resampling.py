@@ -11,7 +11,7 @@ from evallake.ingest.errors import EvallakeError
 from evallake.ingest.progress import log
 from evallake.warehouse.database import literal
 from evallake.warehouse.scoring.project import CompiledProject, scorer_models
-from evallake.warehouse.scoring.sources import METRIC_COLUMNS
+from evallake.warehouse.scoring.scorable import METRIC_COLUMNS
 from evallake.warehouse.tasks.base import Task
 
 # A model states a metric's interval as two more rows, whose names end so.
@@ -21,20 +21,10 @@ _FEWEST_RESAMPLES = 20
 # Rows of resampled sums: in all for one column of slices, and in memory at once.
 _BUDGET = 250_000
 _BATCH_ROWS = 300_000
-# The most examples, to the number of buckets for them. In a short run, next to none share one.
-_BUCKETS = {2048: 2**20, 100_000: 1024, 500_000: 512}
-_FEWEST_BUCKETS = 128
 
 
 class ResamplingError(EvallakeError):
     """A metrics model that scores a run may still fail on a resample, as on the logarithm of 0."""
-
-
-def bucket_count(task: Task, example_count: int) -> int | None:
-    """None for a task that can't be resampled at all."""
-    if "*" in task.not_resampled:
-        return None
-    return next((count for most, count in _BUCKETS.items() if example_count <= most), _FEWEST_BUCKETS)
 
 
 def with_intervals(

@@ -1,110 +1,148 @@
-"""A run as the dbt sources see it, which is the same whichever way the models are run."""
+"""The dbt project's sources, as views over the lake's Parquet files.
 
-import typing
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+A glob would also take the files of runs that aren't committed, so each view lists those that the records name.
+"""
 
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+import duckdb
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from evallake.ingest.options import required_type
-from evallake.ingest.parallel import usable_cores
-from evallake.warehouse.database import literal
+from evallake.warehouse.database import identifier, literal, typed_nothing
+from evallake.warehouse.lake.records import JSON_FIELDS, TIMINGS, Run, runs_table
+from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.runs.rows import TEXT_MAP, stored_schema
+from evallake.warehouse.scoring.scorable import Scorable, many_runs_sql, predictions_sql
+from evallake.warehouse.scoring.scores import EXAMPLE_SCORES, METRICS, Stored
+from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task
 
-_SQL_TYPES = {
-    bool: "boolean",
-    int: "bigint",
-    float: "double",
-    tuple: "varchar[]",
-    dict: "map(varchar, varchar)",
+_PREDICTIONS = pa.schema(
+    [
+        ("run_id", pa.string()),
+        ("example_id", pa.string()),
+        ("example_index", pa.int64()),
+        *((name, pa.string()) for name in ("input", "gold", "prediction", "failure", "error", "details")),
+        ("slices", TEXT_MAP),
+        ("columns", TEXT_MAP),
+        ("sample", pa.int32()),
+        ("answer", pa.string()),
+        *((name, pa.bool_()) for name in ("is_retry", "has_prediction", "is_text")),
+    ]
+)
+_SCHEMAS = {
+    "predictions": _PREDICTIONS,
+    "timings": TIMINGS.append(pa.field("run_id", pa.string())),
+    "example_scores": EXAMPLE_SCORES,
+    "metrics": METRICS,
 }
-_SMALLEST_SHARE = 1_000_000
-METRIC_COLUMNS = "run_id, slice_by, slice, metric, kind, value, n"
+_FILES = pa.schema([("run_id", pa.string()), ("path", pa.string())])
 
 
-@dataclass(frozen=True)
-class Scorable:
-    run_id: str
-    task: Task
-    options: Any
-    # Tables of `run_schema`, which may be read one at a time.
-    tables: Iterable[pa.Table]
-    timings: pa.Table | None = None
-    # How many buckets the examples are hashed into, for intervals. None where none are wanted.
-    bucket_count: int | None = None
-
-    def chunks(self) -> Iterator[pa.Table]:
-        """Pieces small enough that memory stays flat however long the run is."""
-        if self.task.chunk_bytes is None or self.task.needs_whole_run(self.options):
-            yield from [pa.concat_tables(tables)] if (tables := list(self.tables)) else []
-            return
-        for table in self.tables:
-            size = table["gold"].nbytes + table["prediction"].nbytes
-            # As many pieces for each core, unless they would take longer to plan than to score.
-            cores = min(usable_cores(), size // _SMALLEST_SHARE + 1)
-            pieces = cores * (size // (self.task.chunk_bytes * cores) + 1)
-            rows = max(1, -(-table.num_rows // pieces))
-            if self.task.batch_bytes and table.num_rows:
-                batch_rows = self.task.batch_bytes * table.num_rows // (size + 1) + 1
-                table = pa.Table.from_batches(table.to_batches(batch_rows))
-            yield from (table.slice(start, rows) for start in range(0, table.num_rows, rows))
-
-    def observed(self, chunk: pa.Table) -> pa.Table:
-        return _with_slice_groups(self.task.observe(chunk, self.options))
-
-    def source_sql(self, chunk: pa.Table, relation: str) -> str:
-        """Options are constant columns, so the planner drops the branches of those that are off."""
-        constants = [f"{literal(self.run_id)} as run_id"]
-        hints = typing.get_type_hints(self.task.options)
-        for name in self.task.settings:
-            hint = required_type(hints[name])
-            sql_type = _SQL_TYPES.get(typing.get_origin(hint) or hint, "varchar")
-            constants.append(f'{literal(getattr(self.options, name))}::{sql_type} as "{name}"')
-        constants.append(f"{literal(self.bucket_count)}::integer as bucket_count")
-        constants.append(f"({self._unit_sql()})::varchar as resampling_unit")
-        if "slice_group" not in chunk.column_names:
-            constants += ["null::bigint as slice_group", "null::map(varchar, varchar) as group_slices"]
-        return f"select *, {', '.join(constants)} from {relation}"
-
-    def _unit_sql(self) -> str:
-        """Null for an example with no id, which is then known by its position, as it would be if stored."""
-        named = f"coalesce(({self.task.resampling_unit})::varchar, example_id)"
-        return named if self.bucket_count else "null"
-
-    def timings_sql(self, relation: str) -> str:
-        return f"select *, {literal(self.run_id)} as run_id from {relation}"
+def empty_sql(connection: duckdb.DuckDBPyConnection, source: str) -> str:
+    """The source's columns, with no rows."""
+    return typed_nothing(connection, _SCHEMAS[source])
 
 
-def _with_slice_groups(chunk: pa.Table) -> pa.Table:
-    """Maps are slow to group by. So examples with the same slices get a number, and only the first their map."""
-    if chunk["slices"].null_count == chunk.num_rows:
-        return chunk.drop_columns("slices")
-    slices = pa.concat_arrays(chunk["slices"].chunks)
-    keys = slices.items.fill_null("")
-    if len(keys) > len(slices):
-        keys = pc.binary_join(pa.ListArray.from_arrays(slices.offsets, keys), "\0")
-    first = pc.index_in(keys, value_set=keys)
-    on_first = slices.take(pc.if_else(pc.equal(first, pa.arange(0, len(first))), first, None))
-    groups = chunk["example_index"].take(first)
-    return (
-        chunk.drop_columns("slices")
-        .append_column("slice_group", groups)
-        .append_column("group_slices", on_first)
-    )
+class Sources:
+    """The sources' SQL, which reads the tables that `load` creates. A run not in `stored` has only its record."""
+
+    def __init__(
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        lake: Lake,
+        runs: Sequence[Run],
+        stored: Mapping[str, Stored],
+    ) -> None:
+        self.connection, self.lake, self.runs, self.stored = connection, lake, runs, stored
+        self.scored = [run for run in runs if run.run_id in stored]
+
+    def load(self, table: str) -> None:
+        """Create the source `runs` under this name, and `files`, which says whose each shard is."""
+        scorers = pa.array(
+            [get_task(run.task).scorer if run.run_id in self.stored else None for run in self.runs],
+            pa.string(),
+        )
+        self.connection.register("records", runs_table(self.runs).append_column("scorer", scorers))
+        owners = [{"run_id": run.run_id, "path": path} for run in self.scored for path in run.files]
+        self.connection.register("owners", pa.Table.from_pylist(owners, _FILES))
+        as_json = ", ".join(f"{name}::json as {name}" for name in JSON_FIELDS)
+        self.connection.execute(f"""
+            create or replace table {table} as select * replace ({as_json}) from records;
+            create or replace table files as from owners
+        """)
+        for name in ("records", "owners"):
+            self.connection.unregister(name)
+
+    def predictions(self) -> str:
+        groups = self._groups(self.scored)
+        return self._union(
+            "predictions", [predictions_sql(task, self._shards(runs, "predictions")) for task, runs in groups]
+        )
+
+    def timings(self) -> str:
+        runs = [run for run in self.scored if run.files_in("timings")]
+        return self._union("timings", [f"from {self._shards(runs, 'timings')}"] if runs else [])
+
+    def scores(self, table: str) -> str:
+        """The stored `metrics` or `example_scores`."""
+        return self._union(table, [f"from {self._derived(self.scored, table)}"] if self.scored else [])
+
+    def examples(self, task: Task) -> str:
+        """The source of the task's scorer: each example with its observations and its run's options."""
+        empty = task.observe(stored_schema(task).empty_table(), task.options())
+        no_rows = f"(select *, '' as run_id from ({typed_nothing(self.connection, empty.schema)}))"
+        nothing = many_runs_sql(no_rows, [Scorable("", task, task.options(), [])])
+        groups = self._groups([run for run in self.scored if get_task(run.task).scorer == task.scorer])
+        parts = [self._examples(own, runs) for own, runs in groups]
+        return " union all by name ".join(f"({part})" for part in (nothing, *parts))
+
+    def _examples(self, task: Task, runs: Sequence[Run]) -> str:
+        missing = typed_nothing(self.connection, stored_schema(task))
+        rows = f"(from {self._shards(runs, 'predictions')} union all by name {missing})"
+        if task.has_observer:
+            rows = f"""(
+                select * from (select * exclude (gold, prediction) from {rows})
+                inner join {self._observations(runs)} using (run_id, example_index)
+            )"""
+        return many_runs_sql(rows, [Scorable.of(run) for run in runs])
+
+    def _observations(self, runs: Sequence[Run]) -> str:
+        return f"""(
+            select * exclude (filename), parse_path(filename)[-4] as run_id
+            from {self._derived(runs, "observations", ", filename = true")}
+        )"""
+
+    def _groups(self, runs: Iterable[Run]) -> list[tuple[Task, list[Run]]]:
+        """Runs whose shards have the same columns, so that DuckDB opens one file to plan a query, not all."""
+        groups = defaultdict(list)
+        for run in (run for run in runs if not run.is_throughput):
+            # Only in format 1 does a run's folder have another name than the run.
+            groups[run.task, run.prediction_id == run.run_id].append(run)
+        return [(get_task(task), alike) for (task, _), alike in groups.items()]
+
+    def _shards(self, runs: Sequence[Run], folder: str) -> str:
+        paths = dict.fromkeys(path for run in runs for path in run.files_in(folder))
+        # Early timings have fewer columns.
+        options = f", filename = true, union_by_name = {folder == 'timings'}"
+        return f"""(
+            select shards.* exclude (filename), files.run_id
+            from {_parquet(map(self.lake.storage.pattern, paths), options)} as shards
+            inner join files on files.path = array_to_string(parse_path(shards.filename)[-3:], '/')
+        )"""
+
+    def _derived(self, runs: Sequence[Run], table: str, options: str = "") -> str:
+        return _parquet((self.stored[run.run_id].pattern(table) for run in runs), options)
+
+    def _union(self, source: str, parts: Sequence[str]) -> str:
+        union = " union all by name ".join(
+            f"({part})" for part in (empty_sql(self.connection, source), *parts)
+        )
+        return f"select {', '.join(map(identifier, _SCHEMAS[source].names))} from ({union})"
 
 
-def metrics_sql(relation: str) -> str:
-    """The rows of a `_metrics` model. One that isn't written with `metric_rows` may state no denominator."""
-    optional = "select null::double as denominator where false"
-    return f"select {METRIC_COLUMNS}, denominator from (from {relation} union all by name {optional})"
-
-
-def example_scores_sql(scorer: str) -> str:
-    """The rows of the lake's `example_scores`."""
-    return f"""
-        select run_id, example_id, example_index, statistic, class, sum(value) as value
-        from {scorer}_statistics inner join "{scorer}" using (run_id, example_index)
-        group by all
-    """
+def _parquet(patterns: Iterable[str], options: str) -> str:
+    # One long text parses far quicker than a list. No path holds "///".
+    listed = f"string_split({literal('///'.join(patterns))}, '///')"
+    return f"read_parquet({listed}, hive_partitioning = false{options})"

@@ -12,7 +12,7 @@ from evallake.ingest.readers.base import Columns, Examples, Reader
 from evallake.warehouse.comparing.gate import Gate
 from evallake.warehouse.lake.records import Origin
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.recording import Recorded
+from evallake.warehouse.runs.writer import Recorded
 from evallake.warehouse.tasks import get_task
 
 if TYPE_CHECKING:
@@ -71,6 +71,8 @@ class Suite:
     measurer: Measurer | None = None
     # Keeps the suite out of a plain `evallake run`, although its dataset is at hand.
     provider_needs_download: bool = False
+    # The word that its provider, a function or a server, gives the answers that the lake has of it.
+    reuse: bool = False
     # A run that is worse than the last published one fails a check and isn't published.
     fail_on_regression: bool | Gate = False
     # For a part that is run alone, the name of its suite.

@@ -37,9 +37,10 @@ _SUITE_EXTRAS = {
     "description": str,
     "claims": list,
     "fail_on_regression": _SWITCH,
+    "reuse": bool,
 }
 _GATE_KEYS = {"metrics": _TEXTS, "tolerance": _AMOUNT, "alpha": float, "by": _TEXTS}
-_PARTS_EXTRAS = {"provider": str, "options": dict, "description": str}
+_PARTS_EXTRAS = {"provider": str, "options": dict, "description": str, "reuse": bool}
 _CLAIM_KEYS = {"system": str, "figures": dict, "source": str}
 _TYPE_NAMES = {
     str: "text in quotes",
@@ -48,6 +49,7 @@ _TYPE_NAMES = {
     _TEXTS: "text, or a list of texts",
     _SWITCH: "true, false or a table",
     _AMOUNT: 'a number, or a share such as "5%"',
+    bool: "true or false",
     float: "a decimal number",
 }
 

@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +16,18 @@ from evallake.ingest.extras import require_extra
 from evallake.ingest.files.source import Source
 from evallake.ingest.parts.composite import Composite
 from evallake.ingest.parts.locating import AcquiredParts, acquire_parts, copy_names
+from evallake.ingest.progress import noting
 from evallake.ingest.readers.base import Examples, Reader
 from evallake.providers.credentials import refuse_secrets
 from evallake.providers.registry import find_registration, provider_name
-from evallake.warehouse.answerers import Live, answerer_for, is_saved
 from evallake.warehouse.cluster import choose_cluster
 from evallake.warehouse.lake.records import Origin
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.recording import Recorded, record
+from evallake.warehouse.runs.asking import Asking, Reuse
+from evallake.warehouse.runs.calling import Live
+from evallake.warehouse.runs.gold import Gold
+from evallake.warehouse.runs.saved import is_saved, saved_draft, saved_source
+from evallake.warehouse.runs.writer import Recorded, save
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.machine_paths import from_current_folder
 from evallake.warehouse.tasks import get_task
@@ -41,7 +45,9 @@ class Choices:
     # By the name of a dataset or of a suite, or under ANY_DATASET.
     dataset_roots: Mapping[str, str] = field(default_factory=dict)
     accept_non_commercial: bool = False
+    reuse: bool = False
     force: bool = False
+    tags: Mapping[str, str] = field(default_factory=dict)
     keep_failures: bool = False
     # A Dask scheduler's address, or a number of local worker processes.
     cluster: str | None = None
@@ -136,10 +142,17 @@ def read_examples(suite: Suite, acquired: Acquired, limit: int | None) -> tuple[
 
 
 def measure(
-    lake: Lake, suite: Suite, choices: Choices, provider: Any, options: Mapping[str, Any]
+    lake: Lake,
+    suite: Suite,
+    choices: Choices,
+    provider: Any,
+    options: Mapping[str, Any],
+    is_last: bool = True,
 ) -> Recorded:
+    """Save the provider's run of the suite. Of several providers, the one that `is_last` gets the suite's name."""
     task, acquired = get_task(suite.task), acquire_for(suite, choices)
-    reader, examples = read_examples(suite, acquired, choices.limit)
+    with noting() as notes:
+        reader, examples = read_examples(suite, acquired, choices.limit)
     dataset = acquired.composite if isinstance(acquired, AcquiredParts) else suite.dataset
     origin = Origin(
         name=suite.name,
@@ -151,24 +164,22 @@ def measure(
         dataset_details=dataset.details(),
         row_limit=choices.limit,
         command=reproducing_command(suite, choices, provider),
+        tags=dict(choices.tags),
     )
     if suite.measurer:
         return suite.measurer.record(lake, examples, provider, options, origin, choices.force)
-    answerer = answerer_for(
-        task, reader, examples, provider, options, choose_cluster(choices.cluster, choices.workers)
-    )
-    if suite.around and isinstance(answerer, Live):
-        answerer.provider = suite.around(answerer.provider)
-    return record(
-        lake,
-        task,
-        examples,
-        answerer,
-        task.parse_scoring(suite.scoring),
-        origin,
-        choices.force,
-        choices.keep_failures,
-    )
+    gold = Gold(task, reader, examples, notes)
+    if is_saved(provider):
+        draft = saved_draft(gold, saved_source(provider, options))
+        return Recorded(save(lake, origin, draft, choices.force, is_last), len(examples))
+    live = Live.build(gold, provider, options, choose_cluster(choices.cluster, choices.workers))
+    if suite.around:
+        live = replace(live, provider=suite.around(live.provider))
+    # A suite vouches for its own provider only.
+    is_trusted = choices.reuse or (suite.reuse and provider == suite.provider)
+    asking = Asking(live, lake, suite.name, Reuse(is_trusted, choices.force, choices.keep_failures))
+    with asking.draft() as draft:
+        return Recorded(save(lake, origin, draft, choices.force, is_last), asking.asked_count)
 
 
 def reproducing_command(suite: Suite, choices: Choices, provider: Any = None) -> str:

@@ -7,7 +7,7 @@ from evallake.ingest.errors import EvallakeError, InputError, unknown_name
 from evallake.ingest.parts.composite import Composite
 from evallake.ingest.parts.locating import copy_names
 from evallake.providers.registry import build_provider
-from evallake.warehouse.answerers import is_saved, saved_source
+from evallake.warehouse.runs.saved import is_saved, saved_source
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.measuring import ANY_DATASET, Choices, obstacle
 

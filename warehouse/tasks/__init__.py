@@ -31,10 +31,11 @@ MEASUREMENT_NAMES = ("latency",)
 
 # The task of the runs that `evallake import` makes. No provider answers it.
 IMPORTED = "imported"
+ALL_TASK_NAMES = (*TASK_NAMES, *MEASUREMENT_NAMES, IMPORTED)
 
 
 def get_task(name: str) -> Task:
-    if name.lower() not in (*TASK_NAMES, *MEASUREMENT_NAMES, IMPORTED):
+    if name.lower() not in ALL_TASK_NAMES:
         raise unknown_name("task", name, TASK_NAMES)
     task: Task = import_module(f"{__name__}.{name.lower()}").TASK
     return task

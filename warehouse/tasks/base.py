@@ -41,6 +41,10 @@ class Layout:
         return next((each for name, each in self.slice_columns.items() if fnmatchcase(slice_by, name)), None)
 
 
+def _unobserved(chunk: pa.Table, options: Any) -> pa.Table:
+    return chunk
+
+
 @dataclass(frozen=True)
 class Task:
     name: str
@@ -57,17 +61,13 @@ class Task:
     # What it returns is stored with the run and stated in the signature.
     settle: Callable[[pa.Table, Any], Any] = lambda examples, options: options
     # Adds or replaces columns of a chunk, for what SQL has no means to see. It may run on several threads.
-    observe: Callable[[pa.Table, Any], pa.Table] = lambda chunk, options: chunk
+    observe: Callable[[pa.Table, Any], pa.Table] = _unobserved
     # Raises UnavailableError if this machine lacks what `observe` needs under these settled options.
     require: Callable[[Any], object] = lambda options: None
-    # Raise this when `observe` changes what it returns, so that stored runs are rescored.
-    observer_version: int = 1
     # Roughly how much gold and prediction is scored at once. None where examples can't be scored apart.
     chunk_bytes: int | None = 4_000_000
     # Whether these options ask for a statistic that depends on other examples, and so for one chunk.
     needs_whole_run: Callable[[Any], bool] = lambda options: False
-    # For a long metrics model over sums with samples. `evaluate` then plans it while the files are read.
-    plans_ahead: bool = False
     # The part of a gold or a prediction that `compare` shows in a narrow column.
     brief: Callable[[Any], Any] = lambda value: value
     # DuckDB takes 2,048 rows at a step, however long they are. This caps a step for SQL that inflates a row.
@@ -97,6 +97,10 @@ class Task:
     def settings(self) -> list[str]:
         """The names of the `--scoring` options."""
         return [option.name for option in dataclasses.fields(self.options) if option.metadata != DERIVED]
+
+    @property
+    def has_observer(self) -> bool:
+        return self.observe is not _unobserved
 
     def parse_scoring(self, given: Mapping[str, Any]) -> Any:
         return parse_options(self.options, given, f"scoring option of {self.name}")

@@ -147,7 +147,6 @@ TASK = Task(
     ceilings={"ece": 1, "ece_*": 1, "mean_ece*": 1, "tvd": 1, "flip_rate": 1, "*brier*": 2},
     path_field="image",
     chunk_bytes=32_000_000,
-    plans_ahead=True,
     brief=_brief,
     needs_whole_run=lambda options: options.diagnostics,
     layout=Layout(

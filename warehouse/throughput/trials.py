@@ -14,7 +14,10 @@ from evallake.providers.base import Provider
 from evallake.providers.harness import Answered, answer, loaded
 from evallake.warehouse.lake.records import TIMINGS
 from evallake.warehouse.machine import alone_on_the_machine
-from evallake.warehouse.predicting import answer_columns, provider_inputs
+from evallake.warehouse.runs.outputs import answer_columns, provider_inputs
+from evallake.warehouse.runs.rows import run_table
+from evallake.warehouse.runs.writer import Draft
+from evallake.warehouse.tasks import get_task
 from evallake.warehouse.throughput.outputs import count_outputs
 
 T = TypeVar("T")
@@ -55,6 +58,21 @@ class Workload:
         if error := next(filter(None, (trial.first_error for trial in timed)), None):
             log.warning("The first of the provider's failures was: %s", error)
         return _samples(self.build_seconds + loading.seconds, timed)
+
+    def draft(self, options: Mapping[str, Any], samples: pa.Table, warmup_runs: int) -> Draft:
+        """The measurement as a run, which has timing samples and no predictions."""
+        task = get_task(self.task)
+        return Draft(
+            task=task,
+            rows=run_table(task, self.examples),
+            timings=samples,
+            scoring=task.options(),
+            provider=self.name,
+            options=options,
+            details=self.provider.describe(),
+            counts={f"failures_{kind}": count for kind, count in failure_counts(samples).items()},
+            timed_signature=f"throughput|{task.name}|warmup_runs:{warmup_runs}",
+        )
 
     @contextmanager
     def _passes(self, inputs: Sequence[Any]) -> Iterator[Callable[[], Trial]]:

@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: answers
         description: One row per run and question, with its gold answers (none if it is unanswerable) and the prediction.
@@ -14,6 +13,7 @@ models:
     description: One row per run, slice and statistic, summed over questions.
   - name: answers_metrics
     description: One row per run, slice and metric. Means over all, answerable and unanswerable questions, from 0 to 1.
+    data_tests: [equals_the_stored_scores]
 
 unit_tests:
   - name: only_an_empty_answer_is_right_for_an_unanswerable_question

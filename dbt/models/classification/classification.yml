@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: classification
         description: >
@@ -14,6 +13,7 @@ models:
     description: One row per run, slice, class and statistic, summed over examples.
   - name: classification_metrics
     description: One row per run, slice and metric. Accuracy, precision, recall and F1 run from 0 to 1.
+    data_tests: [equals_the_stored_scores]
 
 unit_tests:
   - name: a_missing_label_is_wrong_and_no_class

@@ -9,9 +9,6 @@ sources:
       - {name: candidate_replicates, description: "The same resamples, scored for the candidate."}
       - {name: sides, description: The rows of `comparing_figures`.}
       - {name: gated, description: The rows of `comparing_differences` that a gate judges.}
-      - {name: both_example_scores, description: "Both runs' `example_scores`, told apart by `is_candidate`."}
-      - {name: outcomes, description: The rows of `comparing_outcomes`.}
-      - {name: outcome_headlines, description: "One row per outcome, with the task's headline metric."}
 
 models:
   - name: comparing_figures
@@ -20,10 +17,6 @@ models:
     description: The same rows, with the difference's 95% interval and two-sided p-value, if a test is valid.
   - name: comparing_verdicts
     description: One row per gated figure, with its corrected p-value and whether it passes.
-  - name: comparing_outcomes
-    description: One row per example whose statistics differ between the runs.
-  - name: comparing_outcome_sums
-    description: A `_sums` model in which each run is one distinct set of an example's statistics.
   - name: comparing_agreement
     description: One row, for two runs of decisions. Of those that both have, who was right, and how many labels are equal.
   - name: comparing_changes

@@ -1,12 +1,12 @@
 -- A failed or invalid answer has no label, so it agrees with no other.
 with answers as (
     select
+        run_id,
         example_id,
-        is_candidate,
         bool_or(statistic = 'correct') as is_correct,
         max(class) filter (statistic in ('tp', 'fp')) as predicted_label
-    from {{ source('comparing', 'both_example_scores') }}
-    group by example_id, is_candidate
+    from {{ ref('example_scores') }}
+    group by run_id, example_id
     having bool_or(statistic in ('correct', 'wrong', 'skipped'))
 )
 
@@ -19,4 +19,4 @@ select
     count(*) filter (candidate.predicted_label = baseline.predicted_label) as equal_labels
 from answers as candidate
 inner join answers as baseline on candidate.example_id = baseline.example_id
-where candidate.is_candidate and not baseline.is_candidate
+where candidate.run_id = getvariable('candidate') and baseline.run_id = getvariable('baseline')

@@ -1,24 +1,23 @@
 with headlines as (
-    select * from {{ source('comparing', 'outcome_headlines') }}
+    select * from {{ ref('example_headlines') }}
 ),
 
--- A figure is undefined for one example when there was nothing to find and nothing was found, which is right.
-scored as (
+paired as (
     select
-        outcomes.example_id,
-        coalesce(baseline.kind, candidate.kind) = 'score' as is_score,
-        coalesce(baseline.value, is_score::double) as baseline,
-        coalesce(candidate.value, is_score::double) as candidate
-    from {{ source('comparing', 'outcomes') }} as outcomes
-    left join headlines as baseline on outcomes.baseline_outcome = baseline.run_id
-    left join headlines as candidate on outcomes.candidate_outcome = candidate.run_id
+        candidate.example_id,
+        candidate.is_lower_better,
+        baseline.score as baseline,
+        candidate.score as candidate
+    from headlines as candidate
+    inner join headlines as baseline on candidate.example_id = baseline.example_id
+    where candidate.run_id = getvariable('candidate') and baseline.run_id = getvariable('baseline')
 )
 
 select
     example_id,
-    case when (candidate > baseline) = is_score then 'fixed' else 'broken' end as change,
+    if((candidate < baseline) = is_lower_better, 'fixed', 'broken') as change,
     baseline,
     candidate
-from scored
+from paired
 where abs(candidate - baseline) > 1e-12
 order by round(abs(candidate - baseline), 12) desc, len(example_id) asc, example_id asc

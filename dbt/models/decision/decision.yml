@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: decision
         description: One row per run and decision, with its candidates, its gold and the answer as it was returned.
@@ -24,3 +23,4 @@ models:
     description: One row per run and slice, with its held-out answers' calibration before and after the temperature refit.
   - name: decision_metrics
     description: One row per run, slice and metric. Scores run from 0 to 1, and Brier from 0 to 2.
+    data_tests: [equals_the_stored_scores]

@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: dependencyparsing
         description: >
@@ -17,6 +16,7 @@ models:
     description: One row per run, slice and statistic, summed over sentences.
   - name: dependencyparsing_metrics
     description: One row per run, slice and metric. UAS, LAS and CLAS are F1 scores over words, from 0 to 1.
+    data_tests: [equals_the_stored_scores]
 
 unit_tests:
   - name: subtypes_are_ignored_and_a_wrong_relation_keeps_its_head

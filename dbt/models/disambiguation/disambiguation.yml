@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: disambiguation
         description: One row per run and mention, with its gold identity and its predicted cluster.
@@ -14,6 +13,7 @@ models:
     description: One row per run, slice, kind and statistic, summed over mentions.
   - name: disambiguation_metrics
     description: One row per run, slice and metric. Pairwise precision, recall and F1, from 0 to 1.
+    data_tests: [equals_the_stored_scores]
 
 unit_tests:
   - name: a_wrong_pair_is_shared_between_its_two_mentions

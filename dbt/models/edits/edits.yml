@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: edits
         description: >
@@ -19,6 +18,7 @@ models:
     description: >
       One row per run, slice and metric. WER and CER are all edits over the size of all references.
       0 is perfect, and insertions can take them past 1.
+    data_tests: [equals_the_stored_scores]
 
 unit_tests:
   - name: a_missing_transcript_deletes_every_word

@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: entity_extraction
         description: One row per run and document, with its gold and predicted mentions.
@@ -14,3 +13,4 @@ models:
     description: One row per run, slice, type and statistic, summed over documents.
   - name: entity_extraction_metrics
     description: One row per run, slice and metric. Precision, recall and F1 are micro averages, from 0 to 1.
+    data_tests: [equals_the_stored_scores]

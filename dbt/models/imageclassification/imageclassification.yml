@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: imageclassification
         description: One row per run and image, with its gold class and the classes and scores that were predicted.
@@ -14,6 +13,7 @@ models:
     description: One row per run, slice, class and statistic, summed over images.
   - name: imageclassification_metrics
     description: One row per run, slice and metric. Top-k accuracy and the label metrics run from 0 to 1.
+    data_tests: [equals_the_stored_scores]
 
 unit_tests:
   - name: the_second_best_score_is_a_top_two_hit

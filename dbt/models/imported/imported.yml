@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: imported
         description: One row per imported run and example. `details` holds the scores that the tool gave it.
@@ -14,6 +13,7 @@ models:
     description: One row per run, slice, class and statistic, summed over examples.
   - name: imported_metrics
     description: One row per run, slice and metric. The tool's figures on its own scale, and its headline as `score`.
+    data_tests: [equals_the_stored_scores]
 
 unit_tests:
   - name: a_crashed_sample_has_no_score_and_is_counted

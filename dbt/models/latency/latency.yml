@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: latency
         description: >
@@ -14,3 +13,4 @@ models:
     description: One row per run, slice and statistic, summed over cases.
   - name: latency_metrics
     description: One row per run and count of cases. Quantiles don't add up, so they are in `timing_metrics`.
+    data_tests: [equals_the_stored_scores]

@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: ner
         description: One row per run and sentence, with each token's gold tag and its predicted one after `label_map`.
@@ -14,6 +13,7 @@ models:
     description: One row per run, slice, entity type and statistic, summed over sentences.
   - name: ner_metrics
     description: One row per run, slice and metric. Precision, recall and F1 are micro averages, from 0 to 1.
+    data_tests: [equals_the_stored_scores]
 
 unit_tests:
   - name: one_long_entity_matches_neither_of_two_short_ones

@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: parse
         description: >
@@ -20,6 +19,7 @@ models:
     description: One row per run, slice, class and statistic, summed over PDFs.
   - name: parse_metrics
     description: One row per run, slice and metric. A pass rate is the mean of the splits' rates, from 0 to 1.
+    data_tests: [equals_the_stored_scores]
 
 unit_tests:
   - name: a_test_needs_an_output_and_a_majority

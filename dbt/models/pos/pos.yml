@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: pos
         description: >
@@ -16,6 +15,7 @@ models:
     description: >
       One row per run, slice and metric, from 0 to 1. Accuracy is twice the right words over gold plus
       predicted words, which is plain accuracy where both have the same words.
+    data_tests: [equals_the_stored_scores]
 
 unit_tests:
   - name: a_word_split_in_two_is_one_miss_and_two_false_tags

@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: redaction
         description: One row per run and document, with its gold and predicted spans (half-open, in code points).
@@ -14,6 +13,7 @@ models:
     description: One row per run, slice, type and statistic, summed over documents.
   - name: redaction_metrics
     description: One row per run, slice and metric. Precision, recall and F1 are micro averages, from 0 to 1.
+    data_tests: [equals_the_stored_scores]
 
 unit_tests:
   - name: a_mask_goes_to_the_value_that_needs_it

@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: relation_extraction
         description: One row per run and document, with its gold and predicted relations.
@@ -14,3 +13,4 @@ models:
     description: One row per run, slice, predicate and statistic, summed over documents.
   - name: relation_extraction_metrics
     description: One row per run, slice and metric. Precision, recall and F1 are micro averages, from 0 to 1.
+    data_tests: [equals_the_stored_scores]

@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: rouge
         description: >
@@ -16,6 +15,7 @@ models:
     description: One row per run, slice and statistic, summed over summaries.
   - name: rouge_metrics
     description: One row per run, slice and metric. Plain means over summaries, from 0 to 1.
+    data_tests: [equals_the_stored_scores]
 
 unit_tests:
   - name: swapped_lines_cost_rouge_l_but_not_rouge_lsum

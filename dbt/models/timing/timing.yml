@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: timings
         description: One row per run and call of its provider, with the wall time in seconds.
@@ -11,6 +10,7 @@ models:
       One row per run, slice and metric. Quantiles of the time per call, linearly interpolated, in seconds;
       and for a throughput run, items per second of each kind of output with a 95% interval. For a
       latency run, each case's quantiles, rates and resources.
+    data_tests: [equals_the_stored_scores]
 
 unit_tests:
   - name: loading_is_not_a_call

@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: translation
         description: One row per run and segment, with its references and its predicted translation.
@@ -21,6 +20,7 @@ models:
     description: One row per run, slice and statistic, summed over segments.
   - name: translation_metrics
     description: One row per run, slice and metric. Corpus BLEU, its parts, chrF and chrF++ run from 0 to 1.
+    data_tests: [equals_the_stored_scores]
 
 unit_tests:
   - name: matches_are_clipped_to_the_best_reference

@@ -1,6 +1,5 @@
 sources:
   - name: lake
-    schema: main
     tables:
       - name: wordsegmentation
         description: >
@@ -17,6 +16,7 @@ models:
     description: One row per run, slice and statistic, summed over sentences.
   - name: wordsegmentation_metrics
     description: One row per run, slice and metric. Precision, recall and F1 are micro averages, from 0 to 1.
+    data_tests: [equals_the_stored_scores]
 
 unit_tests:
   - name: a_word_must_match_at_both_ends

@@ -1,0 +1,32 @@
+{# The details of a prediction that was scored although something was cut, by the name of their count. #}
+{% set cuts = {
+    'inputs_truncated': '"input_truncated": true',
+    'outputs_cut_at_length_cap': '"finish_reason": "length"',
+    'outputs_with_invalid_items_dropped': '"items_dropped": true'
+} %}
+
+with totals as (
+    select
+        run_id,
+        count(*) filter (not has_prediction and failure is null) as missing_predictions,
+        -- A spreadsheet can't tell an empty text from one that is missing, so these are reported too.
+        count(*) filter (
+            is_text and prediction < '!' and regexp_full_match(prediction, '[\s\v]*')
+        ) as empty_predictions,
+        {% for kind in ['error', 'timeout', 'rejected', 'invalid'] %}
+            count(*) filter (failure = '{{ kind }}') as failures_{{ kind }},
+        {% endfor %}
+        {% for name, detail in cuts.items() %}
+            count(*) filter (has_prediction and contains(details, '{{ detail }}')) as {{ name }},
+        {% endfor %}
+        count(*) filter (is_retry) as answered_on_retry
+    from {{ source('lake', 'predictions') }}
+    group by run_id
+)
+
+select
+    run_id,
+    problem,
+    example_count
+from totals unpivot (example_count for problem in (columns(* exclude (run_id))))  -- noqa: PRS
+where example_count > 0

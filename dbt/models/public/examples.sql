@@ -1,0 +1,9 @@
+select
+    run_id,
+    example_id,
+    example_index,
+    input,
+    gold,
+    slices,
+    columns
+from {{ ref('predictions') }}

@@ -1,0 +1,2 @@
+select * from {{ ref('runs') }}
+qualify row_number() over (partition by name order by committed_at desc, run_id desc) = 1

@@ -1,0 +1,1 @@
+select * exclude (scorer) from {{ source('lake', 'runs') }}

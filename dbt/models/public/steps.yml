@@ -1,0 +1,20 @@
+sources:
+  - name: lake
+    description: >
+      Views over the Parquet files of the lake's committed runs, which the plugin in profiles.yml creates. Each
+      scorer has one too: its runs' examples, with their stored observations and their scoring options.
+    tables:
+      - name: runs
+        description: One row per record in `runs/`, with the `scorer` of its task.
+      - name: predictions
+        description: One row per run and example in `predictions/`, with lists and records as JSON.
+      - name: stored_metrics
+        description: The rows of `scored_metrics` that `scores/` keeps, with the intervals from resampling.
+
+models:
+  - name: scored_statistics
+    description: The rows of every scorer's `_statistics` model.
+  - name: scored_metrics
+    description: The rows of every scorer's `_metrics` model, and two more for each interval.
+  - name: example_headlines
+    description: One row per run and example, with its headline, verdict and loss from its statistics.

@@ -1,0 +1,4 @@
+select
+    run_id,
+    * exclude (run_id)
+from {{ source('lake', 'timings') }}

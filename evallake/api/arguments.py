@@ -1,0 +1,74 @@
+"""From what a caller passes to what the warehouse takes."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from evallake.ingest.errors import InputError, unknown_name
+from evallake.ingest.files.source import Source
+from evallake.ingest.files.values import plain, to_text
+from evallake.ingest.readers.base import Columns, Reader
+from evallake.providers.credentials import refuse_secrets
+from evallake.warehouse.tasks.base import Task
+
+
+def names_in(names: str | Sequence[Any] | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(map(str, names or ()))
+
+
+def as_texts(tags: Mapping[str, Any] | None) -> dict[str, str]:
+    """Tags as they are stored."""
+    texts = {str(key): "" if value is None else to_text(plain(value)) for key, value in (tags or {}).items()}
+    refuse_secrets("--tag", texts)
+    return texts
+
+
+def chosen_columns(
+    by: str | Sequence[str] = (), fields: Mapping[str, str] | None = None, **names: str | int | None
+) -> Columns:
+    """pandas numbers the columns of a table that has no header."""
+    named: dict[str, Any] = {part: str(name) for part, name in names.items() if name is not None}
+    return Columns(by=names_in(by), fields=fields or {}, **named)
+
+
+def scoring_options(
+    task: Task,
+    scoring: Mapping[str, Any],
+    top_k: int | None,
+    label_map: Mapping[Any, Any],
+    defaults: Mapping[str, Any] | None = None,
+) -> Any:
+    """`top_k` and `label_map` are short for the scoring options of those names."""
+    given = {str(name).replace("-", "_"): value for name, value in scoring.items()}
+    # The map's labels are spelled as the data's are: `True` is "true", and 1.0 is "1".
+    renames = {to_text(plain(old)): to_text(plain(new)) for old, new in label_map.items()}
+    for name, value in (("top_k", top_k), ("label_map", renames or None)):
+        if value is not None and given.setdefault(name, value) is not value:
+            raise InputError(f"{name} is given twice, once as a scoring option. Leave one of them out.")
+    for name in given.keys() - task.settings:
+        raise unknown_name(f"scoring option of {task.name}", name, task.settings)
+    return task.parse_scoring({**(defaults or {}), **given})
+
+
+def prediction_source(reader: Reader, predictions: Any) -> Source:
+    """Where predictions may be text, a list of strings is theirs even if each names a file."""
+    if isinstance(predictions, list | tuple) and predictions:
+        if reader.joins_predictions and all(map(_is_path, predictions)):
+            return Source(list(map(Source, predictions)), " + ".join(map(os.fspath, predictions)))
+        if all(isinstance(item, os.PathLike) for item in predictions):
+            raise InputError(f"This task takes one file of predictions, not {len(predictions)}.")
+    return Source(predictions, "the prediction data")
+
+
+def gold_sources(data: Any) -> list[Source]:
+    """Several paths are several sets of references. A list of other things is one table."""
+    if isinstance(data, list | tuple) and data and all(_is_path(item) for item in data):
+        return [Source(path) for path in data]
+    return [Source(data, "the gold")]
+
+
+def _is_path(item: Any) -> bool:
+    """A bare word may be a label that has a folder of images, so a folder is known by its separator."""
+    if isinstance(item, str):
+        return os.path.exists(item) if os.sep in item else os.path.isfile(item)  # noqa: PTH110, PTH113
+    return isinstance(item, os.PathLike)

@@ -1,0 +1,121 @@
+"""`evallake.show` and `rescore`, and the report that they share with `evaluate`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from evallake.api.arguments import as_texts, chosen_columns, gold_sources, names_in, scoring_options
+from evallake.ingest.errors import InputError
+from evallake.ingest.progress import noting, progress
+from evallake.ingest.readers.base import Columns
+from evallake.warehouse.lake.records import Origin, Run
+from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.report import Report
+from evallake.warehouse.runs.gold import Gold
+from evallake.warehouse.runs.rescoring import asked_scoring, sliced_by, with_gold, with_scoring
+from evallake.warehouse.runs.writer import Draft, check_name, draft_of, origin_of
+from evallake.warehouse.runs.writer import save as save_run
+from evallake.warehouse.scoring.direct import score
+from evallake.warehouse.scoring.project import compiled_project
+from evallake.warehouse.scoring.querying import refresh
+from evallake.warehouse.scoring.scorable import Scorable, bucket_count
+from evallake.warehouse.scoring.scores import Scores
+
+
+def show(
+    run: str | Report,
+    *,
+    by: str | Sequence[str] = (),
+    ci: bool = False,
+    lake: str | os.PathLike[str] | None = None,
+) -> Report:
+    """A saved run's report. `by` slices it by any columns of its gold, named at the time or not."""
+    opened = Lake(lake)
+    found = opened.find_run(run_reference(run))
+    if not names_in(by) and not found.is_throughput:
+        return stored_report(Scores(opened), found, ci)
+    draft = draft_of(opened, found)
+    sliced = replace(draft, rows=sliced_by(draft.rows, names_in(by)))
+    return replace(unsaved_report(sliced, ci, origin_of(found)), run_id=found.run_id)
+
+
+def rescore(
+    run: str | Report,
+    gold: Any = None,
+    *,
+    scoring: Mapping[str, Any] | None = None,
+    id_col: str | None = None,
+    text_col: str | None = None,
+    label_col: str | None = None,
+    top_k: int | None = None,
+    label_map: Mapping[Any, Any] | None = None,
+    by: str | Sequence[str] = (),
+    ci: bool = False,
+    save: str | None = None,
+    tags: Mapping[str, Any] | None = None,
+    lake: str | os.PathLike[str] | None = None,
+) -> Report:
+    """Score a saved run's answers against other `gold`, or under other options. No provider is called.
+
+    What is left out is as the run had it. The run stays as it is, and `save` names a new one.
+    """
+    check_name(save)
+    opened = Lake(lake)
+    draft = draft_of(opened, found := opened.find_run(run_reference(run)))
+    task = draft.task
+    settings = scoring_options(task, scoring or {}, top_k, label_map or {}, asked_scoring(draft))
+    origin = Origin(name=save or found.name, dataset=found.dataset, row_limit=found.row_limit)
+    if gold is None:
+        draft = with_scoring(replace(draft, rows=sliced_by(draft.rows, names_in(by))), settings)
+    else:
+        given = vars(chosen_columns(id=id_col, text=text_col, label=label_col, by=by))
+        columns = Columns(**draft.arguments.get("columns", {}) | {name: v for name, v in given.items() if v})
+        reader = task.reader(columns, settings, "file")
+        with noting() as notes:
+            examples = reader.examples(gold_sources(gold))
+        draft = with_gold(
+            draft, Gold(task, reader, examples, notes).first(None if found.suite else found.row_limit)
+        )
+        origin = replace(origin, dataset=examples.sheet.name)
+    if save is None:
+        return unsaved_report(draft, ci, origin)
+    saved = save_run(opened, replace(origin, tags=found.tags | as_texts(tags)), draft)
+    return stored_report(refresh(opened), saved, ci)
+
+
+def run_reference(run: str | Report) -> str:
+    """A run's id or name, from either or from the report of the call that saved it."""
+    if not (reference := run if isinstance(run, str) else getattr(run, "run_id", None)):
+        raise InputError("That run was not saved. Pass `save=NAME` to `evaluate`, and give the name.")
+    return str(reference)
+
+
+def stored_report(scores: Scores, run: Run, ci: bool) -> Report:
+    return Report.from_metrics(
+        scores.metrics(run),
+        ci,
+        task=run.task,
+        scored_columns=run.scored_columns,
+        signature=run.signature,
+        counts=run.counts,
+        run_id=run.run_id,
+    )
+
+
+def unsaved_report(draft: Draft, ci: bool, origin: Origin | None = None) -> Report:
+    """Score the run in memory. Its `origin` tells a team's own metrics whether they apply."""
+    task, rows = draft.task, draft.rows
+    buckets = bucket_count(task, rows.num_rows) if ci else None
+    names = (origin.name, origin.suite) if origin else (None, None)
+    with progress("Scoring", rows.num_rows) as advance:
+        unsaved = Scorable("unsaved", task, draft.scoring, [rows], None, buckets, *names)
+        metrics = score(compiled_project(), unsaved, advance=advance)
+    return Report.from_metrics(
+        metrics,
+        ci,
+        task=task.name,
+        scored_columns=list(draft.scored_columns),
+        signature=draft.signature,
+        counts=draft.all_counts(),
+    )

@@ -1,0 +1,138 @@
+"""The lake's answers, by fingerprint, input and sample: in its runs, and in `answers/` until a run has them."""
+
+import posixpath
+import uuid
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallake.ingest.digests import value_digest
+from evallake.ingest.files.cells import Column
+from evallake.ingest.progress import log
+from evallake.providers.base import Provider
+from evallake.warehouse.database import open_database
+from evallake.warehouse.lake.records import now
+from evallake.warehouse.lake.store import DamagedError, Lake
+from evallake.warehouse.runs.rows import ANSWERS, file_contents
+from evallake.warehouse.runs.writer import writing_to
+from evallake.warehouse.tasks.base import Task
+
+UNFINISHED = "answers"
+_TIMINGS = ".timings.parquet"
+# Ends the name of an attempt that used none of the answers before it.
+_AFRESH = "afresh"
+
+
+def input_digests(task: Task, provider: Provider, inputs: Column | pa.Table) -> pa.Array:
+    """A digest of each input. One that names a file covers the file's content."""
+    columns = {"input": inputs.to_struct_array() if isinstance(inputs, pa.Table) else inputs}
+    if not isinstance(inputs, pa.Table) and (task.input_is_path or task.path_field):
+        paths = pc.struct_field(inputs, task.path_field) if task.path_field else inputs
+        contents = pa.array([content or None for content in file_contents(paths)], pa.string())
+        columns["content"] = contents
+        if task.input_is_path and not provider.sees_paths:
+            # Where the file lies can't matter to it.
+            columns["input"] = pc.if_else(contents.is_valid(), pa.scalar(None, pa.string()), inputs)
+    with open_database() as connection:
+        connection.register("inputs", pa.table(columns))
+        digests = connection.sql("select left(sha256(to_json(inputs)), 32) from inputs").to_arrow_table()[0]
+    return digests.combine_chunks()
+
+
+def within_batches(digests: pa.Array, batches: Sequence[Sequence[int]]) -> pa.Array:
+    """The digests of inputs whose answers depend on the rest of their batch, in whatever order that is."""
+    alone, together = digests.to_pylist(), [""] * len(digests)
+    for batch in batches:
+        whole, seen = value_digest(sorted(alone[at] for at in batch)), Counter[str]()
+        for at in batch:
+            seen[alone[at]] += 1
+            together[at] = value_digest([whole, alone[at], seen[alone[at]]])[:32]
+    return pa.array(together, pa.string())
+
+
+@dataclass(frozen=True)
+class Found:
+    """The latest stored answer to each of some inputs, and the timings of the calls that they came with."""
+
+    answers: pa.Table = field(default_factory=ANSWERS.empty_table)
+    timings: Sequence[pa.Table] = ()
+
+
+class AnswerStore:
+    """The answers of one fingerprint."""
+
+    def __init__(self, lake: Lake, fingerprint: str) -> None:
+        self.lake, self.fingerprint = lake, fingerprint
+        self._folder = f"{UNFINISHED}/{fingerprint}"
+
+    def find(self, digests: pa.Array, attempt: str | None = None, with_retries: bool = True) -> Found:
+        """Look in every run and unfinished attempt, or in one `attempt` alone."""
+        wanted, tables, timings = digests.unique(), list[pa.Table](), []
+        for answers, times in self._sources(attempt):
+            answers = answers.filter(pc.is_in(answers["input_digest"], wanted))
+            if not with_retries:
+                answers = answers.filter(pc.invert(answers["is_retry"]))
+            tables.append(answers.append_column("source", pa.repeat(len(tables), answers.num_rows)))
+            timings.append(times)
+        if not tables:
+            return Found()
+        order = [("answered_at", "descending"), ("source", "descending")]
+        latest_first = pa.concat_tables(tables).sort_by(order)
+        rows = pc.index_in(wanted, latest_first["input_digest"].combine_chunks()).drop_null()
+        found = latest_first.take(rows)
+        used = (timings[source] for source in sorted(found["source"].unique().to_pylist()))
+        return Found(found.drop_columns("source"), [table for table in used if table is not None])
+
+    def new_attempt(self, afresh: bool) -> str:
+        return f"{now():%Y%m%d%H%M%S%f}{uuid.uuid4().hex[:4]}{_AFRESH if afresh else ''}"
+
+    def last_attempt_afresh(self) -> str | None:
+        """The latest unfinished attempt that began with no stored answer."""
+        attempts = {posixpath.basename(path).partition("-")[0] for path in self._unfinished()}
+        return max((attempt for attempt in attempts if attempt.endswith(_AFRESH)), default=None)
+
+    def add(self, attempt: str, answers: pa.Table, timings: pa.Table) -> None:
+        name = f"{self._folder}/{attempt}-{uuid.uuid4().hex[:8]}"
+        with writing_to(self.lake):
+            self.lake.write(name + _TIMINGS, timings)
+            self.lake.write(f"{name}.parquet", answers)
+
+    def forget_unfinished(self, digests: pa.Array) -> None:
+        """Delete the unfinished files that hold only answers to these inputs, once a run has committed such."""
+        paths, covered = self._unfinished(), set(digests.to_pylist())
+        for path, answers in zip(paths, self.lake.each(self._readable, paths), strict=True):
+            if answers is None or covered.issuperset(answers["input_digest"].to_pylist()):
+                self.lake.delete([path, _timings_of(path)])
+
+    def _sources(self, attempt: str | None) -> Iterator[tuple[pa.Table, pa.Table | None]]:
+        """The answers and timings of each unfinished file, and then of each run, oldest first."""
+        paths = [path for path in self._unfinished() if not attempt or f"/{attempt}-" in path]
+        for answers, timings in self.lake.each(self._with_timings, paths):
+            if answers is not None:
+                yield answers, timings
+        for run in () if attempt else self.lake.runs():
+            if run.fingerprint == self.fingerprint and not run.is_throughput:
+                try:
+                    yield pa.concat_tables(self.lake.predictions(run, ANSWERS.names)), self.lake.timings(run)
+                except DamagedError as damage:
+                    log.warning("The answers of run %s can't be used. %s", run.run_id, damage)
+
+    def _with_timings(self, path: str) -> tuple[pa.Table | None, pa.Table | None]:
+        return self._readable(path), self._readable(_timings_of(path))
+
+    def _readable(self, path: str) -> pa.Table | None:
+        """None for a file that is damaged, or that a run which has just finished deleted."""
+        with suppress(DamagedError):
+            return self.lake.read(path)
+        return None
+
+    def _unfinished(self) -> list[str]:
+        return sorted(path for path in self.lake.listing(self._folder) if not path.endswith(_TIMINGS))
+
+
+def _timings_of(path: str) -> str:
+    return path.removesuffix(".parquet") + _TIMINGS

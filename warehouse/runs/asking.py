@@ -1,0 +1,279 @@
+"""Gets a live provider's answers: those that the lake has, and by asking, only those that are missing.
+
+Resuming a stopped run, asking again after an outage and adding rows to the gold are all this one step.
+"""
+
+import shlex
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from evallake.ingest.cache import cache_folder
+from evallake.ingest.digests import value_digest
+from evallake.ingest.errors import EvallakeError, InputError
+from evallake.ingest.files.cells import Column
+from evallake.ingest.files.sheet import take_rows
+from evallake.ingest.progress import agrees, command_line, log
+from evallake.providers.base import TRANSIENT_FAILURES
+from evallake.providers.harness import Answered
+from evallake.warehouse.lake.records import TIMINGS, as_json, now
+from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.runs import calling
+from evallake.warehouse.runs.answers import AnswerStore, Found, input_digests, within_batches
+from evallake.warehouse.runs.calling import Live
+from evallake.warehouse.runs.outputs import answer_columns, from_json, provider_inputs, to_json
+from evallake.warehouse.runs.rows import ANSWERS, run_table, with_column
+from evallake.warehouse.runs.writer import Draft
+
+
+@dataclass(frozen=True)
+class Reuse:
+    """Which stored answers may be used."""
+
+    # The user's word that a function, or a model behind a server, hasn't changed.
+    is_trusted: bool = False
+    # None, but for those of an unfinished attempt that also began with none.
+    force: bool = False
+    # Errors and time-outs too.
+    keep_failures: bool = False
+
+
+class Asking:
+    """One attempt at a run's answers. With a `name`, each is stored as it comes."""
+
+    def __init__(self, live: Live, lake: Lake, name: str | None, reuse: Reuse) -> None:
+        self.live, self.lake, self.name, self.reuse = live, lake, name, reuse
+        self.gold, self.task, provider = live.gold, live.gold.task, live.provider
+        self.asks_once = self.task.asks_once(self.gold.reader.scoring)
+        self.details = as_json(provider.describe())
+        self.store = AnswerStore(lake, value_digest([self.task.name, self.details])[:16])
+        self.inputs = provider_inputs(provider, self.gold.reader, self.gold.examples)
+        self.digests = input_digests(self.task, provider, self.inputs)
+        # Inputs that are answered together are stored, reused and asked again together.
+        self.batches = [] if provider.can_split else list(provider.batches(self.inputs.to_pylist()))
+        if self.batches:
+            self.digests = within_batches(self.digests, self.batches)
+        self.asked_count = 0
+        self._fresh: list[pa.Table] = []
+        self._timings: list[pa.Table] = []
+        self._passed_over = 0
+
+    @contextmanager
+    def draft(self) -> Iterator[Draft]:
+        """Yield the run, to be saved in the block. If anything stops it, say how to continue."""
+        if self.name:
+            # A lake that can't be written must not cost a call.
+            self.lake.create()
+        found, attempt = self._usable()
+        try:
+            yield self._completed(found, attempt)
+        except BaseException:
+            self._say_how_to_continue()
+            raise
+        if self.name:
+            self.store.forget_unfinished(self.digests)
+
+    def _usable(self) -> tuple[Found, str]:
+        """The stored answers that may be used, and the attempt under which new ones are stored."""
+        store, reuse, label = self.store, self.reuse, self.name or self.live.name
+        is_trusted = reuse.is_trusted or self.live.provider.is_proven
+        if reuse.force:
+            if is_trusted and (attempt := store.last_attempt_afresh()):
+                return store.find(self.digests, attempt, not self.asks_once), attempt
+            return Found(), store.new_attempt(afresh=True)
+        found = store.find(self.digests, with_retries=not self.asks_once)
+        if is_trusted or not (count := found.answers.num_rows):
+            return found, store.new_attempt(afresh=False)
+        log.warning(
+            "%s: the lake has answers of %s to %s of these inputs. Nothing shows that it hasn't changed since, "
+            "so they are used only with --reuse.",
+            label,
+            self.live.name,
+            f"{count:,}",
+        )
+        if agrees("Use them?"):
+            return found, store.new_attempt(afresh=False)
+        self._passed_over = count
+        return Found(), store.new_attempt(afresh=True)
+
+    def _completed(self, found: Found, attempt: str) -> Draft:
+        stored = self._rows(pa.arange(0, len(self.digests)), found.answers)
+        is_failed = pc.is_in(stored["failure"], pa.array(TRANSIENT_FAILURES))
+        retries = not (self.reuse.keep_failures or self.asks_once)
+        failed = stored["input_digest"].filter(pc.and_(is_failed, retries)).unique()
+        is_known = pc.is_in(self.digests, found.answers["input_digest"].combine_chunks())
+        wanted = self._whole_batches(
+            pc.indices_nonzero(pc.or_(pc.invert(is_known), pc.is_in(self.digests, failed)))
+        )
+        # Equal inputs are asked for once.
+        digests = self.digests.take(wanted)
+        asked = wanted.take(pc.index_in(digests.unique(), digests))
+        self._say_what_is_asked(len(asked), len(failed))
+        if len(asked):
+            self._ask(asked, failed, attempt)
+        fresh = self._rows(wanted, pa.concat_tables([ANSWERS.empty_table(), *self._fresh]))
+        if fresh.num_rows != len(wanted):
+            raise EvallakeError(f"{self.live.name} did not answer each of the {len(asked):,} inputs.")
+        # A failure that stays is the same answer, and makes no new run.
+        is_repeated = pc.and_(fresh["is_retry"], pc.is_in(fresh["failure"], pa.array(TRANSIENT_FAILURES)))
+        fresh = fresh.filter(pc.invert(is_repeated))
+        is_replaced = pc.is_in(stored["example_index"], fresh["example_index"].combine_chunks())
+        rows = pa.concat_tables([stored.filter(pc.invert(is_replaced)), fresh])
+        if stored.num_rows and fresh.num_rows:
+            rows = rows.sort_by("example_index")
+        self._say_what_failed(rows)
+        rows = self._within_limits(rows)
+        try:
+            return self._as_draft(rows, [*found.timings, *(self._timings if fresh.num_rows else [])])
+        except InputError as refusal:
+            raise InputError(f"{refusal}{'' if self.name else _kept_in_a_file(rows)}") from None
+
+    def _as_draft(self, rows: pa.Table, timings: Sequence[pa.Table]) -> Draft:
+        return self.gold.draft(
+            rows,
+            scoring=self.live.provider.scoring(),
+            timings=_distinct(timings),
+            provider=self.live.name,
+            options=self.live.options,
+            details=self.details,
+            fingerprint=self.store.fingerprint,
+            scored_columns=self.live.provider.scored_columns(),
+            measured_at=pc.max(rows["answered_at"]).as_py(),
+        )
+
+    def _whole_batches(self, wanted: pa.Array) -> pa.Array:
+        if not self.batches:
+            return wanted.cast(pa.int64())
+        some = set(wanted.to_pylist())
+        touched = (batch for batch in self.batches if not some.isdisjoint(batch))
+        return pa.array(sorted(chain.from_iterable(touched)), pa.int64())
+
+    def _ask(self, indices: pa.Array, failed: pa.Array, attempt: str) -> None:
+        ids = self.gold.examples.ids
+
+        def example_id(position: int) -> str:
+            index = indices[position].as_py()
+            return str(index + 1) if ids is None else str(ids[index])
+
+        def store(batches: Sequence[Answered]) -> None:
+            positions = pa.array(chain.from_iterable(batch.positions for batch in batches), pa.int64())
+            digests, count = self.digests.take(indices.take(positions)), len(positions)
+            said = pa.array([to_json(output) for batch in batches for output in batch.outputs], pa.string())
+            columns = [digests, pa.repeat(0, count), said, pa.repeat(now(), count), pc.is_in(digests, failed)]
+            answers = pa.table(columns, names=ANSWERS.names).cast(ANSWERS)
+            first_call = sum(map(len, self._timings))
+            calls = enumerate(chain.from_iterable(batch.timings for batch in batches), first_call)
+            samples = [
+                {"case_name": "predict", "repetition": call, **timing._asdict()} for call, timing in calls
+            ]
+            timings = pa.Table.from_pylist(samples, TIMINGS)
+            if self.name:
+                self.store.add(attempt, answers, timings)
+            self._fresh.append(answers)
+            self._timings.append(timings)
+
+        self.asked_count = len(indices)
+        self.live.call(take_rows(self.inputs, indices), example_id, store, bool(self.name))
+
+    def _rows(self, indices: pa.Array, answers: pa.Table) -> pa.Table:
+        """The run's rows for those of the examples that have one of `answers`."""
+        places = pc.index_in(self.digests.take(indices), answers["input_digest"].combine_chunks())
+        indices, answers = indices.filter(places.is_valid()), answers.take(places.drop_null())
+        size = calling.INPUTS_AT_ONCE
+        starts = range(0, len(indices), size) or [0]
+        return pa.concat_tables(self._read(indices[at : at + size], answers.slice(at, size)) for at in starts)
+
+    def _read(self, indices: pa.Array, answers: pa.Table) -> pa.Table:
+        """Fresh answers are read from their JSON too, so that reusing one can't change its score."""
+        examples = self.gold.examples.take(indices)
+        inputs = take_rows(self.inputs, indices).to_pylist()
+        outputs = self.live.provider.read(inputs, from_json(answers["answer"])) if inputs else []
+        columns: dict[str, Column] = answer_columns(self.gold.reader, examples, outputs) if inputs else {}
+        columns |= dict(zip(answers.column_names, answers.columns, strict=True))
+        return run_table(self.task, examples, example_index=indices, **columns)
+
+    def _within_limits(self, rows: pa.Table) -> pa.Table:
+        """An output that is too long to score is that one example's failure."""
+        if not (reasons := self.task.too_long(rows, self.gold.reader.scoring)):
+            return rows
+        errors = pa.array([reasons.get(at) for at in range(rows.num_rows)], pa.string())
+        kept = pc.if_else(errors.is_null(), pa.arange(0, rows.num_rows), None)
+        rows = with_column(rows, "prediction", rows["prediction"].take(kept))
+        rows = with_column(rows, "failure", pc.if_else(errors.is_null(), rows["failure"], "invalid"))
+        return with_column(rows, "error", pc.coalesce(errors, rows["error"]))
+
+    def _say_what_is_asked(self, asked: int, failed: int) -> None:
+        distinct, label = len(self.digests.unique()), self.name or self.live.name
+        new = asked - failed - self._passed_over
+        reasons = {
+            "--force was given" if self.reuse.force else self._why_new(): new,
+            "--reuse was not given": self._passed_over,
+            "an error or a time-out was their last answer (--keep-failures keeps those)": failed,
+        }
+        why = "".join(f" For {count:,}, {reason}." for reason, count in reasons.items() if count > 0)
+        reused = f" The lake has answers to {distinct - asked:,}." if asked < distinct else ""
+        repeated = " Equal inputs are counted once." if distinct < len(self.digests) else ""
+        log.info(
+            "%s: asking for %s of %s inputs.%s", label, f"{asked:,}", f"{distinct:,}", why + reused + repeated
+        )
+
+    def _why_new(self) -> str:
+        earlier = [run for run in self.lake.runs() if (run.name, run.provider) == (self.name, self.live.name)]
+        if not earlier or earlier[-1].fingerprint == self.store.fingerprint:
+            return "no answer is stored"
+        before = earlier[-1].provider_details
+        changed = sorted(
+            key for key in before.keys() | self.details.keys() if before.get(key) != self.details.get(key)
+        )
+        return f"no answer is stored, as the provider has changed since its last run ({', '.join(changed)})"
+
+    def _say_what_failed(self, rows: pa.Table) -> None:
+        failed = pc.sum(pc.is_in(rows["failure"], pa.array(TRANSIENT_FAILURES))).as_py()
+        if failed and self.name:
+            flag = "" if self.live.provider.is_proven else " with --reuse"
+            advice = f"The same command{flag} asks for just those again."
+            if self.asks_once:
+                advice = (
+                    "The protocol keeps the first answer to each, so only --force asks again, and for all."
+                )
+            log.warning(
+                "%s: %s of the examples ended in an error or a time-out. %s", self.name, f"{failed:,}", advice
+            )
+
+    def _say_how_to_continue(self) -> None:
+        if not (self.name and (stored := sum(map(len, self._fresh)))):
+            return
+        flags = [] if self.live.provider.is_proven else ["reuse"]
+        # Else the answers that this attempt passed over would be mixed with its own.
+        flags += ["force"] if self._passed_over or self.reuse.force else []
+        if arguments := command_line.get():
+            added = [f"--{flag}" for flag in flags if f"--{flag}" not in arguments]
+            how = f"run: {shlex.join(['evallake', *arguments, *added])}"
+        else:
+            how = "repeat the call" + (
+                f" with {' and '.join(f'{flag}=True' for flag in flags)}." if flags else "."
+            )
+        log.warning(
+            "%s was stopped, and its %s new answers are kept. To continue, %s", self.name, f"{stored:,}", how
+        )
+
+
+def _kept_in_a_file(rows: pa.Table) -> str:
+    """A mistake in the scoring options must not cost the work of a run that isn't saved."""
+    path = cache_folder("predictions") / f"{uuid.uuid4().hex[:12]}.parquet"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(rows.select(["example_id", "prediction"]).rename_columns(["id", "prediction"]), path)
+    return f"\nThe finished predictions are kept. Score them with --pred {path} in place of the provider."
+
+
+def _distinct(timings: Sequence[pa.Table]) -> pa.Table | None:
+    """Two runs may have the same calls, if one reused the other's answers."""
+    if len(timings) < 2:
+        return timings[0] if timings else None
+    return pa.concat_tables(timings).group_by(TIMINGS.names, use_threads=False).aggregate([]).cast(TIMINGS)

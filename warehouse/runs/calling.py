@@ -1,0 +1,96 @@
+"""Calls a provider, here or on workers, and hands its answers over every few seconds."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pyarrow as pa
+
+from evallake.ingest.files.cells import Column
+from evallake.ingest.progress import log, progress
+from evallake.ingest.readers.features import Features
+from evallake.providers.base import Provider
+from evallake.providers.harness import Answered, answer, loaded
+from evallake.providers.pacing import Brake, Pace
+from evallake.providers.registry import build_provider, provider_name
+from evallake.warehouse.cluster import Cluster
+from evallake.warehouse.machine import sharing_the_machine
+from evallake.warehouse.runs.checkpoints import Checkpoints
+from evallake.warehouse.runs.gold import Gold
+
+# As many inputs are Python objects at once, and can be sorted into batches together.
+INPUTS_AT_ONCE = 100_000
+
+
+@dataclass(frozen=True)
+class Live:
+    """A provider that has been built for some gold, and is loaded only if it has to be asked."""
+
+    gold: Gold
+    # As the user gave it: a name, `file.py:object` or an object.
+    named: Any
+    options: Mapping[str, Any]
+    provider: Provider
+    cluster: Cluster | None = None
+
+    @classmethod
+    def build(cls, gold: Gold, named: Any, options: Mapping[str, Any], cluster: Cluster | None) -> "Live":
+        if cluster and gold.task.asks_once(gold.reader.scoring):
+            log.warning(
+                "This protocol times its calls in series, so they are made in this process, not on workers."
+            )
+            cluster = None
+        provider = build_provider(named, gold.task.name, options, Features.of(gold.reader, gold.examples))
+        return cls(gold, named, options, provider, cluster)
+
+    @property
+    def name(self) -> str:
+        return provider_name(self.named)
+
+    def call(
+        self,
+        inputs: Column | pa.Table,
+        ids: Callable[[int], str],
+        store: Callable[[Sequence[Answered]], object],
+        is_saved: bool,
+    ) -> None:
+        """Ask for each input. `store` may be called on another thread, but by one at a time."""
+        with (
+            progress(self.name, len(inputs)) as advance,
+            Checkpoints(store) as checkpoints,
+            closing(
+                self._on_workers(inputs, ids) if self.cluster else self._here(inputs, is_saved)
+            ) as batches,
+        ):
+            for batch in batches:
+                checkpoints.add(batch)
+                advance(len(batch.outputs))
+
+    def _on_workers(self, inputs: Column | pa.Table, ids: Callable[[int], str]) -> Any:
+        from evallake.warehouse.cluster.spread import answer_on_workers
+
+        assert self.cluster
+        task, features = self.gold.task, Features.of(self.gold.reader, self.gold.examples)
+        return answer_on_workers(
+            self.cluster, self.named, task, self.options, self.provider, features, inputs, ids
+        )
+
+    def _here(self, inputs: Column | pa.Table, is_saved: bool) -> Iterator[Answered]:
+        provider = self.provider
+        size = INPUTS_AT_ONCE if provider.can_split else len(inputs)
+        with sharing_the_machine(), loaded(provider, self.name) as loading:
+            unreported, pace = [loading], _pace_of(provider) if is_saved else None
+            for start in range(0, len(inputs), size):
+                for batch in answer(provider, inputs.slice(start, size).to_pylist(), pace):
+                    positions = [start + at for at in batch.positions]
+                    yield replace(batch, positions=positions, timings=[*unreported, *batch.timings])
+                    unreported = []
+
+
+def _pace_of(provider: Provider) -> Pace | None:
+    if not provider.can_split:
+        return None
+    if provider.has_default_batches():
+        return Pace(provider.batch_size)
+    return Brake() if provider.tolerates_cuts() else None

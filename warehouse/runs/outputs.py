@@ -1,0 +1,114 @@
+"""What a provider is given, and what becomes of what it returns: JSON for the lake, and a run's columns."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+import pyarrow as pa
+
+from evallake.ingest.errors import InputError
+from evallake.ingest.files.cells import Column, first_true
+from evallake.ingest.files.values import plain
+from evallake.ingest.readers.base import Examples, Reader
+from evallake.ingest.readers.features import Features
+from evallake.providers.base import Detailed, Failure, Provider
+
+_INVALID_OUTPUT = (ValueError, TypeError, OverflowError, pa.ArrowException)
+_SCALARS = {str, int, float, bool, type(None)}
+
+
+def provider_inputs(provider: Provider, reader: Reader, examples: Examples) -> Column | pa.Table:
+    if provider.feature_columns is not None:
+        return Features.of(reader, examples).table(provider.feature_columns)
+    if examples.input_problem:
+        raise examples.input_problem
+    if examples.inputs is None:
+        raise InputError(f"A provider needs inputs, and {examples.sheet.name} lacks {reader.input_columns}.")
+    if examples.inputs.null_count:
+        index = first_true(examples.inputs.is_null()) or 0
+        raise examples.sheet.error(index, "the input is empty, so a provider can't be run on it.")
+    return examples.inputs
+
+
+def to_json(answer: Any) -> str:
+    """What `predict` returned for one input, as `output` or as `failure` and `error`, with any `details`."""
+    value, details = (
+        (answer.value, {"details": answer.details}) if isinstance(answer, Detailed) else (answer, {})
+    )
+    said = (
+        {"failure": value.kind, "error": value.storable} if isinstance(value, Failure) else {"output": value}
+    )
+    try:
+        return json.dumps(_plain(said | details))
+    except (RecursionError, ValueError) as error:
+        return to_json(Failure(f"The output can't be stored. {error}", "invalid"))
+
+
+def from_json(answers: Column) -> list[Any]:
+    def answer(said: dict[str, Any]) -> Any:
+        value = Failure(said["error"], said["failure"]) if "failure" in said else said["output"]
+        return Detailed(value, said["details"]) if "details" in said else value
+
+    return list(map(answer, json.loads(f"[{','.join(answers.to_pylist())}]")))
+
+
+def _plain(value: Any) -> Any:
+    value = plain(value)
+    if type(value) is dict:
+        return {key if type(key) is str else str(plain(key)): _plain(item) for key, item in value.items()}
+    if type(value) is list and not _SCALARS.issuperset(map(type, value)):
+        return list(map(_plain, value))
+    return value
+
+
+def answer_columns(reader: Reader, examples: Examples, answers: Sequence[Any]) -> dict[str, Column]:
+    """A run's `prediction`, `failure`, `error` and `details`, from what a provider returned."""
+    # Most shards hold only plain, valid outputs, and need no pass over them in Python.
+    if not any(issubclass(kind, Detailed | Failure | None) for kind in set(map(type, answers))):
+        with suppress(*_INVALID_OUTPUT):
+            nothing = pa.nulls(len(answers), pa.string())
+            values = reader.outputs(answers, examples)
+            return {"prediction": values, "failure": nothing, "error": nothing, "details": nothing}
+    outputs = list(answers)
+    details: list[str | None] = [None] * len(outputs)
+    for at, output in enumerate(answers):
+        if isinstance(output, Detailed):
+            outputs[at], details[at] = output.value, json.dumps(output.details)
+    failures = {at: output for at, output in enumerate(outputs) if isinstance(output, Failure)}
+    usable = [at for at, output in enumerate(outputs) if output is not None and at not in failures]
+    converted = list(_convert(reader, examples, outputs, usable, failures))
+    slots = {at: slot for slot, at in enumerate(at for at in usable if at not in failures)}
+    values = pa.chunked_array(converted, reader.prediction_type).take(
+        pa.array(map(slots.get, range(len(outputs))), pa.int64())
+    )
+    found = [failures.get(at) for at in range(len(outputs))]
+    return {
+        "prediction": values,
+        "failure": pa.array([failure and failure.kind for failure in found], pa.string()),
+        "error": pa.array([failure and failure.storable for failure in found], pa.string()),
+        "details": pa.array(details, pa.string()),
+    }
+
+
+def _convert(
+    reader: Reader,
+    examples: Examples,
+    outputs: Sequence[Any],
+    positions: list[int],
+    failures: dict[int, Failure],
+) -> Iterator[pa.Array]:
+    """Convert together what can be, and halve the rest until each invalid output stands alone."""
+    if not positions:
+        return
+    try:
+        values = reader.outputs([outputs[at] for at in positions], examples.take(pa.array(positions)))
+    except _INVALID_OUTPUT as error:
+        if len(positions) == 1:
+            failures[positions[0]] = Failure(str(error), "invalid")
+            return
+        half = len(positions) // 2
+        yield from _convert(reader, examples, outputs, positions[:half], failures)
+        yield from _convert(reader, examples, outputs, positions[half:], failures)
+    else:
+        yield from values.chunks if isinstance(values, pa.ChunkedArray) else [values]

@@ -1,0 +1,43 @@
+"""Predictions that were saved elsewhere, which are scored untouched."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from evallake.ingest.errors import InputError
+from evallake.ingest.files.source import Source
+from evallake.ingest.progress import noting
+from evallake.warehouse.runs.gold import Gold
+from evallake.warehouse.runs.rows import columns_digest, run_table
+from evallake.warehouse.runs.writer import Draft
+
+SAVED_PREFIX = "files:"
+
+
+def is_saved(provider: Any) -> bool:
+    return isinstance(provider, str) and provider.startswith(SAVED_PREFIX)
+
+
+def saved_source(provider: str, options: Mapping[str, Any]) -> Source:
+    if options:
+        raise InputError("Saved predictions take no --option. To configure the metric, use --scoring.")
+    source = Source(provider.removeprefix(SAVED_PREFIX))
+    if provider == SAVED_PREFIX or not (source.path and source.path.exists()):
+        raise InputError(f'The saved predictions "{source.name}" don\'t exist. Name them as files:PATH.')
+    return source
+
+
+def saved_draft(gold: Gold, source: Source | None, limit: int | None = None, is_kept: bool = True) -> Draft:
+    """With no `source`, the predictions stand in the gold's own table. One that `is_kept` gets their digest."""
+    with noting() as notes:
+        found = gold.reader.predictions(source, gold.examples)
+    if source:
+        source.forget()
+    rows = run_table(gold.task, gold.examples, prediction=found.values, **found.failures).slice(0, limit)
+    return gold.draft(
+        rows,
+        counts=found.notes,
+        notes=notes,
+        provider=SAVED_PREFIX + (gold.examples.sheet.name if source is None else source.name),
+        details={"predictions": columns_digest(rows, "prediction", *found.failures)} if is_kept else {},
+        scored_columns=found.columns,
+    )

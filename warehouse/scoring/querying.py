@@ -1,0 +1,154 @@
+"""Connections to a lake, and `warehouse.duckdb`, which keeps its relations for any DuckDB client.
+
+The file is derived. It is written whole whenever the lake has changed, and put in place by a rename.
+"""
+
+import os
+import posixpath
+import time
+from contextlib import suppress
+
+import duckdb
+import pyarrow as pa
+
+from evallake.ingest.digests import value_digest
+from evallake.ingest.errors import InputError
+from evallake.ingest.progress import log
+from evallake.warehouse.database import literal, open_database, without_endpoint
+from evallake.warehouse.lake.atomic import atomic_file
+from evallake.warehouse.lake.records import Run
+from evallake.warehouse.lake.storage import Listing
+from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.scoring.own_metrics import own_folder
+from evallake.warehouse.scoring.project import BUILT_IN_ONLY
+from evallake.warehouse.scoring.relations import INTERNAL, define, unreadable_runs
+from evallake.warehouse.scoring.scores import MANIFEST, Scores, Stored, UnreadableRunError
+
+WAREHOUSE = "warehouse.duckdb"
+_MOVED = "This lake was moved or copied, and its warehouse.duckdb points to the old place. Run `evallake sql \"select 1\"` on it once."  # noqa: E501  # fmt: skip
+
+
+def query(lake: Lake, sql: str) -> pa.Table:
+    """The result of a user's SQL. It fails, naming the run, if it needs one that can't be read."""
+    with connect(lake, scores := Scores(lake)) as connection:
+        try:
+            return pa.table({}) if (result := connection.sql(sql)) is None else result.to_arrow_table()
+        except duckdb.Error as error:
+            message = without_endpoint(error)
+    for problem in (str(run["problem"]) for run in unreadable_runs(scores)):
+        if problem in message:
+            raise UnreadableRunError(
+                f"{problem}\nThe query needs that run. To leave it out, filter on run_id or name."
+            )
+    raise InputError(f"The query failed. {message}")
+
+
+def connect(lake: Lake, scores: Scores | None = None) -> duckdb.DuckDBPyConnection:
+    """A connection to the lake as it is now. Holding it blocks nobody."""
+    connection, scores = open_database(), scores or Scores(lake)
+    lake.storage.serve(connection)
+    if not lake.exists():
+        log.info("There is no lake at %s yet, so every relation is empty.", lake.root)
+    elif _attach(connection, scores) or _attach(connection, refresh(lake, scores)):
+        return connection
+    # The file can't be written, or shows metrics or runs that this caller's SQL doesn't.
+    connection.execute("attach ':memory:' as warehouse; use warehouse")
+    scores.ensure(runs := lake.runs())
+    define(connection, scores, runs, scores.stored, unreadable_runs(scores))
+    connection.execute("use memory; set search_path = 'memory.main,warehouse.main'")
+    return connection
+
+
+def refresh(lake: Lake, scores: Scores | None = None) -> Scores:
+    """Score what the current SQL hasn't, and bring `warehouse.duckdb` up to date."""
+    scores = scores or Scores(lake)
+    with open_database() as connection:
+        if not lake.exists() or _attach(connection, scores):
+            return scores
+    # Writers take no turns. One that was overtaken finds that out here, and writes again.
+    written = None
+    while written != (records := lake.listing("runs")):
+        written, before = records, lake.listing("predictions", "timings")
+        scores.ensure(runs := lake.runs())
+        try:
+            _write(scores, runs, records | before | lake.listing("scores"))
+        except (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+            log.warning("%s was not brought up to date, which only other clients need. %s", WAREHOUSE, error)
+            break
+    return scores
+
+
+def _write(scores: Scores, runs: list[Run], files: Listing) -> None:
+    lake, path = scores.lake, scores.lake.derived / WAREHOUSE
+    stored = scores.stored if own_folder() else _with_the_teams_metrics(scores, files)
+    unreadable = unreadable_runs(scores)
+    # A run that is unreadable now may be readable next time, once a browser is installed, say.
+    stamp = _stamp(scores, files) if stored == scores.stored and not unreadable else ""
+    # Whoever writes to the file afterwards changes this time, and so has it rebuilt.
+    modified = int(time.time()) - 2
+    with atomic_file(path) as draft:
+        with open_database() as connection:
+            lake.storage.serve(connection)
+            connection.execute(
+                f"attach {literal(draft)} as warehouse (storage_version 'v1.2.0'); use warehouse"
+            )
+            connection.execute("begin")
+            define(connection, scores, runs, stored, unreadable, _location_guard(lake))
+            connection.execute(
+                f"create table {INTERNAL}.stamp as select '{stamp}' as digest, {modified} as time"
+            )
+            connection.execute("commit; checkpoint warehouse")
+        os.utime(draft, (modified, modified))
+        # A client that wrote to the old file may have left a log, which DuckDB would replay into the new one.
+        path.with_name(f"{WAREHOUSE}.wal").unlink(missing_ok=True)
+
+
+def _attach(connection: duckdb.DuckDBPyConnection, scores: Scores) -> bool:
+    """Attach the file if it shows the lake as it is, under this SQL."""
+    lake, path = scores.lake, scores.lake.derived / WAREHOUSE
+    # It may be missing, damaged, or locked by someone who opened it for writing.
+    with suppress(duckdb.Error, OSError):
+        connection.execute(f"attach {literal(path)} as warehouse (read_only)")
+        stamp = _stamp(scores, lake.listing("runs", "predictions", "timings", "scores"))
+        is_unchanged = not path.with_name(f"{WAREHOUSE}.wal").exists()
+        found = connection.execute(f"from warehouse.{INTERNAL}.stamp").fetchall()
+        if is_unchanged and found == [(stamp, path.stat().st_mtime)]:
+            connection.execute("set search_path = 'memory.main,warehouse.main'")
+            return True
+    connection.execute("detach database if exists warehouse")
+    return False
+
+
+def _stamp(scores: Scores, files: Listing) -> str:
+    versions = {path: info.version for path, info in files.items()}
+    return value_digest([str(scores.lake.root), scores.project.version, scores.project.folder.name, versions])
+
+
+def _with_the_teams_metrics(scores: Scores, files: Listing) -> dict[str, Stored]:
+    """Each run's scores, with the team's latest own metrics where it has such.
+
+    The file is shared, so a command from a folder that lacks those metrics must not take them out.
+    """
+    manifests = sorted(
+        (path for path in files if path.endswith(MANIFEST)), key=lambda path: files[path].modified
+    )
+    folders = (posixpath.dirname(path) for path in manifests)
+    latest = {posixpath.dirname(each): each for each in folders if not each.endswith(BUILT_IN_ONLY)}
+    chosen = dict(scores.stored)
+    for run_id, stored in scores.stored.items():
+        if (folder := latest.get(posixpath.dirname(stored.folder))) and not any(
+            Stored(scores.lake, folder).damage()
+        ):
+            chosen[run_id] = Stored(scores.lake, folder)
+    return chosen
+
+
+def _location_guard(lake: Lake) -> str:
+    """Views hold absolute paths. This makes them fail when the file is opened from anywhere else."""
+    if lake.derived != lake.root:
+        return "true"
+    home, draft = literal(lake.derived / WAREHOUSE), literal(lake.derived / f".{WAREHOUSE}.")
+    at_home = (
+        f"(select count(*) from duckdb_databases() where path = {home} or starts_with(path, {draft})) > 0"
+    )
+    return f"case when {at_home} then true else error({literal(_MOVED)}) end"

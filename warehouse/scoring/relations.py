@@ -1,0 +1,117 @@
+"""Defines the relations that users query, from the compiled dbt models and the stored scores."""
+
+from collections.abc import Mapping, Sequence
+
+import duckdb
+import pyarrow as pa
+
+from evallake.warehouse.database import identifier, open_database
+from evallake.warehouse.lake.records import Run, id_prefix
+from evallake.warehouse.lake.store import DamagedError
+from evallake.warehouse.scoring.scores import METRICS, Scores, Stored
+from evallake.warehouse.scoring.sources import Sources, empty_sql
+
+# The dbt models, each after those that it reads.
+_TABLES = ("runs", "latest_runs", "metrics")
+_VIEWS = (
+    *("predictions", "examples", "timings", "counts", "example_headlines", "outcomes"),
+    *("label_pairs", "confusions", "parse_verdicts"),
+)
+PUBLIC = (*_TABLES, "example_scores", *(name for name in _VIEWS if name != "example_headlines"))
+# Nobody will attach the file under this name, which would make the schema's name ambiguous.
+INTERNAL = "_evallake"
+_KNOWN = ("run_id", "name", "suite", "task")
+_UNREADABLE = pa.schema([*((name, pa.string()) for name in (*_KNOWN, "problem")), ("has_record", pa.bool_())])
+# Unlike `error`, a cast that fails lets a query's filters and joins pass the row by.
+_FAIL = "problem::boolean"
+
+
+def connect_to(scores: Scores, runs: Sequence[Run]) -> duckdb.DuckDBPyConnection:
+    """The relations of these runs alone, so that no other run's files are opened."""
+    connection = open_database(temp_directory="")
+    scores.lake.storage.serve(connection)
+    define(connection, scores, runs, {run.run_id: scores.of(run) for run in runs})
+    return connection
+
+
+def define(
+    connection: duckdb.DuckDBPyConnection,
+    scores: Scores,
+    runs: Sequence[Run],
+    stored: Mapping[str, Stored],
+    unreadable: Sequence[Mapping[str, object]] = (),
+    guard: str = "true",
+) -> None:
+    """Create the relations in the connection's database. The views of files ask that `guard` holds.
+
+    The lake keeps the rows of the models `scored_metrics` and `example_scores`, so those aren't run.
+    """
+    sources, sql = Sources(connection, scores.lake, runs, stored), scores.project.sql
+    database = identifier(connection.sql("select current_database()").fetchall()[0][0])
+    connection.execute(f"create schema {INTERNAL}; use {database}.{INTERNAL}")
+    sources.load("lake_runs")
+    metrics = (
+        each.lake.read(each.path("metrics")) for each in [stored[run.run_id] for run in sources.scored]
+    )
+    connection.register(
+        "scored_metrics", pa.concat_tables([METRICS.empty_table(), *metrics]).combine_chunks()
+    )
+    for name in _TABLES:
+        connection.execute(f"create table {name} as {sql[name]}")
+    connection.unregister("scored_metrics")
+
+    # Creating a view opens files. So the models are created over empty sources, which are then replaced.
+    views = {
+        "lake_predictions": ("predictions", sources.predictions()),
+        "lake_timings": ("timings", sources.timings()),
+        "example_scores": ("example_scores", sources.scores("example_scores")),
+    }
+    for name, (source, _) in views.items():
+        connection.execute(f"create view {name} as {empty_sql(connection, source)}")
+    for name in _VIEWS:
+        connection.execute(f"create view {name} as {sql[name]}")
+    if unreadable:
+        connection.register("problems", pa.Table.from_pylist(unreadable, _UNREADABLE))
+        connection.execute("create table unreadable_runs as from problems")
+    for name in PUBLIC:
+        failing = f"union all {_failing_rows(connection, name)}" if unreadable else ""
+        connection.execute(f"create view main.{name} as from {INTERNAL}.{name} {failing}")
+    for name, (_, query) in views.items():
+        connection.execute(f"create or replace view {name} as from ({query}) where {guard}")
+    connection.execute(f"use {database}.main")
+
+
+def unreadable_runs(scores: Scores) -> list[dict[str, object]]:
+    """A row for each run that is damaged or can't be scored, with what is known of it."""
+    rows: list[dict[str, object]] = []
+    records = scores.lake.records()
+    names = {record.name for record in records.values() if isinstance(record, Run)}
+    for run_id, record in records.items():
+        if isinstance(record, DamagedError):
+            # Its name is lost, but its id starts as all those of that name do.
+            prefix, problem = run_id.partition("-")[0], f"Run {run_id} is damaged. {record}"
+            likely = [name for name in names if id_prefix(name) == prefix] or [prefix]
+            rows += [
+                {"run_id": run_id, "name": name, "problem": problem, "has_record": False} for name in likely
+            ]
+        elif run_id in scores.unreadable:
+            known = {name: getattr(record, name) for name in _KNOWN}
+            rows.append({**known, "problem": str(scores.unreadable[run_id]), "has_record": True})
+    return rows
+
+
+def _failing_rows(connection: duckdb.DuckDBPyConnection, relation: str) -> str:
+    """A row for each unreadable run, which fails any query that doesn't leave that run out."""
+    shape = connection.sql(f"from {INTERNAL}.{relation}")
+
+    def column(name: str, kind: object) -> str:
+        if name in ("run_id", "name"):
+            return name
+        failure = f"({_FAIL}::varchar || '')::{kind}"
+        return f"if(has_record, {name}, {failure})" if name in _KNOWN else failure
+
+    needed = "not has_record" if relation in ("runs", "latest_runs") else "true"
+    return f"""
+        select {", ".join(map(column, shape.columns, shape.types))}
+        from {INTERNAL}.unreadable_runs where {needed} and {_FAIL}
+    """

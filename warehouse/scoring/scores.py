@@ -1,0 +1,241 @@
+"""Scores in the lake. They are derived, and kept under a digest of the run and of the code that scored it."""
+
+import errno
+import json
+import posixpath
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from evallake.ingest.digests import value_digest
+from evallake.ingest.errors import EvallakeError
+from evallake.ingest.parallel import threaded_map, usable_cores
+from evallake.ingest.progress import log, progress
+from evallake.warehouse.lake.records import Run
+from evallake.warehouse.lake.storage import Listing, StorageError
+from evallake.warehouse.lake.store import DamagedError, Lake
+from evallake.warehouse.scoring.direct import score
+from evallake.warehouse.scoring.project import compiled_project
+from evallake.warehouse.scoring.scorable import Scorable, bucket_count
+from evallake.warehouse.tasks import get_task
+
+METRICS = pa.schema(
+    [
+        *((name, pa.string()) for name in ("run_id", "slice_by", "slice", "metric", "kind")),
+        ("value", pa.float64()),
+        ("n", pa.int64()),
+    ]
+)
+EXAMPLE_SCORES = pa.schema(
+    [
+        ("run_id", pa.string()),
+        ("example_id", pa.string()),
+        ("example_index", pa.int64()),
+        ("statistic", pa.string()),
+        ("class", pa.string()),
+        ("value", pa.float64()),
+    ]
+)
+# Lists the digests of a folder of scores. It is written last, so it also says that the folder is whole.
+MANIFEST = "scores.json"
+_LEAST_SCORED_BYTES = 4_000_000
+# A run of more examples uses every core by itself.
+_SMALL_RUN = 2048
+
+
+class UnreadableRunError(EvallakeError):
+    """A run is damaged, or can't be scored here. Whatever needs it fails, and nothing else does."""
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Where one run's scores are."""
+
+    lake: Lake
+    folder: str
+
+    def path(self, table: str) -> str:
+        return f"{self.folder}/{table}.parquet"
+
+    def pattern(self, table: str) -> str:
+        return self.lake.storage.pattern(self.path(table))
+
+    def damage(self) -> Iterator[DamagedError]:
+        manifest = f"{self.folder}/{MANIFEST}"
+        try:
+            files = json.loads(self.lake.read_bytes(manifest))
+        except (DamagedError, ValueError):
+            yield DamagedError(self.lake.root, manifest, "can't be read")
+        else:
+            yield from self.lake.damage(files)
+
+    def discard(self) -> None:
+        """Have the run scored again."""
+        self.lake.storage.delete(f"{self.folder}/{MANIFEST}")
+
+
+class Scores:
+    """A lake's scores under the SQL as it is now. Those that are missing are computed when they are needed."""
+
+    def __init__(self, lake: Lake) -> None:
+        self.lake, self.project = lake, compiled_project()
+        # By run id, once `ensure` has seen the run.
+        self.stored: dict[str, Stored] = {}
+        self.unreadable: dict[str, UnreadableRunError] = {}
+        # Whoever may not write in the lake keeps new scores in their own cache.
+        self._homes = [lake] if lake.derived == lake.root else [lake, Lake(lake.derived)]
+
+    def folder(self, run: Run) -> str:
+        """`scores/<run_id>/<digest of the run and the built-in code>/<digest of the team's own metrics>`."""
+        task = get_task(run.task)
+        scored = [run.task, run.name, run.suite, run.scoring, run.example_count, run.files]
+        digest = value_digest([self.project.version, *scored])[:12]
+        return f"scores/{run.run_id}/{digest}/{self.project.own_version(task.scorer)}"
+
+    def ensure(self, runs: Sequence[Run]) -> list[Run]:
+        """Score those of `runs` that need it, and return those that have scores. The rest are `unreadable`."""
+        unseen = [run for run in runs if run.run_id not in self.stored and run.run_id not in self.unreadable]
+        files = self.lake.listing(*(posixpath.dirname(path) for run in unseen for path in run.files))
+        listings = [
+            _by_folder(home.listing(*(f"scores/{run.run_id}" for run in unseen))) for home in self._homes
+        ]
+        for run in unseen:
+            self._isolated(partial(self._find, files, listings), run)
+        pending = [
+            run for run in unseen if run.run_id not in self.stored and run.run_id not in self.unreadable
+        ]
+        with progress("Scoring", sum(run.example_count for run in pending)) as advance:
+            threads = usable_cores() if all(run.example_count <= _SMALL_RUN for run in pending) else 1
+            list(
+                threaded_map(partial(self._isolated, partial(self.score, advance=advance)), pending, threads)
+            )
+        return [run for run in runs if run.run_id in self.stored]
+
+    def of(self, run: Run) -> Stored:
+        """Raises UnreadableRunError."""
+        if not self.ensure([run]):
+            raise self.unreadable[run.run_id]
+        return self.stored[run.run_id]
+
+    def check(self, run: Run) -> None:
+        """Read the run's files back, since DuckDB checks no digest. Damaged scores are computed again."""
+        for damage in self.lake.damage(run.files):
+            raise damage
+        if any(self.of(run).damage()):
+            self.score(run)
+
+    def read(self, run: Run, table: str, columns: Sequence[str] | None = None) -> pa.Table:
+        """A derived table. One that turns out to be damaged is computed again."""
+        stored = self.of(run)
+        with suppress(DamagedError):
+            return stored.lake.read(stored.path(table), columns)
+        del self.stored[run.run_id]
+        self._isolated(self.score, run)
+        stored = self.of(run)
+        return stored.lake.read(stored.path(table), columns)
+
+    def metrics(self, run: Run) -> pa.Table:
+        return self.read(run, "metrics")
+
+    def score(self, run: Run, advance: Callable[[int], object] = lambda done: None) -> None:
+        """Compute and store the run's scores. It need not be committed yet."""
+        for home in self._homes:
+            try:
+                self._write(stored := Stored(home, self.folder(run)), run, advance)
+            except OSError as error:
+                is_refused = isinstance(error, PermissionError) or error.errno == errno.EROFS
+                if home is self._homes[-1] or not is_refused:
+                    raise
+            else:
+                self.stored[run.run_id] = stored
+                return
+
+    def _write(self, stored: Stored, run: Run, advance: Callable[[int], object]) -> None:
+        scorable = Scorable.of(run, _joined(self.lake.predictions(run)), self.lake.timings(run))
+        scorable.task.require(scorable.options)
+        digests: dict[str, str] = {}
+        writers: dict[str, pq.ParquetWriter] = {}
+        with ExitStack() as stack:
+
+            def keep(table: str, rows: pa.Table) -> None:
+                if table not in writers:
+                    opened = stored.lake.writer(stored.path(table), rows.schema, digests)
+                    writers[table] = stack.enter_context(opened)
+                writers[table].write_table(rows.cast(writers[table].schema))
+
+            keep("example_scores", EXAMPLE_SCORES.empty_table())
+            metrics = score(self.project, scorable, keep, advance).cast(METRICS)
+            keep(
+                "metrics", metrics.sort_by([(name, "ascending") for name in ("slice_by", "slice", "metric")])
+            )
+        stored.lake.write_text(f"{stored.folder}/{MANIFEST}", json.dumps(digests))
+
+    def _find(self, files: Listing, listings: Sequence[dict[str, Listing]], run: Run) -> None:
+        """Note the run's scores if it has them. Only files that are newer than those are read back."""
+        folder = self.folder(run)
+        for home, listing in zip(self._homes, listings, strict=True):
+            derived, stored = listing.get(folder, {}), Stored(home, folder)
+            if not (manifest := derived.get(f"{folder}/{MANIFEST}")):
+                continue
+            touched = {
+                path: digest
+                for path, digest in run.files.items()
+                if path not in files or files[path].modified > manifest.modified
+            }
+            for damage in self.lake.damage(touched):
+                raise damage
+            is_whole = all(stored.path(table) in derived for table in _tables(run))
+            is_untouched = is_whole and all(
+                derived[stored.path(table)].modified <= manifest.modified for table in _tables(run)
+            )
+            if is_untouched or (is_whole and not any(stored.damage())):
+                self.stored[run.run_id] = stored
+                return
+
+    def _isolated(self, work: Callable[[Run], object], run: Run) -> None:
+        """One run's trouble must not cost any other run."""
+        try:
+            work(run)
+        except StorageError:
+            raise
+        except DamagedError as damage:
+            self.unreadable[run.run_id] = UnreadableRunError(f"Run {run.run_id} is damaged. {damage}")
+        except (EvallakeError, MemoryError) as error:
+            problem = f"Run {run.run_id} can't be scored here. {str(error) or 'There is too little memory.'}"
+            self.unreadable[run.run_id] = UnreadableRunError(problem)
+        else:
+            return
+        log.warning("%s", self.unreadable[run.run_id])
+
+
+def _tables(run: Run) -> list[str]:
+    """The derived tables that scoring leaves."""
+    task, tables = get_task(run.task), ["metrics", "example_scores"]
+    if not run.is_throughput and task.has_observer:
+        tables.append("observations")
+    if not run.is_throughput and bucket_count(task, run.example_count):
+        tables.append("bucket_totals")
+    return tables
+
+
+def _by_folder(listing: Listing) -> dict[str, Listing]:
+    folders: dict[str, Listing] = {}
+    for path, info in listing.items():
+        folders.setdefault(posixpath.dirname(path), {})[path] = info
+    return folders
+
+
+def _joined(shards: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Small shards as one table, since each would take far longer to plan than to score."""
+    waiting, size = [], 0
+    for shard in shards:
+        waiting.append(shard)
+        if (size := size + shard.nbytes) >= _LEAST_SCORED_BYTES:
+            yield shard if len(waiting) == 1 else pa.concat_tables(waiting).combine_chunks()
+            waiting, size = [], 0
+    if waiting:
+        yield pa.concat_tables(waiting).combine_chunks()
