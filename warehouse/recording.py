@@ -10,8 +10,6 @@ from typing import Any
 from evallake.ingest.digests import value_digest
 from evallake.ingest.progress import log
 from evallake.ingest.readers.base import Examples
-from evallake.providers.base import INSTANCE
-from evallake.providers.files_read import digests_of, first_changed
 from evallake.warehouse.answerers import Answerer, Live, Saved, count_problems, first_error
 from evallake.warehouse.answering import RECOVERED, ShardSet, finish, passing_failures, retry
 from evallake.warehouse.examples import columns_digest, inputs_digest, run_table, with_ids
@@ -21,8 +19,6 @@ from evallake.warehouse.series import Series, series_of
 from evallake.warehouse.shards import Ledger, Shelf, with_answers
 from evallake.warehouse.tasks.base import Task
 
-# In a run's details, but not in its fingerprint, because some are known only once it has run.
-FILES_READ = "files_read"
 _ADVICE = {
     False: "The same command asks for just those again.",
     True: "The protocol keeps the first answer to each, so only --force asks again, and for all.",
@@ -82,7 +78,7 @@ class _Recording:
             **_data_digests(task, self.examples, answerer),
         }
         self.series = Series(self.lake, series_of(self.origin, task.name, answerer.name, self.options))
-        self.asks_once, self.files_read = task.asks_once(self.scoring), _files_read(answerer)
+        self.asks_once = task.asks_once(self.scoring)
 
     def record(self, force: bool, keep_failures: bool) -> Recorded:
         same = self._latest_alike()
@@ -92,15 +88,8 @@ class _Recording:
         earlier = None if force else same
         with self.lake.in_progress(shelf.prediction_id):
             shards, answered = self._shards(Ledger(shelf, len(self.examples), retries), earlier)
-            if answered:
-                self.files_read = _files_read(self.answerer)
-            self.files_read |= earlier.provider_details.get(FILES_READ, {}) if earlier else {}
             run = self.series.commit(self._as_run(shards), lambda twin: self._as_run(ShardSet.of(twin)))
-        if (
-            (failed := passing_failures(run))
-            and isinstance(self.answerer, Live)
-            and INSTANCE not in self.details
-        ):
+        if (failed := passing_failures(run)) and isinstance(self.answerer, Live):
             message = "%s: %s of the examples ended in an error or a time-out. %s"
             log.warning(message, run.name, f"{failed:,}", _ADVICE[self.asks_once])
         return Recorded(run, answered)
@@ -113,9 +102,7 @@ class _Recording:
         if damage := next(self.lake.damage(run), None):
             log.warning("%s: run %s can't be reused, so it is made again. %s", run.name, run.run_id, damage)
             return True
-        if changed := first_changed(run.provider_details.get(FILES_READ, {}), self.files_read):
-            log.info("%s: run %s is not reused, because %s is new or changed.", run.name, run.run_id, changed)
-        return bool(changed)
+        return False
 
     def _prediction_id(self, same: Run | None, force: bool) -> str:
         """The same command arrives at the same id until it has been committed, which is what lets it resume.
@@ -124,7 +111,7 @@ class _Recording:
         Nor may the shards of a run that was dropped pass for those of one that was stopped.
         """
         attempt = [self.series.name, self.identity, same and same.run_id, force, *["once"] * self.asks_once]
-        return value_digest([*attempt, *self.files_read.items(), *self.series.dropped()])[:16]
+        return value_digest([*attempt, *self.series.dropped()])[:16]
 
     def _shards(self, ledger: Ledger, earlier: Run | None) -> tuple[ShardSet, int]:
         if earlier is None:
@@ -154,7 +141,7 @@ class _Recording:
             task=task.name,
             provider=answerer.name,
             options=self.options,
-            provider_details=self.details | ({FILES_READ: self.files_read} if self.files_read else {}),
+            provider_details=self.details,
             is_subset=origin.row_limit is not None,
             scoring=as_json(dataclasses.asdict(settled)),
             signature=task.signature(settled),
@@ -175,7 +162,3 @@ def _data_digests(task: Task, examples: Examples, answerer: Answerer) -> dict[st
         "gold_digest": columns_digest(unanswered, "example_id", "gold")[:16],
         "inputs_digest": inputs_digest(task, unanswered)[:16],
     }
-
-
-def _files_read(answerer: Answerer) -> dict[str, str]:
-    return digests_of(answerer.provider.files_read()) if isinstance(answerer, Live) else {}

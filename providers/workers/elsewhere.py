@@ -12,7 +12,6 @@ from typing import Any, TypeVar
 
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.providers.base import Provider, ProviderError
-from evallake.providers.files_read import Versions
 from evallake.providers.workers import hosting
 from evallake.providers.workers.process import Worker
 
@@ -34,14 +33,10 @@ class Elsewhere(Provider):
         self._is_loaded = False
         self._travel_seconds = 0.0
         self._facts = self.call(hosting.facts)
-        self._files_read: Versions = self.call(hosting.method, "files_read")
         self.can_split = self._facts["can_split"]
 
     def describe(self) -> dict[str, Any]:
         return dict(self._facts["description"])
-
-    def files_read(self) -> Versions:
-        return self._files_read
 
     def load(self) -> None:
         self.call(hosting.method, "load")
@@ -71,7 +66,6 @@ class Elsewhere(Provider):
     def close(self) -> None:
         if self._worker and self._is_loaded:
             with suppress(EvallakeError):
-                self._files_read = self.call(hosting.method, "files_read") | self._files_read
                 self._ask(hosting.method, "close")
         self._is_loaded = False
         self._end()

@@ -15,7 +15,7 @@ from distributed import Worker, get_worker
 from evallake.ingest.digests import file_digest
 from evallake.ingest.errors import EvallakeError
 from evallake.ingest.readers.features import Features
-from evallake.providers.base import INSTANCE, Provider
+from evallake.providers.base import Provider
 from evallake.providers.harness import describe_error, loaded
 from evallake.providers.registry import build_provider
 from evallake.warehouse.cluster.messages import Delivery, Job, Order, ProviderFile, code_digest
@@ -143,7 +143,7 @@ def unseen_lake(shelf: Shelf) -> EvallakeError:
 
 def _check_fingerprint(provider: Provider, expected: Mapping[str, Any]) -> None:
     found = as_json(provider.describe())
-    for key in sorted((found.keys() | expected.keys()) - {INSTANCE}):
+    for key in sorted(found.keys() | expected.keys()):
         if found.get(key) != expected.get(key):
             raise EvallakeError(
                 f'Its provider has another fingerprint: "{key}" is {found.get(key)} there and '
