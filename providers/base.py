@@ -1,6 +1,6 @@
 """What a provider is, and what it may return."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from time import perf_counter
@@ -12,7 +12,6 @@ from evallake.ingest.options import parse_options
 # It needs pyarrow, which a provider's own Python environment may lack.
 if TYPE_CHECKING:
     from evallake.ingest.readers.features import Features
-    from evallake.providers.files_read import Versions
 
 T = TypeVar("T")
 # Makes one pass over all the inputs, and returns how many items of each kind came out.
@@ -55,9 +54,6 @@ ITEMS_DROPPED = {"items_dropped": True}
 # On each input that was never asked, because a protocol ended the run.
 RUN_STOPPED = {"run_stopped": True}
 
-# In the description of an object in memory. Its value is new each time, so such runs are never reused.
-INSTANCE = "instance"
-
 
 @dataclass(frozen=True)
 class Request:
@@ -77,7 +73,7 @@ class Request:
 class Provider:
     """A model that turns inputs into raw outputs. It never sees the gold.
 
-    Constructing one is cheap, because a run that is already in the lake is recognised without `load`.
+    Constructing one is cheap, because answers that are already in the lake are found and read without `load`.
     Timing, storage, and finding the input that made a batch raise belong to the caller.
     """
 
@@ -88,17 +84,21 @@ class Provider:
     can_split = True
     # Set by a model that reads a table. Each input is then a dict, a row of `Features.table` of these.
     feature_columns: Sequence[str] | None = None
+    # Options that `build_provider` leaves out of the description: they can't change a raw answer, or
+    # `describe` states their effect under another name.
+    neutral_options: Collection[str] = ()
+    # Whether the same description proves the same answers. `build_provider` settles this and the next.
+    is_proven = False
+    # Whether an answer may depend on an input file's name, and not only on its content.
+    sees_paths = True
 
     def describe(self) -> dict[str, Any]:
-        """Everything that could change an output: weights, options, dtype, library versions.
+        """Everything that could change a raw answer, and nothing else: weights, dtype, library versions.
 
         It is hashed into the fingerprint and stored in the lake, so it holds JSON values and no secret.
+        `build_provider` adds the provider's name and options.
         """
         raise NotImplementedError
-
-    def files_read(self) -> "Versions":
-        """The files that its outputs depend on and `describe` doesn't cover, as far as they are known yet."""
-        return {}
 
     def load(self) -> None:
         """Do the slow set-up. It is timed apart from the calls."""
@@ -118,8 +118,16 @@ class Provider:
         return False
 
     def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
-        """Return one output, `Detailed` or `Failure` per input, in order."""
+        """Return one raw answer per input, in order: a value that JSON can hold, `Detailed` or `Failure`."""
         raise NotImplementedError
+
+    def read(self, inputs: Sequence[Any], answers: Sequence[Any]) -> Sequence[Any]:
+        """Turn raw answers into outputs, one for each. It is cheap, calls no model and needs no `load`.
+
+        The answers may have been stored as JSON by another run. So what only changes their reading belongs
+        here and not in `describe`, and changing it costs no call.
+        """
+        return answers
 
     def scoring(self) -> Mapping[str, Any]:
         """Scoring options that only the provider knows, such as which predicates it can answer with."""
@@ -153,15 +161,16 @@ class Wrapper(Provider):
         self.concurrency = inner.concurrency
         self.can_split = self.can_split and inner.can_split
         self.feature_columns = inner.feature_columns
+        self.neutral_options = inner.neutral_options
+        self.is_proven, self.sees_paths = inner.is_proven, inner.sees_paths
 
     def describe(self) -> dict[str, Any]:
         return self.inner.describe()
 
-    def files_read(self) -> "Versions":
-        return self.inner.files_read()
-
     def load(self) -> None:
         self.inner.load()
+        # A provider may settle these only once it has its model.
+        self.batch_size, self.concurrency = self.inner.batch_size, self.inner.concurrency
 
     def batches(self, inputs: Sequence[Any]) -> Iterable[Sequence[int]]:
         return self.inner.batches(inputs)
@@ -174,6 +183,9 @@ class Wrapper(Provider):
 
     def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
         return self.inner.predict(inputs)
+
+    def read(self, inputs: Sequence[Any], answers: Sequence[Any]) -> Sequence[Any]:
+        return self.inner.read(inputs, answers)
 
     def scoring(self) -> Mapping[str, Any]:
         return self.inner.scoring()

@@ -47,13 +47,17 @@ def refuse_secrets(provider: str, options: Mapping[str, Any]) -> None:
     for name, value in options.items():
         if name == "api_key_env" and not str(value).isidentifier():
             raise InputError('The option "api_key_env" takes the name of a variable, not the key.')
-        if masked(name, value) is not value or _repeats_a_variable(str(value)):
+        if is_secret(name, value):
             if name == "base_url":
                 advice = "Put the address in OPENAI_BASE_URL or SYSTEMONE_BASE_URL instead."
             raise InputError(
                 f'Options are stored in the lake and published, so "{name}" can\'t be one: '
                 f"it seems to hold a key or a password. {advice}"
             )
+
+
+def is_secret(name: str, value: Any) -> bool:
+    return masked(name, value) is not value or _repeats_a_variable(str(value))
 
 
 def masked(name: str, value: Any) -> Any:

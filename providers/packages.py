@@ -1,18 +1,19 @@
 """What installed packages add through entry points."""
 
-import sys
 from importlib.metadata import EntryPoint, entry_points
-from pathlib import Path
 from typing import Any
 
-from evallake.ingest.digests import remembered_digest, value_digest
 from evallake.ingest.errors import InputError
 from evallake.providers.base import Provider, Request
 from evallake.providers.harness import describe_error
-from evallake.providers.python_objects import Identified, adapt, code_files
+from evallake.providers.identity import UsersProvider
+from evallake.providers.python_objects import adapt
+from evallake.providers.user_modules import modules_digest, modules_named
 
 PROVIDERS = "evallake.providers"
 SUITES = "evallake.suites"
+# The factory of a provider whose entry point names no Registration.
+PLAIN_FACTORY = f"{__name__}:build"
 
 
 def load_entry(entry: EntryPoint) -> Any:
@@ -33,19 +34,12 @@ def entry_error(entry: EntryPoint, problem: str) -> InputError:
 def build(request: Request) -> Provider:
     """The provider whose entry point names a function, an estimator or a pipeline."""
     entry = entry_points(group=PROVIDERS)[request.name]
-    return Identified(adapt(load_entry(entry), request), {"code": _package_digest(entry)})
+    return adapt(load_entry(entry), request)
 
 
-def _package_digest(entry: EntryPoint) -> str:
-    """Of the files, weights included, because a package under development keeps its version."""
-    top = sys.modules[entry.module.partition(".")[0]]
-    if not hasattr(top, "__path__"):
-        return value_digest(sorted(code_files(Path(str(top.__file__))).values()))
-    return value_digest(
-        {
-            file.relative_to(folder).as_posix(): remembered_digest(file)
-            for folder in top.__path__
-            for file in Path(folder).rglob("*")
-            if file.is_file() and "__pycache__" not in file.parts
-        }
-    )
+def identified(provider: Provider, request: Request, factory: str) -> Provider:
+    """With a digest of the package's code, because a package under development keeps its version."""
+    is_plain = factory == PLAIN_FACTORY
+    module = entry_points(group=PROVIDERS)[request.name].module if is_plain else factory.partition(":")[0]
+    digest = modules_digest(modules_named([module], package=module.partition(".")[0]))
+    return UsersProvider(provider, request.name, request.options, lambda: digest)

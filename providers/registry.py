@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import PurePath
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from evallake.providers import hf
 from evallake.providers.base import Provider, Request
 from evallake.providers.credentials import refuse_secrets
 from evallake.providers.decisions.base import Decider
+from evallake.providers.identity import BuiltIn, InEnvironment
 
 if TYPE_CHECKING:
     from evallake.ingest.readers.features import Features
@@ -28,6 +30,8 @@ class Registration:
     tasks: tuple[str, ...]
     summary: str
     extra: str | None = None
+    # Nothing shows which model is behind a server, so such a provider's fingerprint proves nothing.
+    is_served: bool = False
 
     def fits(self, task: str) -> bool:
         return task in self.tasks or not self.tasks
@@ -98,6 +102,7 @@ _BUILT_IN = (
         "evallake.providers.openai.relations:build",
         ("relation_extraction",),
         "A chat model behind any OpenAI-compatible server, named with --option model=",
+        is_served=True,
     ),
     Registration(
         "disambiguation.exact_surface",
@@ -151,12 +156,14 @@ _BUILT_IN = (
             ),
         ),
         "A model behind any OpenAI-compatible server, as openai:MODEL",
+        is_served=True,
     ),
     Registration(
         "systemone:",
         "evallake.providers.decisions.systemone:build",
         ("decision",),
         "A model behind any server with /v1/systemone, as systemone:MODEL",
+        is_served=True,
     ),
     Registration(
         "laya:",
@@ -201,7 +208,7 @@ def registrations() -> dict[str, Registration]:
         if not isinstance(added := packages.load_entry(entry), Registration):
             if ":" in entry.name:
                 raise packages.entry_error(entry, "has a colon in its name, which needs a Registration")
-            added = Registration(entry.name, f"{packages.__name__}:build", (), f"From {entry.value}")
+            added = Registration(entry.name, packages.PLAIN_FACTORY, (), f"From {entry.value}")
         known[added.name] = added
     return known
 
@@ -235,6 +242,7 @@ def provider_name(provider: Any) -> str:
 def build_provider(
     provider: Any, task: str, options: Mapping[str, Any], features: "Features | None" = None
 ) -> Provider:
+    """The provider for a task. Its `describe()` is all that identifies its raw answers."""
     refuse_secrets(provider_name(provider), options)
     if task == "redaction":
         from evallake.providers.redaction.floored import over_floor
@@ -257,13 +265,13 @@ def build_decider(provider: Any, options: Mapping[str, Any]) -> tuple[Decider, d
 
 def build_bare(provider: Any, task: str, options: Mapping[str, Any], features: "Features | None") -> Provider:
     """Without what a task puts around every provider."""
-    from evallake.providers import python_objects
+    from evallake.providers import packages, python_objects
 
     name = provider_name(provider)
     if "python" in options:
         from evallake.providers.workers.elsewhere import Elsewhere
 
-        return Elsewhere(provider, task, options)
+        return InEnvironment(Elsewhere(provider, task, options), PurePath(str(options["python"])).as_posix())
     if not isinstance(provider, str):
         return python_objects.from_object(provider, Request(task, name, "", options, features))
     if (registration := find_registration(name, task)) is None:
@@ -272,4 +280,6 @@ def build_bare(provider: Any, task: str, options: Mapping[str, Any], features: "
         require_extra(registration.extra, name)
     request = Request(task, name, name.partition(":")[2], options, features)
     built: Provider = resolve_name(registration.factory)(request)
-    return built
+    if registration in _BUILT_IN:
+        return BuiltIn(built, registration.name, options, is_proven=not registration.is_served)
+    return packages.identified(built, request, registration.factory)

@@ -1,7 +1,5 @@
 """A fitted scikit-learn estimator as a provider. It reads the task's input, or the columns it was fitted on."""
 
-import pickle
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 from evallake.ingest.errors import InputError
 from evallake.ingest.readers.features import INPUT, Features
 from evallake.providers.base import Provider, Request, library_versions
+from evallake.providers.object_digest import object_digest
 
 
 @dataclass(frozen=True)
@@ -19,6 +18,8 @@ class EstimatorOptions:
 
 
 class Estimator(Provider):
+    neutral_options = ("batch_size", "features")
+
     def __init__(self, estimator: Any, request: Request) -> None:
         options = request.parse(EstimatorOptions)
         _require_fitted(estimator, request.name)
@@ -35,15 +36,12 @@ class Estimator(Provider):
             request.features.require(self.feature_columns, request.name)
 
     def describe(self) -> dict[str, Any]:
-        import joblib
-
-        try:
-            state = joblib.hash(self.estimator)
-        except (pickle.PicklingError, TypeError, AttributeError):
-            # Nothing shows whether it has changed, so its runs are never reused.
-            state = uuid.uuid4().hex
-        kind = type(self.estimator).__name__
-        return {"estimator": kind, "state": state, "libraries": library_versions("scikit-learn")}
+        return {
+            "estimator": type(self.estimator).__name__,
+            "state": object_digest(self.estimator),
+            "columns": list(self.sources.values()),
+            "libraries": library_versions("scikit-learn"),
+        }
 
     def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
         import numpy as np

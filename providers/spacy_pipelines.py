@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib.metadata import PackageNotFoundError
 from pathlib import Path
 from shlex import quote
@@ -77,12 +77,17 @@ class SpacyPipeline(Provider):
             raise InputError(f"A spaCy pipeline serves {', '.join(_TASKS)}, not {request.task}.")
         self.nlp, self.request, self.options = nlp, request, request.parse(SpacyOptions)
         self.batch_size = max(1, self.options.batch_size)
-        self.read, self.attributes = _TASKS[request.task]
+        self.output_of, self.attributes = _TASKS[request.task]
 
     def describe(self) -> dict[str, Any]:
         # The vocabulary grows with every text that is read.
         state = hashlib.sha256(self.nlp.to_bytes(exclude=["vocab"])).hexdigest()
-        return {"state": state, "components": self.nlp.pipe_names, "libraries": library_versions("spacy")}
+        return {
+            **asdict(self.options),
+            "state": state,
+            "components": self.nlp.pipe_names,
+            "libraries": library_versions("spacy"),
+        }
 
     def load(self) -> None:
         declared = [self.nlp.get_pipe_meta(name).assigns for name in self.nlp.pipe_names]
@@ -95,7 +100,7 @@ class SpacyPipeline(Provider):
 
     def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
         docs = self.nlp.pipe(map(self._document, inputs), batch_size=self.batch_size)
-        return [self.read(doc, given, self.options) for doc, given in zip(docs, inputs, strict=True)]
+        return [self.output_of(doc, given, self.options) for doc, given in zip(docs, inputs, strict=True)]
 
     def _document(self, given: Any) -> Any:
         from spacy.tokens import Doc
@@ -125,7 +130,12 @@ class NamedPipeline(SpacyPipeline):
     def describe(self) -> dict[str, Any]:
         paths = filter(Path.is_file, self.folder.rglob("*")) if self.is_folder else ()
         files = [path.relative_to(self.folder).as_posix() for path in paths]
-        return {"libraries": self.libraries, "state": content_digest(self.folder, files) if files else None}
+        return {
+            **asdict(self.options),
+            "pipeline": None if self.is_folder else self.request.target,
+            "libraries": self.libraries,
+            "state": content_digest(self.folder, files) if files else None,
+        }
 
     def load(self) -> None:
         import spacy

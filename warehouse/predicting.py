@@ -101,6 +101,7 @@ class Predictor:
         ]
         self._unreported, self._calls = [], self._calls + len(samples)
         these, indices = part.examples.take(positions), part.indices.take(positions)
+        outputs = list(self.provider.read(part.inputs.take(positions).to_pylist(), outputs))
         rows = run_table(
             self.task, these, example_index=indices, **answer_columns(self.reader, these, outputs)
         )

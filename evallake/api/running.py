@@ -9,7 +9,7 @@ from typing import Any
 from evallake.api.lakes import Location, destination
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.progress import log
-from evallake.providers.python_objects import importing_once
+from evallake.providers.python_files import importing_once
 from evallake.warehouse.cluster import choose_cluster
 from evallake.warehouse.lake.scores import Scores
 from evallake.warehouse.lake.store import Lake, reporting_once

@@ -1,7 +1,7 @@
 """What a decision model is."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from time import perf_counter
 from typing import Any, TypeVar
 
@@ -25,6 +25,8 @@ class Decider:
     takes_images = False
     # False for a model that can answer only about an image.
     takes_text = True
+    # As on a Provider.
+    neutral_options: Collection[str] = ()
 
     def describe(self) -> dict[str, Any]:
         """Everything that could change an answer, as JSON values and with no secret."""

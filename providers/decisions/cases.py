@@ -21,7 +21,7 @@ class CaseByCase(Provider):
     can_split = False
 
     def __init__(self, decider: Decider) -> None:
-        self.decider = decider
+        self.decider, self.neutral_options = decider, decider.neutral_options
 
     def describe(self) -> dict[str, Any]:
         return self.decider.describe()

@@ -55,7 +55,7 @@ class Packaged(Decider, Generic[OptionsT]):
     def describe(self) -> dict[str, Any]:
         return {
             **asdict(self.options),
-            "model": self.name if isinstance(self.snapshot.source, Path) else self.snapshot.source,
+            "model": self.snapshot.repository,
             "revision": self.snapshot.revision,
             # Many commits of these packages share a version number.
             "code": self.code,

@@ -43,6 +43,8 @@ class SystemOneOptions:
 class SystemOne(Decider):
     """No request is repeated, and no redirect is followed."""
 
+    neutral_options = ("base_url", "api_key_env", "timeout")
+
     def __init__(self, model: str, options: SystemOneOptions) -> None:
         if not options.base_url and not os.environ.get(URL_VARIABLE):
             raise UnavailableError(

@@ -72,6 +72,7 @@ class Gliner(Provider):
         return {
             **asdict(self.options),
             **self.library.describe(),
+            "model": self.library.snapshot.repository,
             "revision": self.library.snapshot.revision,
             "dtype": "float32",
             "device": self.device,

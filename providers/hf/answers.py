@@ -26,7 +26,7 @@ class AnswerHead(EncoderHead[AnswerOptions]):
     def text_of(self, input: Mapping[str, str]) -> str:
         return f"{input['question']} {input['context']}"
 
-    def read(self, output: Any) -> Any:
+    def logits_of(self, output: Any) -> Any:
         import torch
 
         return torch.stack([output.start_logits, output.end_logits], dim=-1)

@@ -36,11 +36,11 @@ class EncoderHead(TextHead[OptionsT]):
         """For each row: an array of classes, or of tokens by classes."""
         return self.budget.map(self._forward, rows, [len(row["input_ids"]) for row in rows])
 
-    def read(self, output: Any) -> Any:
+    def logits_of(self, output: Any) -> Any:
         return output.logits
 
     def _forward(self, rows: Sequence[Row]) -> list["ndarray"]:
-        logits = self.checked(self.read(self.model(**self.padded(rows)))).cpu().numpy()
+        logits = self.checked(self.logits_of(self.model(**self.padded(rows)))).cpu().numpy()
         if logits.ndim == 2:
             return list(logits)
         return [found[: len(row["input_ids"])] for found, row in zip(logits, rows, strict=True)]

@@ -4,7 +4,6 @@ import hashlib
 from contextlib import ExitStack
 from functools import cached_property
 from importlib import import_module
-from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from evallake.ingest.errors import InputError
@@ -65,7 +64,7 @@ class Checkpoint:
 
     def describe(self, options: Options) -> dict[str, Any]:
         return {
-            "model": self.name if isinstance(self.snapshot.source, Path) else self.snapshot.source,
+            "model": self.snapshot.repository,
             "revision": self.snapshot.revision,
             "dtype": self._dtype(options),
             "device": choose_device(options.device),

@@ -30,6 +30,11 @@ class Snapshot:
     # A 40-hex commit, or for a folder the digest of its settings, code and weights.
     revision: str
 
+    @property
+    def repository(self) -> str | None:
+        """None for a folder, which its revision identifies wherever it lies."""
+        return None if isinstance(self.source, Path) else self.source
+
     def fetch(self, patterns: Sequence[str], *, quiet: bool = False) -> Path:
         """A folder with the files that match. The hub is asked only for what its cache lacks."""
         if isinstance(self.source, Path):

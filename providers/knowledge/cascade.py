@@ -87,7 +87,11 @@ class Cascade(Provider):
         self.exact_only = exact_only
 
     def describe(self) -> dict[str, Any]:
-        return {"rules": "exact, alias" if self.exact_only else "all five", "merge_at": MERGE_AT}
+        return {
+            "rules": "exact, alias" if self.exact_only else "all five",
+            "merge_at": MERGE_AT,
+            "aliases": sorted(map(list, self.aliases)),
+        }
 
     def predict(self, inputs: Sequence[Mapping[str, Any]]) -> Sequence[int]:
         texts = [normalise(mention["text"]) for mention in inputs]

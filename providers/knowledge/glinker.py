@@ -102,6 +102,8 @@ class Glinker(Provider):
         return {
             **asdict(self.options),
             "device": self.device,
+            "model": self.snapshots[0].repository,
+            "reranker": self.snapshots[1].repository if self.options.reranker else None,
             "revision": self.snapshots[0].revision,
             "reranker_revision": self.snapshots[1].revision if self.options.reranker else None,
             "libraries": library_versions("glinker", "gliner", "torch", "transformers", "rapidfuzz"),

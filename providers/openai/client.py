@@ -3,7 +3,6 @@
 import base64
 import io
 import os
-import re
 import threading
 import wave
 from collections.abc import Callable, Mapping, Sequence
@@ -20,16 +19,21 @@ from evallake.providers.openai.address import (
     find_key,
     takes_default_key,
 )
+from evallake.providers.openai.replies import CUT_BEFORE_ANSWER
 
 Message = Mapping[str, Any]
+
+# Of ChatOptions, those that `ChatClient.describe` covers or that can't change a reply.
+NEUTRAL_OPTIONS = (
+    *("base_url", "temperature", "max_tokens", "extra_body"),
+    *("api_key_env", "concurrency", "timeout", "retries", "truncate"),
+)
 
 # These are about the key, the account, the model or the address, whatever the input.
 _FATAL_STATUSES = (401, 402, 404, 405)
 _REJECTING_STATUSES = (400, 403, 413, 415, 422)
 _FAILURES_BEFORE_PROBE = 8
 _CONNECT_SECONDS = 5
-# Some chat templates put the opening tag in the prompt, so that the reply has only the closing one.
-_THINKING = re.compile(r"\A.*?</think>\s*", re.DOTALL)
 # Servers' words for a reply that filled the context, and for one that they broke off.
 _ENDINGS = {"model_length": "length", "abort": "error"}
 _WHITE_PNG = base64.b64decode(
@@ -69,9 +73,10 @@ def image_part(content: bytes, media_type: str = "image/png") -> dict[str, Any]:
 class ChatClient:
     """Call `load` first and `close` last. Between them, any number of threads may ask at once.
 
-        reply = client.complete([{"role": "user", "content": "Name a colour."}], parse=str.lower)
+        reply = client.complete([{"role": "user", "content": "Name a colour."}])
 
     A provider returns what `complete` returns as it is, with `batch_size = 1` and `options.concurrency`.
+    Its `read` passes that to `replies.read`.
     """
 
     def __init__(self, model: str, options: ChatOptions) -> None:
@@ -91,12 +96,7 @@ class ChatClient:
         self._probing = threading.Lock()
 
     def describe(self) -> dict[str, Any]:
-        return {
-            "model": self.model,
-            "server": self.address.url,
-            "decoding": self._decoding,
-            "truncate": self.options.truncate,
-        }
+        return {"model": self.model, "server": self.address.url, "decoding": self._decoding}
 
     def load(self) -> None:
         key = find_key(self._key_variable, self.address) if self._key_variable else ""
@@ -125,8 +125,8 @@ class ChatClient:
         if self._sdk is not None:
             self._sdk.close()
 
-    def complete(self, messages: Sequence[Message], parse: Callable[[str], Any] = str) -> Detailed | Failure:
-        """The parsed reply with its token usage. If it was cut, or `parse` raises ValueError, the value is a Failure.
+    def complete(self, messages: Sequence[Message]) -> Detailed | Failure:
+        """The reply's text, with its token usage and finish reason. Without a whole exchange, a Failure.
 
         Raises ProviderError where no other input could succeed either.
         """
@@ -140,7 +140,7 @@ class ChatClient:
             return Detailed(_text_of(choice["message"].get("content")), details)
 
         answer = self._ask(lambda: send(messages), probe=lambda: send(_simplest_like(messages)))
-        return answer if isinstance(answer, Failure) else self._parsed(answer, parse)
+        return answer if isinstance(answer, Failure) else self._raw(answer)
 
     def transcribe(self, name: str, content: bytes, **fields: str) -> Detailed | Failure:
         """The words of an audio file. `fields` are those of the endpoint, such as `language`."""
@@ -152,7 +152,7 @@ class ChatClient:
             return Detailed(reply["text"], _usage(reply))
 
         answer = self._ask(lambda: send((name, content)), probe=lambda: send(("silence.wav", _silence())))
-        return answer if isinstance(answer, Failure) else self._parsed(answer, str.strip)
+        return answer if isinstance(answer, Failure) else self._raw(answer)
 
     def _ask(self, send: Callable[[], Detailed], probe: Callable[[], Detailed]) -> Detailed | Failure:
         """Servers differ in how they report a wrong model, so a trivial request tells that from a bad input."""
@@ -203,32 +203,20 @@ class ChatClient:
         )
         return ProviderError(self._stopped)
 
-    def _parsed(self, answer: Detailed, parse: Callable[[str], Any]) -> Detailed:
+    def _raw(self, answer: Detailed) -> Detailed:
+        """The reply without secrets, or a Failure where no way of reading it could find an answer."""
         text = answer.value if isinstance(answer.value, str) else None
         reply = text and self._hide(text, shortest=SHORTEST_HIDDEN_IN_REPLIES)
         ending = answer.details.get("finish_reason")
-        value: Any
         if ending == "error":
-            value = Failure("The server broke the reply off.")
-        elif ending == "length" and (not reply or _is_still_thinking(reply)):
-            value = Failure(
-                "The reply reached its token cap before the answer began. Raise --option max_tokens.",
-                "rejected",
-            )
-        elif ending == "length" and not self.options.truncate:
-            value = Failure(
-                "The reply was cut at its token cap. Raise --option max_tokens, "
-                "or score cut replies with --option truncate=true.",
-                "rejected",
-            )
+            failure = Failure("The server broke the reply off.")
+        elif ending == "length" and not reply:
+            failure = CUT_BEFORE_ANSWER
         elif reply is None or ending == "content_filter":
-            value = Failure("The server withheld the reply, or it held no text.", "rejected")
+            failure = Failure("The server withheld the reply, or it held no text.", "rejected")
         else:
-            try:
-                value = parse(_THINKING.sub("", reply))
-            except ValueError as error:
-                value = Failure(str(error), "invalid")
-        return Detailed(value, answer.details if value == reply else {**answer.details, "reply": reply})
+            return Detailed(reply, answer.details)
+        return Detailed(failure, {**answer.details, "reply": reply})
 
 
 def _ambient_headers() -> list[str]:
@@ -242,10 +230,6 @@ def _text_of(content: Any) -> Any:
     if not isinstance(content, list):
         return content
     return "".join(part["text"] for part in content if part["type"] == "text")
-
-
-def _is_still_thinking(reply: str) -> bool:
-    return reply.lstrip().startswith("<think>") and "</think>" not in reply
 
 
 def _usage(reply: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,12 +11,11 @@ from evallake.ingest.errors import InputError, unknown_name
 from evallake.ingest.files.source import Source
 from evallake.ingest.progress import log
 from evallake.providers.base import Failure, Provider, Request
-from evallake.providers.openai.client import ChatClient, ChatOptions, image_part
+from evallake.providers.openai import replies
+from evallake.providers.openai.client import NEUTRAL_OPTIONS, ChatClient, ChatOptions, image_part
 from evallake.providers.openai.prompts import PLACEHOLDER, PROMPTS, fill
-from evallake.providers.python_objects import object_in_file
+from evallake.providers.python_files import object_in_file
 
-# Raise this when a reply may be read differently, so that stored runs are not reused.
-_READING_VERSION = 2
 # Their metrics charge a text for what it lacks, so one that was cut at its cap is scored, as under `hf:`.
 _TEXT_TASKS = ("translation", "summarization", "spellcheck")
 _AUDIO_SUFFIXES = (
@@ -59,6 +58,7 @@ class SpeechOptions(ChatOptions):
 
 class Served(Provider):
     batch_size = 1
+    neutral_options: Collection[str] = NEUTRAL_OPTIONS
 
     def __init__(self, client: ChatClient) -> None:
         self.client, self.concurrency = client, client.options.concurrency
@@ -72,8 +72,17 @@ class Served(Provider):
     def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
         return [self.ask(given) for given in inputs]
 
+    def read(self, inputs: Sequence[Any], answers: Sequence[Any]) -> Sequence[Any]:
+        return [self.read_one(given, answer) for given, answer in zip(inputs, answers, strict=True)]
+
     def ask(self, given: Any) -> Any:
         raise NotImplementedError
+
+    def read_one(self, given: Any, answer: Any) -> Any:
+        return replies.read(answer, lambda reply: self.parse(reply, given), self.client.options.truncate)
+
+    def parse(self, reply: str, given: Any) -> Any:
+        return reply.strip()
 
     def close(self) -> None:
         self.client.close()
@@ -84,6 +93,9 @@ class Transcriber(Served):
         options = request.parse(SpeechOptions)
         super().__init__(ChatClient(request.target, options))
         self.fields = {name: value for name in ("language", "prompt") if (value := getattr(options, name))}
+
+    def describe(self) -> dict[str, Any]:
+        return {**super().describe(), **self.fields}
 
     def ask(self, given: str) -> Any:
         path = Path(given)
@@ -97,6 +109,10 @@ class Transcriber(Served):
 
 class Prompted(Served):
     declared = PromptOptions
+    neutral_options = (
+        *NEUTRAL_OPTIONS,
+        *("labels", "labels_file", "target_language", "prompt_file", "reply_pattern", "reply_parser"),
+    )
 
     def __init__(self, request: Request) -> None:
         options = request.parse(self.declared)
@@ -122,14 +138,12 @@ class Prompted(Served):
             self._assume_settings(request.name)
         self._check_template(request.name)
         self.pattern = _compiled(options.reply_pattern)
-        self.parser: Any = None
-        self.parser_digest = ""
-        if options.reply_parser:
-            self.parser, self.parser_digest = object_in_file(options.reply_parser)
+        self.parser = object_in_file(options.reply_parser)[0] if options.reply_parser else None
 
     def describe(self) -> dict[str, Any]:
-        reading = {"version": _READING_VERSION, "parser": self.parser_digest}
-        return {**super().describe(), "prompt": self.template, **self.settings, "reading": reading}
+        """What is sent. Labels that the prompt doesn't list change only how a reply is read."""
+        sent = {name: value for name, value in self.settings.items() if f"{{{name}}}" in self.template}
+        return {**super().describe(), "system": self.options.system or None, "prompt": self.template, **sent}
 
     def offered(self, labels: Sequence[str]) -> list[str]:
         """The labels that the prompt lists, given those that the user named."""
@@ -140,9 +154,9 @@ class Prompted(Served):
         content = [_image(Path(given)), {"type": "text", "text": text}] if self.takes_images else text
         system = [{"role": "system", "content": self.options.system}] if self.options.system else []
         messages: list[dict[str, Any]] = [*system, {"role": "user", "content": content}]
-        return self.client.complete(messages, lambda reply: self._read(reply, given))
+        return self.client.complete(messages)
 
-    def _read(self, reply: str, given: Any) -> Any:
+    def parse(self, reply: str, given: Any) -> Any:
         if self.pattern:
             if not (matches := list(self.pattern.finditer(reply))):
                 raise ValueError('The reply doesn\'t match the option "reply_pattern".')

@@ -28,7 +28,12 @@ class Relator(Prompted):
     options: RelationOptions
 
     def describe(self) -> dict[str, Any]:
-        return {**super().describe(), "max_mentions": self.options.max_mentions}
+        """Here `truncate` also decides whether a document with too many mentions is sent."""
+        return {
+            **super().describe(),
+            "max_mentions": self.options.max_mentions,
+            "truncate": self.options.truncate,
+        }
 
     def scoring(self) -> Mapping[str, Any]:
         return {"predicates": tuple(self.labels)}
@@ -38,7 +43,7 @@ class Relator(Prompted):
         return list(dict.fromkeys(PREDICATES.get(predicate_id(each), each) for each in labels or PREDICATES))
 
     def ask(self, given: Mapping[str, Any]) -> Any:
-        mentions = sorted(given["mentions"] or (), key=lambda mention: (mention["start"], mention["end"]))
+        mentions = given["mentions"] or ()
         if len(mentions) < 2:
             return []
         limit = self.options.max_mentions
@@ -48,14 +53,22 @@ class Relator(Prompted):
                 "max_mentions, or show the model only the first ones with --option truncate=true.",
                 "rejected",
             )
-        answer = super().ask({**given, "mentions": mentions[:limit]})
-        if isinstance(answer, Failure) or not isinstance(answer.value, list):
+        return super().ask(self._as_shown(given))
+
+    def read_one(self, given: Mapping[str, Any], answer: Any) -> Any:
+        answer = super().read_one(self._as_shown(given), answer)
+        if not isinstance(answer, Detailed) or not isinstance(answer.value, list):
             return answer
         kept = [relation for relation in answer.value if relation is not None]
         details = dict(answer.details)
-        details |= INPUT_TRUNCATED if len(mentions) > limit else {}
+        details |= INPUT_TRUNCATED if len(given["mentions"] or ()) > self.options.max_mentions else {}
         details |= ITEMS_DROPPED if len(kept) < len(answer.value) else {}
         return Detailed(kept, details)
+
+    def _as_shown(self, document: Mapping[str, Any]) -> dict[str, Any]:
+        """With the mentions that the prompt numbers: the first ones, in reading order."""
+        mentions = sorted(document["mentions"] or (), key=lambda mention: (mention["start"], mention["end"]))
+        return {**document, "mentions": mentions[: self.options.max_mentions]}
 
 
 def build(request: Request) -> Provider:

@@ -2,17 +2,55 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from evallake.ingest.predicates import predicate_id
+from evallake.providers.base import Detailed, Failure
+from evallake.providers.credentials import without_secrets
+from evallake.providers.harness import describe_error
 from evallake.providers.offsets import Span, entity_tags, joined
 
+CUT_BEFORE_ANSWER = Failure(
+    "The reply reached its token cap before the answer began. Raise --option max_tokens.", "rejected"
+)
+
+_CUT = Failure(
+    "The reply was cut at its token cap. Raise --option max_tokens, "
+    "or score cut replies with --option truncate=true.",
+    "rejected",
+)
+# Some chat templates put the opening tag in the prompt, so that the reply has only the closing one.
+_THINKING = re.compile(r"\A.*?</think>\s*", re.DOTALL)
 _DECORATION = " \t\r\n\"'`*.“”"
 _LIST_START = re.compile(r'\[\s*[\]{"]')
 _MAX_LIST_ATTEMPTS = 20
 # Scripts that put spaces between words end here, and Thai, Chinese and the like come after.
 _LAST_SPACED = "\u0dff"
+
+
+def read(answer: Any, parse: Callable[[str], Any], truncate: bool) -> Any:
+    """Parse a raw answer of `ChatClient`, keeping the reply in its details where the two differ.
+
+    Whatever `parse` raises makes the answer `invalid`, and not an `error`: asking again wouldn't help.
+    """
+    if not isinstance(answer, Detailed) or not isinstance(reply := answer.value, str):
+        return answer
+    is_cut = answer.details.get("finish_reason") == "length"
+    value: Any
+    if is_cut and reply.lstrip().startswith("<think>") and "</think>" not in reply:
+        value = CUT_BEFORE_ANSWER
+    elif is_cut and not truncate:
+        value = _CUT
+    else:
+        try:
+            value = parse(_THINKING.sub("", reply))
+        except ValueError as error:
+            value = Failure(without_secrets(str(error)), "invalid")
+        except (Exception, SystemExit) as error:
+            value = Failure(describe_error(error), "invalid")
+    is_unchanged = isinstance(value, str) and value == reply
+    return Detailed(value, answer.details if is_unchanged else {**answer.details, "reply": reply})
 
 
 def label(reply: str, labels: Sequence[str]) -> str:

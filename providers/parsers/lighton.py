@@ -50,6 +50,7 @@ class LightOnParser(ImageParser):
     def describe(self) -> dict[str, Any]:
         return {
             **super().describe(),
+            "model": self.snapshot.repository,
             "revision": self.snapshot.revision,
             "device": self.device.partition(":")[0],
             "dtype": self.dtype,

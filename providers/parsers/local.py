@@ -23,6 +23,7 @@ class OcrOptions(Limits):
 
 class LocalParser(Provider):
     batch_size = 1
+    neutral_options = ("workers", "timeout", "memory_mib")
 
     def __init__(self, engine: str, limits: Limits, libraries: Sequence[str], **settings: Any) -> None:
         self.libraries, self.settings = libraries, settings

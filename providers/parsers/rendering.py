@@ -15,6 +15,11 @@ def check_dpi(dpi: int) -> int:
     return dpi
 
 
+def failed_page(failure: Failure, pages: Sequence[Any]) -> Detailed:
+    """A document's answer, given the details of its pages up to the one that failed."""
+    return Detailed(Failure(f"Page {len(pages)}: {failure.message}", failure.kind), {"pages": pages})
+
+
 class ImageParser(Provider):
     """A subclass writes `read_page`. If one page fails, so does its document."""
 
@@ -53,8 +58,6 @@ class ImageParser(Provider):
             answer = Detailed(answer, {}) if isinstance(answer, Failure) else answer
             details.append(answer.details)
             if isinstance(failure := answer.value, Failure):
-                return Detailed(
-                    Failure(f"Page {len(details)}: {failure.message}", failure.kind), {"pages": details}
-                )
+                return failed_page(failure, details)
             texts.append(answer.value)
         return Detailed(texts, {"pages": details})

@@ -1,15 +1,17 @@
 """A vision model on an OpenAI-compatible server, asked to transcribe one page at a time."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from evallake.ingest.parallel import usable_cores
 from evallake.providers.base import Detailed, Failure, Provider, Request
-from evallake.providers.openai.client import ChatClient, ChatOptions, image_part
+from evallake.providers.openai import replies
+from evallake.providers.openai.client import NEUTRAL_OPTIONS, ChatClient, ChatOptions, image_part
 from evallake.providers.parsers.engines import DEFAULT_DPI
 from evallake.providers.parsers.pool import Limits
-from evallake.providers.parsers.rendering import ImageParser
+from evallake.providers.parsers.rendering import ImageParser, failed_page
 
 PROMPT = (
     "Transcribe this page as Markdown, in its natural reading order. Write equations as LaTeX between \\( \\) "
@@ -28,6 +30,10 @@ class VisionOptions(ChatOptions):
 
 
 class ServedParser(ImageParser):
+    """The pages after one that was cut are asked for too, since `truncate` is applied only in `read`."""
+
+    neutral_options = NEUTRAL_OPTIONS
+
     def __init__(self, model: str, options: VisionOptions) -> None:
         super().__init__(options.dpi, Limits(workers=min(options.concurrency, usable_cores())))
         self.prompt, self.concurrency = options.prompt, options.concurrency
@@ -42,11 +48,26 @@ class ServedParser(ImageParser):
 
     def read_page(self, png: bytes) -> Detailed | Failure:
         content = [image_part(png), *([{"type": "text", "text": self.prompt}] if self.prompt else [])]
-        return self.client.complete([{"role": "user", "content": content}], parse=_unfenced)
+        return self.client.complete([{"role": "user", "content": content}])
+
+    def read(self, inputs: Sequence[str], answers: Sequence[Any]) -> Sequence[Any]:
+        return [self._read_replies(answer) for answer in answers]
 
     def close(self) -> None:
         super().close()
         self.client.close()
+
+    def _read_replies(self, answer: Any) -> Any:
+        if not isinstance(answer, Detailed) or not isinstance(answer.value, list):
+            return answer
+        texts, details = [], []
+        for reply, usage in zip(answer.value, answer.details["pages"], strict=True):
+            page = replies.read(Detailed(reply, usage), _unfenced, self.client.options.truncate)
+            details.append(page.details)
+            if isinstance(page.value, Failure):
+                return failed_page(page.value, details)
+            texts.append(page.value)
+        return Detailed(texts, {**answer.details, "pages": details})
 
 
 def build(request: Request) -> Provider:

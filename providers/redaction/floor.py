@@ -2,9 +2,7 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
 
-from evallake.providers.base import library_versions
 from evallake.providers.redaction.financial import find_financial
 
 
@@ -22,10 +20,6 @@ def merge_floor(text: str, spans: list[dict]) -> list[dict]:
             merged.append({**span, "start": start})
             covered = span["end"]
     return merged
-
-
-def describe_floor() -> dict[str, Any]:
-    return {"rules": rules_digest("financial", "floor"), "libraries": library_versions("python-stdnum")}
 
 
 def rules_digest(*modules: str) -> str:

@@ -8,7 +8,7 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.options import parse_options
 from evallake.ingest.readers.spans import to_spans
 from evallake.providers.base import Detailed, Failure, Provider, Wrapper
-from evallake.providers.redaction.floor import describe_floor, merge_floor
+from evallake.providers.redaction.floor import merge_floor
 
 
 @dataclass(frozen=True)
@@ -17,13 +17,10 @@ class FloorOptions:
 
 
 class Floored(Wrapper):
-    def describe(self) -> dict[str, Any]:
-        return {**self.inner.describe(), "floor": describe_floor()}
+    """The floor is no part of the raw answers, so a run with it and one without share them."""
 
-    def predict(self, inputs: Sequence[str]) -> Sequence[Any]:
-        outputs = self.inner.predict(inputs)
-        if len(outputs) != len(inputs):
-            return outputs
+    def read(self, inputs: Sequence[str], answers: Sequence[Any]) -> Sequence[Any]:
+        outputs = self.inner.read(inputs, answers)
         return [_merge(text, output) for text, output in zip(inputs, outputs, strict=True)]
 
 

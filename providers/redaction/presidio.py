@@ -34,6 +34,7 @@ class Presidio(Provider):
     def describe(self) -> dict[str, Any]:
         return {
             **asdict(self.options),
+            "model": None if self.pipeline.is_folder else self.options.model,
             "pipeline": self.pipeline.describe(),
             "pii_types": PII_TYPES,
             "libraries": library_versions("presidio-analyzer", "phonenumbers", "tldextract"),

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import evallake
+from evallake.providers.registry import build_provider
 from tests.projects import install, rows
 
 DATA = [{"text": "down", "label": "urgent"}, {"text": "idea", "label": "normal"}]
@@ -49,14 +50,31 @@ def accuracy(provider, **more):
     return evallake.evaluate(provider, DATA, task="classification", save="a", **more).overall["accuracy"]
 
 
-def test_a_function_is_reused_until_any_file_of_its_package_changes(package, cli):
+def test_a_function_takes_its_entry_points_name(package, cli):
     package(MODEL, "providers", "acme.words=acme:predict")
     assert [accuracy("acme.words"), accuracy("acme.words")] == [1, 1]
     assert rows("select provider from runs") == [("acme.words",)]
     assert accuracy("acme.words", options={"otherwise": "urgent"}) == 0.5
-    Path("site/acme/word.txt").write_text("idea!")
-    assert accuracy("acme.words") == 0.5
     assert "From acme:predict" in cli("list", "providers")
+
+
+@pytest.mark.parametrize(
+    ("code", "entry", "name"),
+    [
+        (MODEL, "acme.words=acme:predict", "acme.words"),
+        (REGISTRATION, "always=acme:registration", "always:a"),
+    ],
+)
+def test_the_fingerprint_covers_a_packages_code_and_options_but_not_its_data(package, code, entry, name):
+    package(code + "\ndef later():\n    from . import helper\n", "providers", entry)
+    Path("site/acme/helper.py").write_text("A = 1")
+    first = build_provider(name, "classification", {})
+    assert (first.is_proven, first.sees_paths) == (False, True)
+    assert build_provider(name, "classification", {"otherwise": "b"}).describe() != first.describe()
+    Path("site/acme/tickets.csv").write_text("text,label")
+    assert build_provider(name, "classification", {}).describe() == first.describe()
+    Path("site/acme/helper.py").write_text("A = 2")
+    assert build_provider(name, "classification", {}).describe() != first.describe()
 
 
 def test_a_registration_takes_a_target(package):

@@ -6,7 +6,8 @@ import pytest
 from stdnum import iban, numdb
 
 from evallake.ingest.corpora.values import CARDS, IBANS
-from evallake.providers.redaction.floor import describe_floor, merge_floor
+from evallake.providers.redaction.floor import merge_floor
+from evallake.providers.registry import build_provider
 
 CARD = "4111 1111 1111 1111"
 
@@ -149,7 +150,11 @@ def test_merge_masks_exactly_the_union_once():
         assert json.dumps(given) == untouched
 
 
-def test_description_is_json_and_names_the_rules():
-    description = json.loads(json.dumps(describe_floor()))
-    assert re.fullmatch("[0-9a-f]{64}", description["rules"])
-    assert set(description["libraries"]) == {"python-stdnum"}
+def test_the_floor_is_merged_when_an_answer_is_read():
+    def nothing(texts):
+        return [[] for _ in texts]
+
+    floored, bare = (build_provider(nothing, "redaction", {"floor": floor}) for floor in (True, False))
+    assert floored.describe() == bare.describe() and floored.predict([CARD]) == [[]]
+    (found,), unchanged = floored.read([CARD], [[]]), bare.read([CARD], [[]])
+    assert [(each["start"], each["end"]) for each in found] == [(0, 19)] and unchanged == [[]]

@@ -14,8 +14,11 @@ from PIL import Image
 
 import evallake
 from evallake.cli import main
+from evallake.providers.base import Detailed
+from evallake.providers.harness import loaded
 from evallake.providers.openai import replies
 from evallake.providers.openai.client import ChatClient, ChatOptions
+from evallake.providers.registry import build_provider
 from tests.providers.mock_server import Response, completion, mock_server
 
 KEY = "sk-test-0123456789abcdef"
@@ -136,6 +139,32 @@ def test_the_prompt_and_the_parser_can_be_replaced():
             {"role": "user", "content": 'Answer as {"class": 1}. good {labels}'},
         ],
     }
+
+
+def test_a_stored_reply_is_read_anew_without_a_server():
+    reply = f"<think>hm</think>Not positive. Verdict: negative {KEY}"
+    with mock_server(lambda call: completion(reply, "length")) as (url, _):
+        options = {"base_url": url, **LABELS}
+        with loaded(asking := build_provider("openai:mock", "classification", options), "mock"):
+            (raw,) = asking.predict(["a film"])
+    stored = Detailed(*json.loads(json.dumps([raw.value, raw.details])))
+    assert stored.value == reply.replace(KEY, "[hidden]") and stored.details["prompt_tokens"] == 7
+
+    def read(**more):
+        provider = build_provider("openai:mock", "classification", options | more)
+        assert provider.describe() == asking.describe()
+        return provider.read(["a film"], [stored])[0]
+
+    assert [read().value.kind, read(truncate=True).value.kind] == ["rejected", "invalid"]
+    found = read(truncate=True, reply_pattern=r"Verdict: (\w+)")
+    assert found == Detailed("negative", {**stored.details, "reply": stored.value})
+
+
+def test_a_parser_that_raises_fails_one_answer():
+    Path("read.py").write_text("def read(reply, text):\n    return {'Positive.': 'positive'}[reply]\n")
+    with mock_server(sentiment) as (url, _):
+        report = evaluate(url, reply_parser="read.py:read")
+    assert report.overall["accuracy"] == 0.5 and report.counts == {"failures_invalid": 1}
 
 
 def test_another_server_or_prompt_file_is_another_run(monkeypatch):

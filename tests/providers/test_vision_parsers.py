@@ -27,7 +27,7 @@ def parse(name, paths, **options):
     provider = build_provider(name, "parse", options)
     with loaded(provider, name):
         batches = sorted(answer(provider, paths), key=lambda batch: batch.positions[0])
-        outputs = [output for batch in batches for output in batch.outputs]
+        outputs = provider.read(paths, [output for batch in batches for output in batch.outputs])
     return [getattr(output, "value", output) for output in outputs]
 
 
@@ -147,8 +147,17 @@ def test_a_huge_page_is_rendered_smaller_and_may_go_without_a_prompt():
     assert max(image_of(calls[0]).size) in (5000, 5001) and len(calls[0].body["messages"][0]["content"]) == 1
 
 
-def test_a_cut_page_fails_its_document():
-    replies = iter([completion("whole"), completion("half", "length")])
+def test_a_cut_page_fails_its_document_unless_it_is_read_with_truncate():
+    replies = iter([completion("whole"), completion("half", "length"), completion("last")])
+    paths = [write_pdf("three.pdf", "a", "b", "c")]
     with mock_server(lambda call: next(replies)) as (url, _):
-        [failure] = parse("openai:vision", [write_pdf("three.pdf", "a", "b", "c")], base_url=url)
+        strict, lenient = (
+            build_provider("openai:vision", "parse", {"base_url": url, "truncate": truncate})
+            for truncate in (False, True)
+        )
+        with loaded(strict, "vision"):
+            raw = strict.predict(paths)
+    failure = strict.read(paths, raw)[0].value
     assert failure.kind == "rejected" and failure.message.startswith("Page 2: ")
+    assert strict.describe() == lenient.describe()
+    assert lenient.read(paths, raw)[0].value == ["whole", "half", "last"]

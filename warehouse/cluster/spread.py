@@ -15,7 +15,7 @@ from evallake.ingest.progress import progress
 from evallake.ingest.readers.base import Examples, Reader
 from evallake.providers.harness import describe_error
 from evallake.providers.pacing import Pace
-from evallake.providers.python_objects import code_files
+from evallake.providers.python_files import code_files
 from evallake.providers.registry import find_registration
 from evallake.warehouse.answerers import Live
 from evallake.warehouse.cluster import Cluster

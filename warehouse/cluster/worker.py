@@ -17,6 +17,7 @@ from evallake.ingest.errors import EvallakeError
 from evallake.ingest.readers.features import Features
 from evallake.providers.base import Provider
 from evallake.providers.harness import describe_error, loaded
+from evallake.providers.identity import BUILT_FROM
 from evallake.providers.registry import build_provider
 from evallake.warehouse.cluster.messages import Delivery, Job, Order, ProviderFile, code_digest
 from evallake.warehouse.machine import sharing_the_machine
@@ -70,7 +71,7 @@ class _Session:
                 _check_lake(job.shelf)
             named = _placed(job.provider, stack) if isinstance(job.provider, ProviderFile) else job.provider
             provider = build_provider(named, job.task, job.options, Features.of(job.reader, job.sample))
-            _check_fingerprint(provider, job.description)
+            _check_fingerprint(provider, job.description, is_pickled=not isinstance(named, str))
             loading = stack.enter_context(loaded(provider, job.name))
             self.predictor = Predictor(get_task(job.task), job.reader, provider, loading, bool(job.shelf))
             self.close = stack.pop_all().close
@@ -141,9 +142,10 @@ def unseen_lake(shelf: Shelf) -> EvallakeError:
     )
 
 
-def _check_fingerprint(provider: Provider, expected: Mapping[str, Any]) -> None:
+def _check_fingerprint(provider: Provider, expected: Mapping[str, Any], is_pickled: bool) -> None:
+    """A pickled object brings its code along, so a worker needn't have the file that defined it."""
     found = as_json(provider.describe())
-    for key in sorted(found.keys() | expected.keys()):
+    for key in sorted((found.keys() | expected.keys()) - ({BUILT_FROM} if is_pickled else set())):
         if found.get(key) != expected.get(key):
             raise EvallakeError(
                 f'Its provider has another fingerprint: "{key}" is {found.get(key)} there and '

@@ -59,7 +59,7 @@ class Workload:
     @contextmanager
     def _passes(self, inputs: Sequence[Any]) -> Iterator[Callable[[], Trial]]:
         if (engine := self.provider.counting_pass(inputs)) is None:
-            yield lambda: self._counted(*self._timed(lambda: list(answer(self.provider, inputs))))
+            yield lambda: self._counted(inputs, *self._timed(lambda: list(answer(self.provider, inputs))))
         else:
             with engine as count:
                 yield lambda: self._with_missing(*self._timed(count))
@@ -71,11 +71,12 @@ class Workload:
         self.provider.synchronize()
         return self.provider.clock() - started, result
 
-    def _counted(self, seconds: float, batches: Sequence[Answered]) -> Trial:
+    def _counted(self, inputs: Sequence[Any], seconds: float, batches: Sequence[Answered]) -> Trial:
         """An output counts only if `evaluate` would accept it."""
-        positions = pa.array([position for batch in batches for position in batch.positions], pa.int64())
-        answers = [output for batch in batches for output in batch.outputs]
-        columns = answer_columns(self.reader, self.examples.take(positions), answers)
+        positions = [position for batch in batches for position in batch.positions]
+        raw = [output for batch in batches for output in batch.outputs]
+        answers = self.provider.read([inputs[at] for at in positions], raw)
+        columns = answer_columns(self.reader, self.examples.take(pa.array(positions, pa.int64())), answers)
         outputs = count_outputs(self.task, columns["prediction"].to_pylist(), answers)
         trial = self._with_missing(seconds, outputs, columns["failure"].drop_null().to_pylist())
         errors = columns["error"].drop_null()

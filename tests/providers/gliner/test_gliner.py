@@ -54,7 +54,9 @@ def ready(provider):
 
     with loaded(provider, "the model"):
         [table] = (
-            each for name, each in provider.library.model.named_modules() if name.endswith("word_embeddings")
+            each
+            for name, each in provider.inner.library.model.named_modules()
+            if name.endswith("word_embeddings")
         )
         table.register_forward_pre_hook(lambda _, args: rows.extend(args[0].tolist()))
         yield predict, rows
@@ -87,8 +89,8 @@ def test_values_up_to_the_end_of_10000_tokens_come_back(build, name, language):
     text, provider = long_text(language), build(name)
     with ready(provider) as (predict, rows):
         assert predict([text]) == [names_in(text)]
-    assert len(provider.library.tokenizer.tokenize(text)) > 10_000 and len(names_in(text)) == 80
-    assert max(map(len, rows)) <= 1024 + provider.library.prompt_tokens
+    assert len(provider.inner.library.tokenizer.tokenize(text)) > 10_000 and len(names_in(text)) == 80
+    assert max(map(len, rows)) <= 1024 + provider.inner.library.prompt_tokens
 
 
 @pytest.mark.parametrize("name", EACH_ARCHITECTURE)
@@ -151,12 +153,12 @@ def test_a_batch_gives_what_the_library_gives_for_each_text(build, name, data):
     if name == "entity.gliner":
         from gliner import GLiNER
 
-        model = GLiNER.from_pretrained(provider.options.model)
+        model = GLiNER.from_pretrained(provider.inner.options.model)
         theirs = [model.predict_entities(text, ["person"]) for text in texts]
     else:
         from gliner2 import AutoExtractor
 
-        model = AutoExtractor.from_pretrained(provider.options.model)
+        model = AutoExtractor.from_pretrained(provider.inner.options.model)
         theirs = [
             model.extract_entities(t, ["person"], include_spans=True)["entities"]["person"] for t in texts
         ]
@@ -204,10 +206,10 @@ def test_a_fused_provider_is_scored_in_both_tasks_and_marked_end_to_end(checkpoi
 def test_default_labels_cover_the_suites(build):
     lines = Path(corpora.__file__).with_name("pii.jsonl").read_bytes().splitlines()
     types = {span["type"] for line in lines for span in json.loads(line)["label"]}
-    assert set(build("redaction.gliner2", labels=None).labels.values()) == types
+    assert set(build("redaction.gliner2", labels=None).inner.labels.values()) == types
     fused = build(FUSED[0], labels=None, relations=None)
     assert (
-        " ".join(sorted(fused.labels.values()))
+        " ".join(sorted(fused.inner.labels.values()))
         == "CEL Concept DATE DIS EVE LOC MEDIA MISC NUMBER ORG PER TIME"
     )
     assert fused.scoring() == {"mentions": "predicted", "predicates": tuple(PREDICATES)}
