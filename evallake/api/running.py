@@ -10,7 +10,7 @@ from evallake.api.arguments import as_texts, names_in
 from evallake.api.lakes import Location, destination
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.progress import log
-from evallake.providers.python_objects import importing_once
+from evallake.providers.python_files import importing_once
 from evallake.warehouse.cluster import choose_cluster
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.publishing.choosing import scored_section
