@@ -1,14 +1,18 @@
 """Worker processes with limits, so that a PDF that hangs or crashes its parser costs only itself."""
 
-import queue
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from pkgutil import resolve_name
 from typing import Any
 
-from evallake.ingest.errors import InputError
+from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.parallel import usable_cores
 from evallake.providers.base import Failure, ProviderError
-from evallake.providers.workers.process import Worker
+from evallake.providers.workers.pool import DiedStarting, ProcessPool
+from evallake.providers.workers.process import Interrupted, ProcessOptions, WorkerDied
+from evallake.providers.workers.serving import heartbeat
 
 MAX_PAGES = 10_000
 
@@ -33,68 +37,79 @@ class Limits:
 
 
 class Pool:
-    """Any number of threads may call `read` between `open` and `close`. `factory` is as `serve` takes it."""
+    """Any number of threads may call `read` between `open` and `close`.
 
-    def __init__(self, factory: str, limits: Limits) -> None:
-        self.factory, self.limits = factory, limits
-        self._workers: list[_Worker] = []
+    `engine` names a function that sets up, and returns a function from a request to its pages.
+    """
+
+    def __init__(self, engine: str, limits: Limits) -> None:
+        self.engine, self.limits = engine, limits
+        self._pool: ProcessPool | None = None
 
     def open(self) -> None:
-        # Linux ties a worker to the thread that started it, so one thread that lasts starts them all.
-        self._starter = ThreadPoolExecutor(1)
-        self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
-        for worker in [self._start() for _ in range(self.limits.workers)]:
-            worker.wait_until_ready()
-            self._idle.put(worker)
+        options = ProcessOptions(
+            "parser",
+            variables=_ONE_THREAD,
+            memory_mib=self.limits.memory_mib,
+            start_timeout=_START_SECONDS,
+            timeout=self.limits.timeout,
+            is_silent=True,
+        )
+        self._pool = ProcessPool(self.limits.workers, partial(_started, self.engine), options)
+        try:
+            self._pool.wait_until_ready()
+        except EvallakeError as error:
+            raise _not_started(error) from None
 
     def read(self, *request: Any) -> list[Any] | Failure:
-        worker = self._idle.get()
+        assert self._pool
         try:
-            if worker.process.poll() is not None:
-                ended, worker = worker, self._start()
-                ended.end()
-                self._workers.remove(ended)
-                worker.wait_until_ready()
-            return worker.ask(request, self.limits.timeout)
-        finally:
-            self._idle.put(worker)
+            pages: list[Any] | Failure = self._pool.submit(_pages, *request).result()
+        except Interrupted:
+            raise
+        except DiedStarting as error:
+            raise _not_started(error) from None
+        except WorkerDied as error:
+            return Failure(str(error))
+        except TimeoutError:
+            limit = self.limits.timeout
+            return Failure(f"No page was finished within the time limit of {limit:g} s.", "timeout")
+        return pages
 
     def close(self) -> None:
-        if self._workers:
-            while self._workers:
-                self._workers.pop().end()
-            self._starter.shutdown()
-
-    def _start(self) -> "_Worker":
-        worker = self._starter.submit(
-            _Worker, "parser", self.factory, self.limits.memory_mib, variables=_ONE_THREAD
-        ).result()
-        self._workers.append(worker)
-        return worker
-
-
-class _Worker(Worker):
-    def wait_until_ready(self) -> None:
-        if isinstance(outcome := self._collect(_START_SECONDS), Failure):
-            self.end()
-            raise ProviderError(f"The parser could not be started. {outcome.message}")
-
-    def ask(self, request: tuple[Any, ...], seconds: float) -> list[Any] | Failure:
-        self.send(request)
-        return self._collect(seconds)
-
-    def _collect(self, seconds: float) -> list[Any] | Failure:
-        pages: list[Any] = []
-        while len(pages) <= MAX_PAGES:
-            kind, value = self.receive(seconds)
-            if kind == "timeout":
-                return Failure(f"No page was finished within the time limit of {seconds:g} s.", kind)
-            if kind != "part":
-                return pages if kind == "done" else Failure(value, kind)
-            pages.append(value)
-        self.end()
-        return too_long()
+        if self._pool:
+            self._pool.shutdown()
 
 
 def too_long() -> Failure:
     return Failure(f"The document has over {MAX_PAGES:,} pages.", "rejected")
+
+
+def _not_started(error: Exception) -> ProviderError:
+    return ProviderError(f"The parser could not be started. {error}")
+
+
+@contextmanager
+def _started(engine: str) -> Iterator[Callable[..., Iterator[Any]]]:
+    yield resolve_name(engine)()
+
+
+def _pages(read: Callable[..., Iterator[Any]], *request: Any) -> list[Any] | Failure:
+    """Runs in a worker."""
+    pages = []
+    try:
+        for page in read(*request):
+            pages.append(page)
+            if len(pages) > MAX_PAGES:
+                return too_long()
+            heartbeat()
+    except Exception as error:
+        return Failure(_describe(error))
+    return pages
+
+
+def _describe(error: BaseException) -> str:
+    # pdfplumber wraps the error that says what is wrong, such as PDFPasswordIncorrect.
+    if len(error.args) == 1 and isinstance(error.args[0], Exception):
+        return _describe(error.args[0])
+    return f"{type(error).__name__}: {error}".removesuffix(": ")

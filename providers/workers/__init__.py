@@ -1,1 +1,1 @@
-"""Providers' work in other processes: to limit it, or to use another Python environment."""
+"""Worker processes, for `--workers`, `--cluster`, the parsers and `--option python=PATH`."""

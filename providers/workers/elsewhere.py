@@ -14,7 +14,8 @@ from evallake.ingest.errors import EvallakeError, InputError
 from evallake.providers.base import Provider, ProviderError
 from evallake.providers.files_read import Versions
 from evallake.providers.workers import hosting
-from evallake.providers.workers.process import Worker
+from evallake.providers.workers.pool import DiedStarting, ProcessPool
+from evallake.providers.workers.process import ProcessOptions, WorkerDied
 
 T = TypeVar("T")
 _START_SECONDS = 60
@@ -30,7 +31,7 @@ class Elsewhere(Provider):
             )
         self.name, self.python = name, _find_python(str(options["python"]))
         self._recipe = (name, task, {key: value for key, value in options.items() if key != "python"})
-        self._worker: Worker | None = None
+        self._pool: ProcessPool | None = None
         self._is_loaded = False
         self._travel_seconds = 0.0
         self._facts = self.call(hosting.facts)
@@ -69,7 +70,7 @@ class Elsewhere(Provider):
         return perf_counter() - self._travel_seconds
 
     def close(self) -> None:
-        if self._worker and self._is_loaded:
+        if self._pool and self._is_loaded:
             with suppress(EvallakeError):
                 self._files_read = self.call(hosting.method, "files_read") | self._files_read
                 self._ask(hosting.method, "close")
@@ -80,7 +81,7 @@ class Elsewhere(Provider):
         """`function(provider, *arguments)` in the other process, which imports the function by its name."""
         started, inside = perf_counter(), 0.0
         try:
-            if self._worker is None:
+            if self._pool is None:
                 self._start()
             error, result, inside = self._exchange(function, arguments)
         finally:
@@ -91,16 +92,17 @@ class Elsewhere(Provider):
         return value
 
     def _start(self) -> None:
-        try:
-            self._worker = Worker("provider's process", f"{hosting.__name__}:Host", python=self.python)
-        except OSError as error:
-            raise InputError(f"{self.python} could not be started: {error.strerror}.") from None
+        options = ProcessOptions("provider's process", python=self.python, start_timeout=_START_SECONDS)
+        self._pool = ProcessPool(1, hosting.Host, options)
         # A run that is found in the lake is never loaded, and so never closed.
-        self._finalizer = weakref.finalize(self, self._worker.end)
+        self._finalizer = weakref.finalize(self, self._pool.shutdown)
         try:
-            kind, message = self._worker.receive(_START_SECONDS)
-            if kind != "done":
-                raise InputError(f"It must be Python 3.11 or newer. {message or 'It never answered.'}")
+            try:
+                self._pool.wait_until_ready()
+            except OSError as error:
+                raise InputError(f"It could not be started: {error.strerror}.") from None
+            except DiedStarting as error:
+                raise InputError(f"It must be Python 3.11 or newer. {error}") from None
             self._ask(hosting.build, *self._recipe)
             if self._is_loaded:
                 self._ask(hosting.method, "load")
@@ -115,24 +117,19 @@ class Elsewhere(Provider):
             raise error
 
     def _exchange(self, function: Callable[..., Any], arguments: Any) -> tuple[Any, Any, float]:
-        assert self._worker
-        request = pickle.dumps((function, arguments), protocol=5)
+        assert self._pool
         try:
-            self._worker.send((request,))
-            kind, value = self._worker.receive()
-            if kind != "part":
-                raise EvallakeError(value)
-            self._worker.receive()
-        except BaseException:
-            # After an interrupt, a reply is still on its way and would be taken for the next one.
+            reply, seconds = self._pool.submit(hosting.Host.call, function, *arguments).result()
+        # After an interrupt, the next call would wait behind this one.
+        except (WorkerDied, KeyboardInterrupt):
             self._end()
             raise
-        error, result = pickle.loads(value[0])
-        return error, result, value[1]
+        error, result = pickle.loads(reply)
+        return error, result, seconds
 
     def _end(self) -> None:
-        if self._worker:
-            self._worker = None
+        if self._pool:
+            self._pool = None
             self._finalizer()
 
 

@@ -4,37 +4,33 @@ import dataclasses
 import io
 import pickle
 import platform
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from time import perf_counter
 from typing import Any
 
-from evallake.ingest.errors import EvallakeError, InputError
 from evallake.providers.base import Provider
-from evallake.providers.harness import describe_error
 from evallake.providers.registry import build_bare
+from evallake.providers.workers.serving import portable_error
 
 
-class Host:
-    """A request is a pickled function and its arguments. The function is given the provider first."""
-
+class Host(AbstractContextManager["Host"]):
     provider: Provider | None = None
 
-    def __call__(self, request: bytes) -> Iterator[tuple[bytes, float]]:
-        """The pickled result or error, and the seconds that the function took."""
-        started = stopped = 0.0
+    def __exit__(self, *error: object) -> None:
+        """The parent closes the provider with a call, which has no time limit."""
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> tuple[bytes, float]:
+        """The pickled error and result of `function(provider, *arguments)`, and the seconds that it took."""
+        started = perf_counter()
         try:
-            function, arguments = pickle.loads(request)
-            started = perf_counter()
-            try:
-                result = function(self.provider, *arguments)
-            finally:
-                stopped = perf_counter()
-            if function is build:
-                self.provider, result = result, None
-            reply = _portable((None, result))
-        except (Exception, SystemExit) as error:
-            reply = _portable((_as_ours(error), None))
-        yield reply, stopped - started
+            error, result = None, function(self.provider, *arguments)
+        except (Exception, SystemExit) as raised:
+            error, result = portable_error(raised), None
+        seconds = perf_counter() - started
+        if function is build:
+            self.provider, result = result, None
+        return _portable((error, result)), seconds
 
 
 def build(_: None, name: str, task: str, options: Mapping[str, Any]) -> Provider:
@@ -65,15 +61,6 @@ def predict(provider: Provider, inputs: Sequence[Any]) -> list[Any]:
     outputs = list(provider.predict(inputs))
     provider.synchronize()
     return outputs
-
-
-def _as_ours(error: BaseException) -> BaseException:
-    """Of a class that the parent has, and that it treats as it would have treated the original."""
-    if isinstance(error, EvallakeError) and type(error).__module__.startswith("evallake."):
-        return error
-    kinds: dict[type, Callable[[str], BaseException]] = {TimeoutError: TimeoutError, ValueError: InputError}
-    kind = next((ours for theirs, ours in kinds.items() if isinstance(error, theirs)), EvallakeError)
-    return kind(describe_error(error))
 
 
 class _PlainPickler(pickle.Pickler):

@@ -1,7 +1,4 @@
-"""A worker process, as its parent sees it.
-
-It is a plain subprocess, because `multiprocessing` would run the user's script again in it.
-"""
+"""One worker process, as its parent sees it."""
 
 import os
 import pickle
@@ -11,105 +8,128 @@ import sys
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
+from evallake.ingest.errors import EvallakeError
 from evallake.providers.base import ProviderError
-from evallake.providers.workers.serving import GREETING
+from evallake.providers.workers.serving import CLOSE_SECONDS, GREETING, HEARTBEAT
 
 # It imports this copy of evallake alone, whatever else is installed beside it. Any Python 3 can parse it.
 _START = """
 import sys
 if sys.version_info < (3, 11):
     sys.exit("evallake needs Python 3.11 or newer, and this is " + sys.version.split()[0] + ".")
-home, factory, memory_mib, *path = sys.argv[1:]
+home, memory_mib, *path = sys.argv[1:]
 sys.path[:] = path or [folder for folder in sys.path if folder]
 import importlib.util
 spec = importlib.util.spec_from_file_location("evallake", home)
 sys.modules["evallake"] = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(sys.modules["evallake"])
 from evallake.providers.workers.serving import serve
-serve(factory, int(memory_mib))
+serve(int(memory_mib))
 """
 
 
-class Worker:
-    """`factory` and `memory_mib` are as `serve` takes them, and `role` names the process in messages.
+class WorkerDied(EvallakeError):
+    """The process ended before it replied."""
 
-    Without `python` it imports what this process would, and is silent.
-    """
 
-    def __init__(
-        self,
-        role: str,
-        factory: str,
-        memory_mib: int = 0,
-        *,
-        python: str | None = None,
-        variables: Mapping[str, str] | None = None,
-    ) -> None:
-        self.role, self._has_greeted = role, False
+class Interrupted(WorkerDied, ProviderError):
+    """By SIGINT or SIGTERM. A user who stops a run sends these to its whole group, so no input is at fault."""
+
+
+@dataclass(frozen=True)
+class ProcessOptions:
+    # What messages call the process.
+    role: str
+    # Another interpreter. Without one, the process imports what this one would.
+    python: str | None = None
+    variables: Mapping[str, str] = field(default_factory=dict)
+    # 0 for no limit. Only Linux enforces it.
+    memory_mib: int = 0
+    # Seconds for the set-up, and for a call. Each `heartbeat` starts them anew.
+    start_timeout: float | None = None
+    timeout: float | None = None
+    is_silent: bool = False
+
+
+class Process:
+    """Linux kills it when the thread that started it ends."""
+
+    def __init__(self, options: ProcessOptions) -> None:
+        self._role, self._has_greeted = options.role, False
         home = str(sys.modules["evallake"].__file__)
-        path = [] if python else list(map(str, sys.path))
-        self.process: Any = subprocess.Popen(
-            [python or sys.executable, "-c", _START, home, factory, str(memory_mib), *path],
+        path = [] if options.python else list(map(str, sys.path))
+        self._popen: Any = subprocess.Popen(
+            [options.python or sys.executable, "-c", _START, home, str(options.memory_mib), *path],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=None if python else subprocess.DEVNULL,
-            env={**os.environ, **(variables or {})},
+            stderr=subprocess.DEVNULL if options.is_silent else None,
+            env={**os.environ, **options.variables},
         )
 
-    def send(self, request: tuple[Any, ...]) -> None:
-        # If the worker has just died, reading its reply says how.
-        with suppress(OSError):
-            pickle.dump(request, self.process.stdin)
-            self.process.stdin.flush()
+    def is_alive(self) -> bool:
+        return self._popen.poll() is None
 
-    def receive(self, seconds: float | None = None) -> tuple[Any, Any]:
-        """`part` and its value, `done`, `error` and its message, or `timeout`, which ends the process."""
-        if seconds is None:
-            return self._read() or self._ended()
+    def call(self, request: bytes, timeout: float | None) -> Any:
+        """Return the call's result or raise its error, `WorkerDied` or `TimeoutError`."""
+        # If the process has just died, reading its reply says how.
+        with suppress(OSError, ValueError):
+            pickle.dump(request, self._popen.stdin)
+            self._popen.stdin.flush()
+        while (reply := self._receive(timeout)) == HEARTBEAT:
+            continue
+        error, result = pickle.loads(reply)
+        if error:
+            raise error
+        return result
+
+    def ask_to_end(self) -> None:
+        with suppress(OSError):
+            self._popen.stdin.close()
+
+    def end(self) -> None:
+        """Give the process a moment to release what it set up, then kill it."""
+        self.ask_to_end()
+        with suppress(subprocess.TimeoutExpired):
+            self._popen.wait(CLOSE_SECONDS)
+        self._popen.kill()
+        self._popen.wait()
+        self._popen.stdout.close()
+
+    def _receive(self, timeout: float | None) -> bytes:
         is_late = threading.Event()
 
         def expire() -> None:
             is_late.set()
-            self.process.kill()
+            self._popen.kill()
 
-        timer = threading.Timer(seconds, expire)
-        timer.daemon = True
-        timer.start()
-        try:
-            message = self._read()
-        finally:
+        if timeout is None:
+            reply = self._read()
+        else:
+            timer = threading.Timer(timeout, expire)
+            timer.daemon = True
+            timer.start()
+            reply = self._read()
             timer.cancel()
-        timer.join()
-        if is_late.is_set():
-            self.end()
-            return "timeout", None
-        return message or self._ended()
-
-    def end(self) -> None:
-        self.process.kill()
-        self.process.wait()
-        for pipe in (self.process.stdin, self.process.stdout):
-            with suppress(OSError):
-                pipe.close()
-
-    def _read(self) -> Any:
-        if not self._has_greeted:
-            self._has_greeted = any(line.endswith(GREETING) for line in self.process.stdout)
-        try:
-            return pickle.load(self.process.stdout)
-        except (EOFError, pickle.UnpicklingError):
-            return None
-
-    def _ended(self) -> tuple[str, str]:
-        # Its pipe closes a moment before it has a status of its own.
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(1)
+            timer.join()
+        if reply is not None and not is_late.is_set():
+            return reply
         self.end()
-        status = self.process.returncode
-        # These reach the whole process group when the user stops the run, and are no fault of the input.
+        if is_late.is_set():
+            raise TimeoutError(f"The {self._role} did not answer within {timeout:g} s.")
+        status = self._popen.returncode
         if -status in (signal.SIGINT, signal.SIGTERM):
-            raise ProviderError(f"The {self.role} was interrupted.")
+            raise Interrupted(f"The {self._role} was interrupted.")
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        return "error", f"The {self.role} crashed ({how})."
+        raise WorkerDied(f"The {self._role} crashed ({how}).")
+
+    def _read(self) -> bytes | None:
+        try:
+            if not self._has_greeted:
+                self._has_greeted = any(line.endswith(GREETING) for line in self._popen.stdout)
+            return bytes(pickle.load(self._popen.stdout))
+        # A ValueError means that another thread has ended the process.
+        except (EOFError, pickle.UnpicklingError, ValueError):
+            return None

@@ -1,4 +1,7 @@
-"""What runs inside a worker process: it answers requests from stdin until its parent goes away."""
+"""What runs inside a worker process: it answers requests from stdin until its parent closes that, or dies.
+
+It uses only the standard library, because it may run in an environment that has nothing else.
+"""
 
 import ctypes
 import os
@@ -7,48 +10,71 @@ import queue
 import signal
 import sys
 import threading
-from pkgutil import resolve_name
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any, BinaryIO
+
+from evallake.ingest.errors import EvallakeError, InputError
+from evallake.providers.harness import describe_error
 
 # The replies begin after it. Before it comes whatever the interpreter or its wrapper printed on starting.
 GREETING = b"evallake worker\n"
+HEARTBEAT = b""
+# How long a process has to release what it set up.
+CLOSE_SECONDS = 2
+
 _PR_SET_PDEATHSIG = 1
+_replies: BinaryIO
 
 
-def serve(factory: str, memory_mib: int) -> None:
-    """`factory` names a function that sets up, and returns a function from a request to the parts of its reply.
-
-    With a `memory_mib` of 0 the process is not confined.
-    """
-    incoming, replies = _take_pipes()
+def serve(memory_mib: int) -> None:
+    """The first request is the set-up. Each later one is a function and its arguments."""
+    global _replies
+    incoming, _replies = _take_pipes()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(incoming, requests), daemon=True).start()
-    if sys.platform == "linux" and memory_mib:
+    if sys.platform == "linux":
         _confine(memory_mib)
-    try:
-        read = resolve_name(factory)()
-    except Exception as error:
-        _send(replies, "error", _describe(error))
-        os._exit(1)
-    _send(replies, "done")
-    while True:
-        try:
-            for part in read(*requests.get()):
-                _send(replies, "part", part)
-        except Exception as error:
-            _send(replies, "error", _describe(error))
-        else:
-            _send(replies, "done")
+    with ExitStack() as stack:
+        state: list[Any] = []
+        for request in iter(requests.get, None):
+            try:
+                if state:
+                    function, arguments = pickle.loads(request)
+                    reply = pickle.dumps((None, function(*state, *arguments)))
+                else:
+                    state.append(stack.enter_context(pickle.loads(request)()))
+                    reply = pickle.dumps((None, None))
+            except (Exception, SystemExit) as error:
+                reply = pickle.dumps((portable_error(error), None))
+            _send(reply)
+    # A thread that the provider left running would hold up a normal exit.
+    os._exit(0)
+
+
+def heartbeat() -> None:
+    """Tell the parent that the call is making progress, which starts its time limit anew."""
+    _send(HEARTBEAT)
+
+
+def portable_error(error: BaseException) -> BaseException:
+    """An error of a class that the parent has, and that it treats as it would have treated the original."""
+    if isinstance(error, EvallakeError) and type(error).__module__.startswith("evallake."):
+        return type(error)(describe_error(error))
+    kinds: dict[type, Callable[[str], BaseException]] = {TimeoutError: TimeoutError, ValueError: InputError}
+    kind = next((ours for theirs, ours in kinds.items() if isinstance(error, theirs)), EvallakeError)
+    return kind(describe_error(error))
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
-    """For this process alone. A model may print, or start a process that reads stdin or outlives a crash."""
+    """Keep the pipes from the model, which may print, or start a process that reads stdin or outlives a crash."""
     incoming, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     nothing = os.open(os.devnull, os.O_RDWR)
     os.dup2(nothing, 0)
     os.dup2(2, 1)
-    # The process ends by being killed, which would lose what stdout had buffered.
+    # The process may be killed, which would lose what stdout had buffered.
     sys.stdout = sys.stderr
     pipes = incoming.fileno(), replies.fileno()
     if hasattr(os, "register_at_fork"):
@@ -57,12 +83,14 @@ def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
     return incoming, replies
 
 
-def _listen(incoming: BinaryIO, requests: queue.SimpleQueue[Any]) -> None:
+def _listen(incoming: BinaryIO, requests: queue.SimpleQueue[bytes | None]) -> None:
     """The pipe closes however the parent ends, and this thread sees that even while a request hangs."""
     try:
         while True:
             requests.put(pickle.load(incoming))
     finally:
+        requests.put(None)
+        time.sleep(CLOSE_SECONDS)
         os._exit(0)
 
 
@@ -71,19 +99,12 @@ def _confine(memory_mib: int) -> None:
 
     # The kernel also ends a worker that hangs in native code without letting `_listen` run.
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     _, hard = resource.getrlimit(resource.RLIMIT_DATA)
-    if hard == resource.RLIM_INFINITY or memory_mib * 2**20 < hard:
+    if memory_mib and (hard == resource.RLIM_INFINITY or memory_mib * 2**20 < hard):
         resource.setrlimit(resource.RLIMIT_DATA, (memory_mib * 2**20, hard))
 
 
-def _send(replies: BinaryIO, kind: str, value: Any = None) -> None:
-    pickle.dump((kind, value), replies)
-    replies.flush()
-
-
-def _describe(error: BaseException) -> str:
-    # pdfplumber wraps the error that says what is wrong, such as PDFPasswordIncorrect.
-    if len(error.args) == 1 and isinstance(error.args[0], Exception):
-        return _describe(error.args[0])
-    return f"{type(error).__name__}: {error}".removesuffix(": ")
+def _send(reply: bytes) -> None:
+    pickle.dump(reply, _replies)
+    _replies.flush()

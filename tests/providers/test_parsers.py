@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -100,6 +101,14 @@ def test_the_pool_goes_on_after_a_fault(pool, fault, message):
     failure = pool.read(fault)
     assert isinstance(failure, Failure) and message in failure.message
     assert pool.read("next") == ["first", "next"]
+
+
+def test_the_time_limit_is_for_each_page(pool, monkeypatch):
+    timers, timer = [], threading.Timer
+    monkeypatch.setattr(threading, "Timer", lambda *given: timers.append(given[0]) or timer(*given))
+    assert pool.read("second") == ["first", "second"]
+    # One for each page, and one for the end of the document.
+    assert timers == [pool.limits.timeout] * 3
 
 
 def test_closing_ends_every_worker():
