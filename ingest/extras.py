@@ -6,7 +6,7 @@ from evallake.ingest.errors import UnavailableError
 
 # The modules whose presence shows that an extra of pyproject.toml is installed.
 EXTRAS: dict[str, tuple[str, ...]] = {
-    "dask": ("distributed", "cryptography"),
+    "dask": ("distributed",),
     "gliner": ("gliner", "gliner2", "peft", "torch"),
     "glinker": ("glinker", "gliner"),
     "laya": ("laya",),

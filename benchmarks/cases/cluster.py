@@ -1,4 +1,4 @@
-"""A CPU-bound provider on two local Dask workers against one, as whole commands. It needs two idle cores."""
+"""A CPU-bound provider on two local workers against one, as whole commands. It needs two idle cores."""
 
 import json
 import shutil
@@ -33,7 +33,7 @@ def _on(workers: int) -> Command:
 
 def cases(folder: Path) -> Iterator[Case]:
     yield Case(
-        name="50 s of a CPU-bound provider, on 2 Dask workers",
+        name="50 s of a CPU-bound provider, on 2 workers",
         ours=_on(2),
         peer=_on(1),
         peer_name="1 worker",

@@ -31,7 +31,7 @@ NOT_RUN = {
     r"\bspark_df\b": "It needs Spark NLP.",
 }
 # Extras that the tests may be run without.
-_NEEDED = {r"hf:|transformers": "torch", "--workers": "distributed", "rapidocr": "rapidocr"}
+_NEEDED = {r"hf:|transformers": "torch", "rapidocr": "rapidocr"}
 _NOT_CODE = ("text", "json", "csv", "")
 _SHELL_SYNTAX = re.compile(r"[$|&<>*;]")
 

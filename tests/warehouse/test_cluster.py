@@ -6,23 +6,28 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import psutil
+import pyarrow as pa
 import pytest
 
 import evallake
-from evallake.warehouse.cluster import dispatching, spread
-from evallake.warehouse.lake.store import Lake
+from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.readers.features import Features
+from evallake.providers.registry import build_provider
+from evallake.warehouse.cluster import Cluster, dask_pool, spread
+from evallake.warehouse.tasks import get_task
 from tests.dask_cluster import DaskCluster, wait_for
 from tests.projects import declare, sections, write_dataset
 
 ROWS = [{"text": str(n), "label": "abc"[n % 3], "half": n % 2} for n in range(300)]
 WORKER_KEY = "dummy-key-of-the-workers"
 MODEL = """
-import os, signal, time
+import ctypes, os, signal, time
 from pathlib import Path
 import evallake
 from answers import answer
@@ -42,6 +47,8 @@ class Model(evallake.Provider):
 
     def load(self):
         note("load")
+        if (HOME / "heavy").exists():
+            os.kill(os.getpid(), signal.SIGKILL)
 
     def close(self):
         note("close")
@@ -51,10 +58,13 @@ class Model(evallake.Provider):
         # However slow one worker is to start, both take part.
         while (HOME / "wait").exists() and len(pids("predict")) < 2:
             time.sleep(0.05)
-        if "150" in texts and (HOME / "die").exists():
-            if (HOME / "die").read_text() == "once":
-                (HOME / "die").unlink()
-            os.kill(os.getpid(), signal.SIGKILL)
+        if "150" in texts and (HOME / "segfault").exists():
+            ctypes.string_at(0)
+        if "150" in texts and (HOME / "kill").exists():
+            victim = (HOME / "kill").read_text()
+            (HOME / "kill").unlink()
+            os.kill(os.getppid() if victim == "the Dask worker" else os.getpid(), signal.SIGKILL)
+            time.sleep(600)
         if "7" in texts and (HOME / "leak").exists():
             raise OSError(f"401 for {{os.environ['VENDOR_KEY']}}; yours is {{os.environ.get('OWN_KEY')}}")
         if (HOME / "stop").exists():
@@ -62,6 +72,20 @@ class Model(evallake.Provider):
         return [answer(text) for text in texts]
 
 model = Model()
+"""
+# It has no `__main__` guard, and its function hangs in native code that keeps the interpreter's lock.
+SCRIPT = """
+import ctypes, os
+import evallake
+
+def hang(texts):
+    open(os.path.join({home!r}, f"{{os.getpid()}}.pid"), "w").close()
+    ctypes.PyDLL(None).sleep(600)
+
+with open("script.log", "a") as log:
+    log.write("ran\\n")
+rows = [{{"text": str(n), "label": "a"}} for n in range(40)]
+evallake.evaluate(hang, rows, task="classification", **{where!r})
 """
 
 
@@ -78,6 +102,36 @@ def cluster(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(params=["workers", "cluster"])
+def where(request):
+    """The arguments for two workers of either kind."""
+    if request.param == "workers":
+        return {"workers": 2}
+    return {"cluster": request.getfixturevalue("cluster").address}
+
+
+def answers(where, named="model.py:model", inputs=None, task="classification", **options):
+    inputs = pa.array([row["text"] for row in ROWS]) if inputs is None else inputs
+    features = Features(
+        Sheet("rows", pa.table({"text": inputs})), evallake.Columns(), inputs, None, "text", None
+    )
+    provider = build_provider(named, task, options, features)
+    cluster = Cluster(where.get("cluster"), where.get("workers"))
+    return spread.answer_on_workers(
+        cluster, named, get_task(task), options, provider, features, inputs, lambda at: f"id-{at}"
+    )
+
+
+def have_ended(pids):
+    def has_ended(pid):
+        try:
+            return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return all(map(has_ended, pids))
+
+
 def evaluate(provider="model.py:model", **more):
     return evallake.evaluate(provider, ROWS, task="classification", by="half", ci=True, **more)
 
@@ -88,35 +142,103 @@ def events(kind):
 
 
 def stored(lake):
-    queries = ("from predictions order by example_index", "from metrics where kind != 'seconds' order by all")
+    queries = (
+        "select example_id, prediction, failure from predictions order by all",
+        "select * exclude (run_id) from metrics where kind != 'seconds' order by all",
+    )
     return [evallake.sql(query, lake=lake).to_pylist() for query in queries]
 
 
-def test_a_worker_killed_in_mid_run_changes_nothing_on_s3(s3_lake, tmp_path_factory, warnings):
+def test_each_input_is_answered_once_and_each_worker_loads_once(where):
     Path("wait").touch()
-    Path("die").write_text("once")
+    batches = list(answers(where))
+    found = sorted(pair for batch in batches for pair in zip(batch.positions, batch.outputs, strict=True))
+    assert found == [(n, "abc"[n**2 % 7 % 3]) for n in range(300)]
+    assert sum(timing.phase == "load" for batch in batches for timing in batch.timings) == 2
+    assert sorted(events("load")) == sorted(set(events("predict"))) and os.getpid() not in events("load")
+    wait_for(lambda: have_ended(events("load")))
+    assert sorted(events("close")) == sorted(events("load"))
+
+
+def test_results_equal_those_of_one_process(where):
+    assert evaluate(**where) == evaluate() and not Path("lake").exists()
+
+
+def test_batches_that_were_chosen_stay_whole(where):
+    sizes = [len(batch.outputs) for batch in answers(where, lambda texts: texts, batch_size=7)]
+    assert sorted(sizes) == [300 % 7] + [7] * (300 // 7)
+
+
+def test_closing_the_generator_ends_workers_that_are_busy(where):
+    def stalls(texts):
+        if texts[0] != "0":
+            time.sleep(600)
+        return [os.getpid()] * len(texts)
+
+    with closing(answers(where, stalls)) as batches:
+        pids = next(batches).outputs
+    wait_for(lambda: have_ended(pids))
+
+
+def test_a_dead_workers_part_is_done_again(where, warnings):
+    Path("kill").write_text("the provider's process")
+    assert sorted(at for batch in answers(where) for at in batch.positions) == list(range(300))
+    assert len(warnings) == 1 and "crashed (Killed)" in warnings[0]
+
+
+def test_a_segfault_names_its_example_after_three_deaths(where, warnings):
+    Path("segfault").touch()
+    with pytest.raises(
+        evallake.EvallakeError, match=r"3 workers died on the example id-150\. .*Segmentation"
+    ):
+        list(answers(where))
+    assert len(warnings) == 2
+
+
+def test_a_run_that_crashed_is_finished_without_workers(warnings):
+    Path("segfault").touch()
+    with pytest.raises(evallake.EvallakeError, match="3 workers died"):
+        evaluate(workers=1, save="own")
+    assert sum("Segmentation" in warning for warning in warnings) == 2
+    Path("segfault").unlink()
+    assert evaluate(save="own") == evaluate(save="own", lake="alone")
+
+
+def test_three_deaths_while_loading_stop_the_run(where):
+    Path("heavy").touch()
+    with pytest.raises(evallake.EvallakeError, match="3 workers died while loading"):
+        list(answers(where))
+
+
+def test_a_dask_worker_killed_in_mid_run_changes_nothing_on_s3(s3_lake, tmp_path_factory):
+    Path("wait").touch()
+    Path("kill").write_text("the Dask worker")
     with closing(DaskCluster(tmp_path_factory.mktemp("dask"))) as cluster:
-        workers = cluster.add_workers(2)
+        # They need no access to the lake.
+        workers = cluster.add_workers(2, AWS_ACCESS_KEY_ID="dummy-stranger")
         report = evaluate(cluster=cluster.address, save="own", lake=s3_lake)
-        assert (
-            sorted(events("load")) == sorted(set(events("predict"))) == sorted(each.pid for each in workers)
-        )
-        assert {worker.poll() for worker in workers} == {None, -9} and "is gone" in warnings[0]
-        [survivor] = [worker for worker in workers if worker.poll() is None]
-        survivor.kill()
-        cluster.add_workers(1, AWS_ACCESS_KEY_ID="dummy-stranger")
-        with pytest.raises(evallake.EvallakeError, match=r"The worker at tcp.*s3://") as refusal:
-            evaluate(cluster=cluster.address, save="other", lake=s3_lake)
-        assert os.environ["AWS_SECRET_ACCESS_KEY"] not in f"{refusal.value}{cluster.logs()}"
+        assert {worker.poll() for worker in workers} == {None, -9} and len(events("load")) == 2
+        wait_for(lambda: have_ended(events("load")))
     assert report == evaluate(save="own", lake="alone")
     assert stored(s3_lake) == stored("alone")
 
 
-def test_workers_let_go_of_the_model_and_need_no_lake_where_nothing_is_saved(cluster):
-    Path("wait").touch()
-    report = evaluate(cluster=cluster.address)
-    wait_for(lambda: len(events("close")) == 2)
-    assert os.getpid() not in events("load") and report == evaluate() and not Path("lake").exists()
+def test_a_run_waits_for_a_worker_but_not_for_a_lost_scheduler(tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(dask_pool, "_CONNECT_SECONDS", 2)
+    with closing(DaskCluster(tmp_path_factory.mktemp("dask"))) as cluster:
+        where = {"cluster": cluster.address}
+        with monkeypatch.context() as patch, pytest.raises(evallake.EvallakeError, match="has had no worker"):
+            patch.setattr(dask_pool, "_PATIENCE_SECONDS", 0.1)
+            list(answers(where))
+        joining = threading.Thread(target=cluster.add_workers, args=(1,))
+        joining.start()
+        batches = answers(where)
+        assert next(batches).outputs
+        joining.join()
+        cluster.scheduler.kill()
+        with pytest.raises(evallake.EvallakeError, match="scheduler was lost"):
+            list(batches)
+        wait_for(lambda: have_ended(events("load")))
 
 
 def test_a_suite_runs_on_the_cluster(cluster, cli):
@@ -128,12 +250,27 @@ def test_a_suite_runs_on_the_cluster(cluster, cli):
     assert stored("lake") == stored("alone")
 
 
-def test_a_file_that_the_workers_lack_is_sent_with_its_neighbours(cluster, monkeypatch):
-    portable = spread._portable_provider
-    monkeypatch.setattr(
-        spread, "_portable_provider", lambda *given: replace(portable(*given), path="/absent/model.py")
+def test_a_file_that_the_workers_lack_is_sent_with_its_neighbours(where, monkeypatch):
+    Path("own.py").write_text(
+        "from answers import answer\nclass Label(str): pass\nf = lambda texts: [Label(answer(t)) for t in texts]"
     )
-    assert evaluate(cluster=cluster.address) == evaluate()
+    found = spread._provider_file
+    monkeypatch.setattr(spread, "_provider_file", lambda named: replace(found(named), path="/absent/own.py"))
+    assert evaluate("own.py:f", **where) == evaluate()
+
+
+def test_an_input_file_that_differs_on_a_worker_stops_the_run(where, monkeypatch):
+    Path("page.pdf").write_text("as the worker has it")
+    inputs = pa.array([str(Path("page.pdf").resolve())])
+    assert [batch.outputs for batch in answers(where, lambda paths: [["a"]], inputs, "parse")] == [[["a"]]]
+    monkeypatch.setattr(spread, "file_digest", lambda path: "as the command has it")
+    with pytest.raises(evallake.EvallakeError, match=r"lacks the input .*page\.pdf"):
+        list(answers(where, lambda paths: [["a"]], inputs, "parse"))
+
+
+def test_outputs_that_cannot_come_back_stop_the_run(where):
+    with pytest.raises(evallake.EvallakeError, match="can't be sent back"):
+        list(answers(where, lambda texts: [threading.Lock() for _ in texts]))
 
 
 def test_an_object_is_sent_or_refused(cluster):
@@ -147,24 +284,13 @@ def test_a_worker_that_would_answer_differently_is_refused(cluster, monkeypatch)
     monkeypatch.setenv("WEIGHTS", "new")
     with pytest.raises(evallake.EvallakeError, match='"weights" is None there and new here'):
         evaluate(cluster=cluster.address, save="own")
-    monkeypatch.setattr(dispatching, "code_digest", lambda: "another")
+    monkeypatch.setattr(dask_pool, "code_digest", lambda: "another")
     with pytest.raises(evallake.EvallakeError, match="Its evallake differs"):
         evaluate(cluster=cluster.address, save="own")
-    assert not Path("events.log").exists() and not Lake().run_ids()
+    assert not Path("events.log").exists()
 
 
-@pytest.mark.parametrize("has_one_of_its_own", [False, True])
-def test_a_lake_that_workers_cannot_see_is_an_error(cluster, monkeypatch, has_one_of_its_own):
-    job, theirs = spread.Job, Lake("elsewhere")
-    if has_one_of_its_own:
-        theirs.create()
-    monkeypatch.setattr(spread, "Job", lambda shelf, **rest: job(shelf=replace(shelf, lake=theirs), **rest))
-    with pytest.raises(evallake.EvallakeError, match="doesn't see the lake"):
-        evaluate(cluster=cluster.address, save="own")
-    assert not Lake().run_ids()
-
-
-def test_keys_stay_on_their_machine_and_a_fault_is_retried_there(cluster, monkeypatch):
+def test_keys_stay_on_their_machine(cluster, monkeypatch):
     monkeypatch.setenv("OWN_KEY", "dummy-key-of-the-command")
     Path("leak").touch()
     evaluate(cluster=cluster.address, save="own")
@@ -172,9 +298,7 @@ def test_keys_stay_on_their_machine_and_a_fault_is_retried_there(cluster, monkey
     assert errors == ["OSError: 401 for $VENDOR_KEY; yours is None"]
     Path("leak").rename("stop")
     with pytest.raises(evallake.EvallakeError, match=r"wrong key \$VENDOR_KEY"):
-        evaluate(cluster=cluster.address, save="own")
-    Path("stop").unlink()
-    assert evaluate(cluster=cluster.address, save="own").counts == {"answered_on_retry": 1}
+        evaluate(cluster=cluster.address)
     assert "dummy-key" not in cluster.logs()
 
 
@@ -206,39 +330,30 @@ def test_the_decisions_of_a_case_stay_together_and_a_timed_protocol_stays_here(c
     assert "in this process" in warnings[-1]
 
 
-def test_local_workers_are_replaced_until_an_input_has_killed_three():
-    Path("die").write_text("always")
-    with pytest.raises(evallake.EvallakeError, match="3 workers died"):
-        evaluate(workers=1, save="own")
-    assert len(events("load")) == 3
-    Path("die").unlink()
-    assert evaluate(save="own") == evaluate(save="own", lake="alone")
-
-
-def test_local_workers_listen_on_loopback_only_and_die_with_the_command():
-    write_dataset("towns", rows=40)
-    Path("slow.py").write_text(
-        "import os, time\ndef f(texts):\n    open(f'{os.getpid()}.pid', 'w')\n    time.sleep(600)\n"
-    )
-    call = ["evaluate", "redaction", "--gold", "towns.jsonl", "--provider", "slow.py:f", "--workers", "2"]
+def test_workers_end_with_a_script_that_is_killed_and_never_run_it_again(where):
+    Path("script.py").write_text(SCRIPT.format(where=where, home=str(Path.cwd())))
     environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
-    with subprocess.Popen([sys.executable, "-m", "evallake", *call], env=environment) as command:
+    with subprocess.Popen([sys.executable, "script.py"], env=environment) as command:
         try:
             wait_for(lambda: len(list(Path().glob("*.pid"))) == 2)
-            workers = [psutil.Process(int(path.stem)) for path in Path().glob("*.pid")]
-            sockets = [
-                each
-                for process in (psutil.Process(command.pid), *workers)
-                for each in process.net_connections()
-            ]
+            pids = [int(path.stem) for path in Path().glob("*.pid")]
+            sockets = [each for pid in (command.pid, *pids) for each in psutil.Process(pid).net_connections()]
         finally:
             command.kill()
-    assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
-    wait_for(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in workers))
+    assert not [each for each in sockets if each.status == psutil.CONN_LISTEN]
+    assert Path("script.log").read_text() == "ran\n"
+    wait_for(lambda: have_ended(pids))
+
+
+def test_local_workers_need_no_dask(monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    monkeypatch.setitem(sys.modules, dask_pool.__name__, None)
+    report = evaluate(lambda texts: ["b" if "dask" in sys.modules else "a"] * len(texts), workers=1)
+    assert report == evaluate(lambda texts: ["a"] * len(texts))
 
 
 def test_mistakes_are_messages(cli, monkeypatch):
-    monkeypatch.setattr("evallake.warehouse.cluster.connecting._CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(dask_pool, "_CONNECT_SECONDS", 0.2)
     write_dataset("towns")
     call = ["evaluate", "redaction", "--gold", "towns.jsonl"]
     assert "Saved predictions need neither" in cli(*call, "--workers", "2", status=2)

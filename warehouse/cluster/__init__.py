@@ -1,4 +1,4 @@
-"""Spreads a run's predictions over Dask workers: those of a running cluster, or processes started here."""
+"""Spreads a run's predictions over workers: processes started here, or those of a Dask cluster."""
 
 from dataclasses import dataclass
 
@@ -24,5 +24,6 @@ def choose_cluster(address: str | None, workers: int | None) -> Cluster | None:
         raise InputError("--workers takes a whole number from 1 up.")
     if address is not None and not (isinstance(address, str) and address.strip()):
         raise InputError("--cluster takes the address of a Dask scheduler, such as tcp://127.0.0.1:8786.")
-    require_extra("dask", "--cluster" if address else "--workers")
+    if address:
+        require_extra("dask", "--cluster")
     return Cluster(address and address.strip(), workers)

@@ -1,9 +1,15 @@
-"""A provider that answers on a cluster's workers. This process builds it too, but never loads it."""
+"""Cuts a run's inputs into parts and has workers answer them. The command builds the provider, but never loads it."""
 
-from collections.abc import Callable, Iterator, Mapping
+import os
+import pickle
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
+from functools import partial
+from math import ceil, isqrt
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cloudpickle
 import pyarrow as pa
@@ -11,153 +17,189 @@ import pyarrow as pa
 from evallake.ingest.digests import file_digest
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.files.sheet import Sheet, take_rows
-from evallake.ingest.progress import progress
-from evallake.ingest.readers.base import Examples, Reader
-from evallake.providers.harness import describe_error
+from evallake.ingest.parallel import usable_cores
+from evallake.ingest.progress import log
+from evallake.ingest.readers.features import Features
+from evallake.providers.base import Provider
+from evallake.providers.harness import Answered, describe_error
 from evallake.providers.pacing import Pace
 from evallake.providers.python_objects import code_files
-from evallake.providers.registry import find_registration
-from evallake.warehouse.answerers import Live
+from evallake.providers.registry import find_registration, provider_name
+from evallake.providers.workers.pool import DiedStarting, ProcessPool, Setup
+from evallake.providers.workers.process import ProcessOptions, WorkerDied
 from evallake.warehouse.cluster import Cluster
-from evallake.warehouse.cluster.backlog import Backlog
-from evallake.warehouse.cluster.connecting import connected
-from evallake.warehouse.cluster.dispatching import Dispatcher
-from evallake.warehouse.cluster.messages import Delivery, Job, Order, ProviderFile
-from evallake.warehouse.cluster.worker import unseen_lake
-from evallake.warehouse.predicting import SHARD_ROWS, Part, Shard, provider_inputs
-from evallake.warehouse.recording import as_json
-from evallake.warehouse.shards import Ledger
+from evallake.warehouse.cluster.worker import Job, ProviderFile, answer_part, description_of, load_provider
 from evallake.warehouse.tasks.base import Task
 
+if TYPE_CHECKING:
+    from evallake.warehouse.cluster.dask_pool import DaskPool
+
+Inputs = pa.Array | pa.ChunkedArray | pa.Table
+
 _SAMPLE_ROWS = 100
-# Parts pass through the scheduler.
-_PART_BYTES = 32_000_000
+# The most in a part, which may pass through a scheduler.
+_PART_ROWS, _PART_BYTES = 100_000, 32_000_000
+# One to work on and one in waiting, so that no worker idles while the command stores answers.
+_PARTS_PER_WORKER = 2
+# Parts shrink towards the end, so that workers finish together, but to no less than this share.
+_SMALLEST_SHARE = 16
+_MOST_DEATHS = 3
+# How soon a worker that joins a cluster is noticed.
+_POLL_SECONDS = 0.5
 
 
-class Spread(Live):
-    def __init__(
-        self,
-        task: Task,
-        reader: Reader,
-        examples: Examples,
-        provider: Any,
-        options: Mapping[str, Any],
-        cluster: Cluster,
-    ) -> None:
-        super().__init__(task, reader, examples, provider, options)
-        self.cluster, self.portable_provider = cluster, _portable_provider(provider, task)
+def answer_on_workers(
+    cluster: Cluster,
+    named: Any,
+    task: Task,
+    options: Mapping[str, Any],
+    provider: Provider,
+    features: Features,
+    inputs: Inputs,
+    describe_input: Callable[[int], str],
+) -> Iterator[Answered]:
+    """Yield each input's answer once, in any order. Closing the generator ends the workers.
 
-    def shards(self, wanted: pa.Array | None = None) -> Iterator[Shard]:
-        return iter(self._dispatch(pa.arange(0, len(self.examples)) if wanted is None else wanted, None))
-
-    def store(self, ledger: Ledger, wanted: pa.Array) -> None:
-        ledger.shelf.lake.create()
-        self._dispatch(wanted, ledger)
-
-    def _dispatch(self, wanted: pa.Array, ledger: Ledger | None) -> list[Shard]:
-        with progress(self.name, len(wanted)) as advance:
-            work = _Work(self, wanted, ledger, advance)
-            with connected(self.cluster) as (client, tend):
-                Dispatcher(client, work, tend).run()
-        # The order in which workers finish must not reach the scores.
-        return sorted(work.shards, key=lambda shard: shard[0]["example_index"][0].as_py())
-
-
-class _Work:
-    def __init__(
-        self, spread: Spread, wanted: pa.Array, ledger: Ledger | None, advance: Callable[[int], object]
-    ) -> None:
-        self.task, self.examples, self.provider = spread.task, spread.examples, spread.provider
-        self.ledger, self.advance = ledger, advance
-        self.inputs = provider_inputs(self.provider, spread.reader, self.examples)
-        self.backlog = Backlog(self._groups(wanted), self.provider.can_split)
-        self.shards: list[Shard] = []
-        job = Job(
-            task=self.task.name,
-            reader=spread.reader,
-            sample=_portable(self.examples.take(wanted[:_SAMPLE_ROWS])),
-            name=spread.name,
-            provider=spread.portable_provider,
-            options=spread.options,
-            description=as_json(self.provider.describe()),
-            shelf=ledger.shelf if ledger else None,
-        )
-        try:
-            self.job = cloudpickle.dumps(job)
-        except Exception as error:
-            raise InputError(
-                f"{spread.name} can't be sent to workers ({describe_error(error)}). "
-                "Define it in a file, and name it as file.py:object."
-            ) from None
-
-    def pace(self) -> Pace:
-        """A part fills whole batches, unless those are paced themselves."""
-        provider = self.provider
-        is_free = (provider.has_default_batches() and provider.concurrency == 1) or not provider.can_split
-        step = 1 if is_free else provider.batch_size * provider.concurrency
-        fitting = (
-            _PART_BYTES * len(self.examples) // (self.examples.sheet.table.nbytes + self.inputs.nbytes + 1)
-        )
-        return Pace(max(step, min(SHARD_ROWS, fitting)), step)
-
-    def order(self, indices: pa.Array) -> bytes:
-        part = Part.of(self.examples, self.inputs, indices)
-        paths = map(Path, set(part.inputs.to_pylist())) if self.task.input_is_path else ()
-        files = {str(path): file_digest(path) for path in paths if path.is_file()}
-        return bytes(cloudpickle.dumps(Order(replace(part, examples=_portable(part.examples)), files)))
-
-    def receive(self, delivery: Delivery, is_first: bool) -> None:
-        self.shards += delivery.shards
-        self.advance(sum(rows.num_rows for rows, _ in delivery.shards))
-        for receipt in delivery.receipts:
-            assert self.ledger
-            if is_first:
-                _require_visible(self.ledger, receipt.files)
-            self.ledger.enter(receipt)
-            self.advance(len(receipt.indices))
-
-    def unanswered(self, groups: list[pa.Array]) -> list[pa.Array]:
-        if self.ledger is None:
-            return groups
-        self.ledger.gather(within=pa.concat_arrays(groups))
-        left = [self.ledger.missing(group) for group in groups]
-        self.advance(sum(map(len, groups)) - sum(map(len, left)))
-        return left
-
-    def _groups(self, wanted: pa.Array) -> list[pa.Array]:
-        """A provider whose batches can't be split needs each whole, as with the decisions of one case."""
-        if self.provider.can_split:
-            return [wanted]
-        batches = self.provider.batches(take_rows(self.inputs, wanted).to_pylist())
-        return [wanted.take(pa.array(batch, pa.int64())) for batch in batches]
+    Each worker builds `provider` again from `named`, which is what the user gave, `options` and `features`.
+    """
+    if not len(inputs):
+        return
+    backlog = _Backlog(provider, inputs, describe_input)
+    setup = partial(load_provider, _pickled_job(named, task, options, provider, features))
+    running: dict[Future[tuple[bytes, float]], _Part] = {}
+    with _pool(cluster, setup) as pool:
+        while backlog or running:
+            room = _PARTS_PER_WORKER * pool.size
+            while backlog and len(running) < room:
+                positions = backlog.positions(part := backlog.take(room))
+                rows = take_rows(inputs, pa.array(positions, pa.int64()))
+                files = _digests(rows) if task.input_is_path else {}
+                running[pool.submit(answer_part, positions, rows, files)] = part
+            done, _ = wait(running, _POLL_SECONDS, FIRST_COMPLETED)
+            # Answers come first, so that they are stored before another part's error stops the run.
+            for future in sorted(done, key=lambda future: future.exception() is not None):
+                part = running.pop(future)
+                try:
+                    batches, seconds = future.result()
+                except WorkerDied as death:
+                    backlog.put_back(part, death)
+                else:
+                    backlog.finish(part, seconds)
+                    yield from pickle.loads(batches)
 
 
-def _require_visible(ledger: Ledger, files: Mapping[str, str]) -> None:
-    """The worker may have a lake of its own under the same name."""
+class _Part(NamedTuple):
+    units: range
+    deaths: int = 0
+
+
+class _Backlog:
+    """What no worker has yet, in units: inputs, or whole batches where the provider's can't be split."""
+
+    def __init__(self, provider: Provider, inputs: Inputs, describe_input: Callable[[int], str]) -> None:
+        self._describe_input = describe_input
+        self._batches = None if provider.can_split else list(provider.batches(inputs.to_pylist()))
+        self._fresh = range(len(self._batches or inputs))
+        self._retries: deque[_Part] = deque()
+        self._deaths_while_loading = 0
+        # A part is a whole number of batches, unless those may be cut.
+        may_cut = (provider.has_default_batches() or provider.tolerates_cuts()) and provider.concurrency == 1
+        step = 1 if may_cut or self._batches else provider.batch_size * provider.concurrency
+        fitting = _PART_BYTES * len(self._fresh) // (inputs.nbytes + 1)
+        self._pace = Pace(max(step, min(_PART_ROWS, fitting)), step)
+
+    def __bool__(self) -> bool:
+        return bool(self._fresh or self._retries)
+
+    def positions(self, part: _Part) -> Sequence[int]:
+        return [at for unit in part.units for at in self._batches[unit]] if self._batches else part.units
+
+    def take(self, parts_at_once: int) -> _Part:
+        if self._retries:
+            return self._retries.popleft()
+        pace = self._pace
+        fair = max(len(self._fresh) / (2 * parts_at_once), pace.size / _SMALLEST_SHARE)
+        size = min(pace.size, ceil(fair / pace.step) * pace.step)
+        units, self._fresh = self._fresh[:size], self._fresh[size:]
+        return _Part(units)
+
+    def finish(self, part: _Part, seconds: float) -> None:
+        self._pace.took(len(part.units), seconds)
+        self._deaths_while_loading = 0
+
+    def put_back(self, part: _Part, death: WorkerDied) -> None:
+        """Queue a dead worker's part again, in pieces. The last try has one unit each, which names the culprit."""
+        if isinstance(death, DiedStarting):
+            self._deaths_while_loading += 1
+            if self._deaths_while_loading == _MOST_DEATHS:
+                raise EvallakeError(
+                    f"{_MOST_DEATHS} workers died while loading the provider. It may lack memory. {death}"
+                )
+            self._retries.appendleft(part)
+        elif (deaths := part.deaths + 1) == _MOST_DEATHS:
+            raise EvallakeError(
+                f"{_MOST_DEATHS} workers died on {self._name(part)}. {death} "
+                "The model may crash on that input, or lack memory for it."
+            )
+        else:
+            size = 1 if deaths == _MOST_DEATHS - 1 else isqrt(len(part.units)) + 1
+            starts = reversed(range(0, len(part.units), size))
+            self._retries.extendleft(_Part(part.units[at : at + size], deaths) for at in starts)
+        log.warning("%s Its part will be done again.", death)
+
+    def _name(self, part: _Part) -> str:
+        first, *others = self.positions(part)
+        example = f"the example {self._describe_input(first)}"
+        return f"{example} and the {len(others):,} that must be asked with it" if others else example
+
+
+def _pool(cluster: Cluster, setup: Setup) -> "ProcessPool | DaskPool":
+    if cluster.address:
+        from evallake.warehouse.cluster.dask_pool import DaskPool
+
+        return DaskPool(cluster.address, setup)
+    size = cluster.workers or 1
+    threads = os.environ.get("OMP_NUM_THREADS", str(max(1, usable_cores() // size)))
+    return ProcessPool(size, setup, ProcessOptions("worker", variables={"OMP_NUM_THREADS": threads}))
+
+
+def _pickled_job(
+    named: Any, task: Task, options: Mapping[str, Any], provider: Provider, features: Features
+) -> bytes:
+    name = provider_name(named)
+    if isinstance(named, str) and not find_registration(named, task.name):
+        named = _provider_file(named)
+    job = Job(task.name, name, named, options, _sample(features), description_of(provider))
     try:
-        for path in files:
-            ledger.shelf.lake.read(path, [])
-    except EvallakeError:
-        raise unseen_lake(ledger.shelf) from None
+        return bytes(cloudpickle.dumps(job))
+    except Exception as error:
+        raise InputError(
+            f"{name} can't be sent to workers ({describe_error(error)}). "
+            "Define it in a file, and name it as file.py:object."
+        ) from None
 
 
-def _portable_provider(provider: Any, task: Task) -> Any:
-    if not isinstance(provider, str) or find_registration(provider, task.name):
-        return provider
-    location, _, name = provider.rpartition(":")
+def _provider_file(reference: str) -> ProviderFile:
+    location, _, name = reference.rpartition(":")
     path = Path(location).resolve()
     contents = {file.relative_to(path.parent).as_posix(): file.read_bytes() for file in code_files(path)}
     return ProviderFile(str(path), name, contents)
 
 
-def _portable(examples: Examples) -> Examples:
-    """Without the functions that find a row in its file, which hold on to the whole file."""
-    sheet = examples.sheet
+def _sample(features: Features) -> Features:
+    """A few rows, from which a provider learns the columns. A sheet's functions would bring its whole file."""
+    sheet, inputs = features.sheet, features.inputs
+    table = _first_rows(sheet.table)
     plain = Sheet(
-        sheet.name,
-        sheet.table,
-        unnamed=sheet.unnamed,
-        class_names=sheet.class_names,
-        untyped=sheet.untyped,
+        sheet.name, table, unnamed=sheet.unnamed, class_names=sheet.class_names, untyped=sheet.untyped
     )
-    return replace(examples, sheet=plain, input_problem=None)
+    return replace(features, sheet=plain, inputs=None if inputs is None else _first_rows(inputs))
+
+
+def _first_rows(rows: Inputs) -> Inputs:
+    """A copy, because a slice is pickled with all of its buffers."""
+    return take_rows(rows, pa.arange(0, min(len(rows), _SAMPLE_ROWS)))
+
+
+def _digests(paths: Inputs) -> dict[str, str]:
+    return {path: file_digest(Path(path)) for path in set(paths.to_pylist()) if Path(path).is_file()}
