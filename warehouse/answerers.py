@@ -119,6 +119,45 @@ class Live:
         predict(self.task, self.reader, self.examples, self.provider, self.name, wanted, keep, is_saved)
 
 
+class Spread(Live):
+    def __init__(
+        self,
+        task: Task,
+        reader: Reader,
+        examples: Examples,
+        provider: Any,
+        options: Mapping[str, Any],
+        cluster: Cluster,
+    ) -> None:
+        super().__init__(task, reader, examples, provider, options)
+        self.cluster, self.named = cluster, provider
+
+    def _predict(self, wanted: pa.Array, keep: Callable[..., object], is_saved: bool) -> None:
+        from contextlib import closing
+
+        from evallake.providers.harness import Timing
+        from evallake.warehouse.cluster.spread import answer_on_workers
+        from evallake.warehouse.handover import Handover
+        from evallake.warehouse.predicting import Part, Predictor, provider_inputs
+
+        part = Part.of(self.examples, provider_inputs(self.provider, self.reader, self.examples), wanted)
+        predictor = Predictor(self.task, self.reader, self.provider, Timing("load", 0, 0), False)
+        predictor._unreported = []
+        answers = answer_on_workers(
+            self.cluster,
+            self.named,
+            self.task,
+            self.options,
+            self.provider,
+            Features.of(self.reader, self.examples),
+            part.inputs,
+            lambda at: str(run_table(self.task, part.examples)["example_id"][at]),
+        )
+        with closing(answers), Handover(lambda batches: keep(*predictor._shard(part, batches))) as handover:
+            for batch in answers:
+                handover.add(batch)
+
+
 def is_saved(provider: Any) -> bool:
     return isinstance(provider, str) and provider.startswith(SAVED_PREFIX)
 
@@ -138,8 +177,6 @@ def answerer_for(
             "This protocol times its calls in series, so they are made in this process, not on workers."
         )
     elif cluster:
-        from evallake.warehouse.cluster.spread import Spread
-
         return Spread(task, reader, examples, provider, options, cluster)
     return Live(task, reader, examples, provider, options)
 
