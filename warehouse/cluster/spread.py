@@ -3,13 +3,13 @@
 import os
 import pickle
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from functools import partial
 from math import ceil, isqrt
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import cloudpickle
 import pyarrow as pa
@@ -34,7 +34,7 @@ from evallake.warehouse.tasks.base import Task
 if TYPE_CHECKING:
     from evallake.warehouse.cluster.dask_pool import DaskPool
 
-Inputs = pa.Array | pa.ChunkedArray | pa.Table
+Inputs: TypeAlias = pa.Array | pa.ChunkedArray | pa.Table
 
 _SAMPLE_ROWS = 100
 # The most in a part, which may pass through a scheduler.
@@ -57,7 +57,7 @@ def answer_on_workers(
     features: Features,
     inputs: Inputs,
     describe_input: Callable[[int], str],
-) -> Iterator[Answered]:
+) -> Generator[Answered, None, None]:
     """Yield each input's answer once, in any order. Closing the generator ends the workers.
 
     Each worker builds `provider` again from `named`, which is what the user gave, `options` and `features`.
