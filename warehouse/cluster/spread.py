@@ -23,7 +23,7 @@ from evallake.ingest.readers.features import Features
 from evallake.providers.base import Provider
 from evallake.providers.harness import Answered, describe_error
 from evallake.providers.pacing import Pace
-from evallake.providers.python_objects import code_files
+from evallake.providers.python_files import code_files
 from evallake.providers.registry import find_registration, provider_name
 from evallake.providers.workers.pool import DiedStarting, ProcessPool, Setup
 from evallake.providers.workers.process import ProcessOptions, WorkerDied

@@ -17,8 +17,9 @@ import pyarrow as pa
 from evallake.ingest.digests import file_digest
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.readers.features import Features
-from evallake.providers.base import INSTANCE, Provider
+from evallake.providers.base import Provider
 from evallake.providers.harness import Timing, answer, describe_error, loaded
+from evallake.providers.identity import BUILT_FROM
 from evallake.providers.registry import build_provider
 from evallake.warehouse.machine import sharing_the_machine
 
@@ -58,7 +59,7 @@ def load_provider(pickled_job: bytes) -> Iterator[Loaded]:
     with ExitStack() as stack:
         with sharing_the_machine():
             provider = _build(job, stack)
-            _check_fingerprint(provider, job.description)
+            _check_fingerprint(provider, job)
             loading = stack.enter_context(loaded(provider, job.name))
         yield Loaded(provider, [loading])
 
@@ -119,9 +120,11 @@ def _off_gpu(outputs: list[Any]) -> list[Any]:
     return [each.cpu() if isinstance(each, torch.Tensor) else each for each in outputs] if torch else outputs
 
 
-def _check_fingerprint(provider: Provider, expected: Mapping[str, Any]) -> None:
-    found = description_of(provider)
-    for key in sorted((found.keys() | expected.keys()) - {INSTANCE}):
+def _check_fingerprint(provider: Provider, job: Job) -> None:
+    found, expected = description_of(provider), job.description
+    # A pickled object brings its code along, so a worker needn't have the file that defined it.
+    ignored = set() if isinstance(job.provider, str | ProviderFile) else {BUILT_FROM}
+    for key in sorted((found.keys() | expected.keys()) - ignored):
         if found.get(key) != expected.get(key):
             raise EvallakeError(
                 f'A worker\'s provider has another fingerprint: "{key}" is {found.get(key)} there and '
