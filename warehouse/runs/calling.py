@@ -1,6 +1,6 @@
 """Calls a provider, here or on workers, and hands its answers over every few seconds."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
@@ -67,7 +67,7 @@ class Live:
                 checkpoints.add(batch)
                 advance(len(batch.outputs))
 
-    def _on_workers(self, inputs: Column | pa.Table, ids: Callable[[int], str]) -> Any:
+    def _on_workers(self, inputs: Column | pa.Table, ids: Callable[[int], str]) -> Generator[Answered]:
         from evallake.warehouse.cluster.spread import answer_on_workers
 
         assert self.cluster
@@ -76,7 +76,7 @@ class Live:
             self.cluster, self.named, task, self.options, self.provider, features, inputs, ids
         )
 
-    def _here(self, inputs: Column | pa.Table, is_saved: bool) -> Iterator[Answered]:
+    def _here(self, inputs: Column | pa.Table, is_saved: bool) -> Generator[Answered]:
         provider = self.provider
         size = INPUTS_AT_ONCE if provider.can_split else len(inputs)
         with sharing_the_machine(), loaded(provider, self.name) as loading:

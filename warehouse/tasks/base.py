@@ -60,6 +60,9 @@ class Task:
     # Given a whole run's examples, checks that they can be scored and makes the choices left to "auto".
     # What it returns is stored with the run and stated in the signature.
     settle: Callable[[pa.Table, Any], Any] = lambda examples, options: options
+    # Given a run's examples and its scoring options, the position of each row whose prediction is past the
+    # task's limit, with the reason. `settle` refuses such a row, so a live run makes it a failure first.
+    too_long: Callable[[pa.Table, Any], Mapping[int, str]] = lambda examples, options: {}
     # Adds or replaces columns of a chunk, for what SQL has no means to see. It may run on several threads.
     observe: Callable[[pa.Table, Any], pa.Table] = _unobserved
     # Raises UnavailableError if this machine lacks what `observe` needs under these settled options.
