@@ -12,10 +12,10 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-SHARD_ROWS = 4
+BATCH_SIZE = 4
 _CHANGES = ("open", "os.rename", "os.link", "os.remove")
 _PHASES = {
-    "predicting": r"calls\.log|lake/(predictions|timings|runs)/",
+    "predicting": r"calls\.log|lake/(answers|predictions|timings|runs)/",
     "scoring": r"lake/scores/|lake/\.?warehouse\.duckdb|/evallake-\w+/target/run_results",
     "publishing": r"lake/snapshots/|^docs/",
 }
@@ -48,12 +48,11 @@ def _run(arguments, phase, number, report):
 
 
 def serve():
-    import evallake.api.evaluating
-    import evallake.api.running
-    import evallake.dagster_project.materializing
-    import evallake.warehouse.predicting
+    from evallake.warehouse.runs import checkpoints
 
-    evallake.warehouse.predicting.SHARD_ROWS = SHARD_ROWS
+    # Each batch is stored as soon as it is answered, and on the thread that asked.
+    checkpoints.CHECKPOINT_SECONDS = -1
+    checkpoints.Checkpoints._watch = lambda self: None
     for line in sys.stdin:
         events, report = os.pipe()
         if not (child := os.fork()):

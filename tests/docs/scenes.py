@@ -164,7 +164,7 @@ def a_redaction_run_with_failures(scene):
     projects.measure_suite("redaction", providers=["my_redactor.py:redact"], limit=100)
 
 
-@before("storage")
+@before("storage", "dbt")
 def a_run(scene):
     projects.save_labels("small")
 

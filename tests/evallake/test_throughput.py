@@ -8,9 +8,9 @@ import pytest
 from scipy import stats
 
 import evallake
-from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.project import compiled_project
+from evallake.warehouse.scoring.scores import Scores
 
 
 class Clocked(evallake.Provider):
@@ -166,7 +166,6 @@ def test_a_saved_measurement_is_a_run_whose_statistics_are_sql(cli):
         "timing_metrics": project.sql["timing_metrics"].replace("sum(items) as", "7 as"),
     }
     scores = Scores(lake, replace(project, sql=changed))
-    scores.score_pending(lake.runs())
     rescored = scores.metrics(lake.runs()[0]).to_pylist()
     assert {row["value"] for row in rescored if row["metric"] == "total_items"} == {7}
 

@@ -15,12 +15,13 @@ import pytest
 
 import evallake
 from tests import killing
-from tests.projects import PROVIDERS, calls, declare, page, sections
+from tests.projects import PROVIDERS, calls, declare, page, rows, save_labels, sections
 
 KILLS, ROWS = 50, 18
 # Each run is killed this often, if it lasts. Under `run`, each kill in scoring costs a start of dbt.
 TRIES = {"predicting": 4, "scoring": 2, "publishing": 5}
-RUN = ["run", "--suite", "towns"]
+REUSING = ["--reuse", "--option", f"batch_size={killing.BATCH_SIZE}"]
+RUN = ["run", "--suite", "towns", *REUSING]
 EVALUATE = [
     "evaluate",
     "redaction",
@@ -30,6 +31,7 @@ EVALUATE = [
     "providers.py:names",
     "--save",
     "own",
+    *REUSING,
 ]
 # Its answers differ between examples, so a row that is lost, repeated or misplaced moves the numbers.
 VARIED = PROVIDERS.replace('[(0, 7, "name")] for _ in', '[(0, 6 + int(text[15:]) % 3, "name")] for text in')
@@ -62,8 +64,8 @@ def seen_by_a_reader():
     """Each run's numbers, read from a copy, because a reader would do the scoring that is to be killed."""
     shutil.rmtree("copy", ignore_errors=True)
     with evallake.connect(shutil.copytree("lake", "copy")) as lake:
-        rows = "select run_id, count(*), count(distinct example_id) from runs left join predictions using (run_id)"
-        runs = lake.sql(f"{rows} group by run_id").fetchall()
+        sizes = "select run_id, count(*), count(distinct example_id) from runs left join predictions using (run_id)"
+        runs = lake.sql(f"{sizes} group by run_id").fetchall()
         assert all(sizes == [ROWS, ROWS] for _, *sizes in runs)
         return [lake.sql(NUMBERS.format(run_id)).fetchall() for run_id, *_ in runs]
 
@@ -76,7 +78,7 @@ def tables_on_the_page():
 def test_fifty_kills_change_no_number_and_show_nothing_partial(attempt):
     declare("towns", rows=ROWS)
     Path("providers.py").write_text(VARIED)
-    events = {"run": attempt(RUN), "evaluate": attempt(EVALUATE)}
+    events = {"run": attempt(RUN), "evaluate": attempt([*EVALUATE, "--force"])}
     [numbers, same], tables, length = seen_by_a_reader(), tables_on_the_page(), len(page().splitlines())
     assert numbers == same and len(numbers) > 20 and tables
 
@@ -107,9 +109,29 @@ def test_fifty_kills_change_no_number_and_show_nothing_partial(attempt):
                 check()
         assert attempt(command) is not None and check() == 2 + turn
         assert (
-            ROWS <= calls() - calls_before <= ROWS + killing.SHARD_ROWS * (kills["predicting"] - kills_before)
+            ROWS <= calls() - calls_before <= ROWS + killing.BATCH_SIZE * (kills["predicting"] - kills_before)
         )
         if kills.total() == KILLS:
             break
     print(dict(kills), "in", turn, "runs")
     assert all(kills[phase] >= 8 for phase in ("predicting", "scoring", "publishing")), kills
+
+
+@pytest.mark.parametrize(
+    ("command", "after"),
+    [(["erase", "--where", "example_id in ('1', '2')", "--yes"], [2, 2]), (["drop", "one", "two"], [])],
+)
+def test_a_killed_drop_or_erase_does_all_of_it_or_nothing(attempt, command, after):
+    for name in ("one", "two"):
+        save_labels(name)
+    shutil.copytree("lake", "before")
+    seen = set()
+    for number in range(1, attempt(command)["predicting"] + 1):
+        shutil.rmtree("lake")
+        shutil.copytree("before", "lake")
+        assert attempt(command, "predicting", number) is None
+        sizes = [size for (size,) in rows("select count(*) from outcomes group by run_id")]
+        found = evallake.verify()
+        assert sizes in ([4, 4], after) and found.is_sound and not found.unrecorded
+        seen.add(len(sizes) and sizes[0])
+    assert (after[0] if after else 0) in seen

@@ -1,21 +1,26 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 import pytest
 
 import evallake
-from evallake.warehouse import predicting
-from evallake.warehouse.lake.audits import unaccounted_examples
+from evallake.warehouse.audits import unaccounted_examples
 from evallake.warehouse.lake.store import Lake
-from tests.projects import PROVIDERS, calls, declare, measure_suite, rows
+from evallake.warehouse.scoring.project import compiled_project
+from tests.projects import PROVIDERS, calls, declare, measure_suite, rows, save_labels
 
 RELATIONS = {
     "runs": "run_id name suite task provider fingerprint dataset revision is_subset measured_at",
     "metrics": "run_id suite provider slice_by slice metric value ci_low ci_high n",
     "example_scores": "run_id example_id statistic value",
     "predictions": "run_id example_id input gold prediction failure",
+    "latest_runs": "run_id name tags notes",
+    "outcomes": "run_id name example_id sample input gold prediction failure score is_correct columns",
+    "counts": "run_id problem example_count",
+    "confusions": "run_id gold predicted pair_count share",
     "examples": "run_id example_id input gold",
     "timings": "run_id case_name repetition seconds items rss_bytes",
 }
@@ -42,15 +47,21 @@ def test_a_number_can_be_traced_to_its_examples():
     assert rows("select sum(items)::int from timings where phase = 'timed'") == [(6,)]
 
 
-def test_an_unchanged_run_is_reused_and_a_changed_one_is_not():
-    declare("towns")
-    first = measure_suite("towns")
-    assert measure_suite("towns") == first and calls() == 6
-    assert measure_suite("towns", force=True).prediction_id != first.prediction_id and calls() == 12
-    Path("providers.py").write_text(PROVIDERS + "import helpers\n")
-    for version, expected in (("A = 1", 18), ("A = 2", 24)):
-        Path("helpers.py").write_text(version)
-        assert measure_suite("towns").fingerprint != first.fingerprint and calls() == expected
+def test_a_name_means_what_was_last_saved_under_it(cli):
+    good = save_labels("main", "aaab").run_id
+    saved = [save_labels("head", predictions).run_id for predictions in ("bbba", "aaab", "bbba")]
+    assert rows("select name, run_id from latest_runs order by name") == [("head", saved[2]), ("main", good)]
+    assert evallake.compare("main", "head")["accuracy"]["candidate"] == 0
+    assert len(set(saved)) == 3 and save_labels("head", "bbba").run_id == saved[2]
+
+
+def test_a_name_follows_the_last_save_whatever_its_provider_or_file():
+    for name, predictions in (("bad", "b\nb\n"), ("good", "a\nb\n"), ("bad", "b\nb\n")):
+        Path(name).write_text(predictions)
+        evallake.evaluate(
+            data=[{"label": "a"}, {"label": "b"}], predictions=name, task="classification", save="head"
+        )
+    assert evallake.show("head").overall["accuracy"] == 0.5
 
 
 def test_going_back_to_an_earlier_provider_makes_its_run_the_latest_without_calling_it():
@@ -59,33 +70,17 @@ def test_going_back_to_an_earlier_provider_makes_its_run_the_latest_without_call
     Path("providers.py").write_text(PROVIDERS.replace("0, 7", "0, 6"))
     measure_suite("towns")
     Path("providers.py").write_text(PROVIDERS)
-    again = measure_suite("towns")
-    assert (again.prediction_id, again.measured_at, calls()) == (first.prediction_id, first.measured_at, 12)
+    again = measure_suite("towns", reuse=True)
+    assert (again.fingerprint, again.measured_at, calls()) == (first.fingerprint, first.measured_at, 12)
     assert Lake().runs()[-1] == again
     assert rows("select count(*) from predictions group by run_id") == [(6,)] * 3
-
-
-def test_an_interrupted_run_is_invisible_and_resumes(monkeypatch):
-    monkeypatch.setattr(predicting, "SHARD_ROWS", 2)
-    declare("towns")
-    stopper = "    if Path('stop').exists() and texts[0].endswith('4'):\n        raise KeyboardInterrupt\n"
-    Path("providers.py").write_text(PROVIDERS.replace("def names(texts):\n", "def names(texts):\n" + stopper))
-    Path("stop").touch()
-    with pytest.raises(KeyboardInterrupt):
-        measure_suite("towns")
-    assert rows("select count(*) from predictions") == [(0,)]
-    Path("stop").unlink()
-    run = measure_suite("towns")
-    assert calls() == 6 and unaccounted_examples(Lake(), run) == 0
-    assert rows("select value from metrics where metric = 'coverage_tp' and slice = 'all'") == [(6,)]
 
 
 def test_the_audit_notices_a_lost_row():
     declare("towns")
     run, lake = measure_suite("towns"), Lake()
     [shard] = run.files_in("predictions")
-    lake.write(shard, lake.read(shard).slice(1))
-    assert unaccounted_examples(lake, run) == 1
+    assert unaccounted_examples(lake, replace(run, files=lake.write(shard, lake.read(shard).slice(1)))) == 1
 
 
 def test_derived_files_can_be_deleted_or_damaged():
@@ -144,10 +139,34 @@ def test_a_lost_shard_is_named_with_its_run_and_hidden_files_are_ignored(cli):
     Path(f"lake/runs/._{run.run_id}.parquet").write_text("left by macOS")
     assert run.run_id in cli("list", "runs")
     Path("lake", run.files_in("predictions")[0]).unlink()
-    assert f"deleting runs/{run.run_id}.parquet" in str(evallake.verify())
-    Path(f"lake/runs/{run.run_id}.parquet").unlink()
+    assert f"evallake drop {run.run_id}" in str(evallake.verify())
+    cli("drop", run.run_id)
     assert cli("sql", "select count(*) as n from runs", "--format", "csv").split() == ["n", "0"]
 
 
 def test_columns_of_one_name_all_reach_json(cli):
     assert cli("sql", "select 1 a, 2 a, 3 a_1", "--format", "json") == '[{"a": 1, "a_2": 2, "a_1": 3}]\n'
+
+
+@pytest.mark.parametrize("alias", ["evallake", "lake", "warehouse"])
+def test_the_warehouse_can_be_attached_under_any_name(alias):
+    save_labels("own")
+    with duckdb.connect() as plain:
+        plain.execute(f"attach 'lake/warehouse.duckdb' as {alias} (read_only); create table runs as select 1")
+        for relation in RELATIONS:
+            count = plain.sql(f"select count(*) from {alias}.{relation}").fetchall()
+            assert count == rows(f"select count(*) from {relation}")
+
+
+def test_a_warehouse_that_cannot_be_written_costs_no_command(warnings):
+    Path("lake/warehouse.duckdb/in the way").mkdir(parents=True)
+    assert save_labels("own").overall["accuracy"] == 0.75
+    assert rows("select count(*) from outcomes") == [(4,)] and "warehouse.duckdb" in warnings[0]
+
+
+def test_a_cache_that_has_lost_a_file_is_made_again(monkeypatch):
+    original = compiled_project().folder
+    monkeypatch.setenv("EVALLAKE_CACHE", str(Path("cache").absolute()))
+    folder = Path("cache/dbt", original.name)
+    shutil.copytree(original, folder, ignore=shutil.ignore_patterns("models.json"))
+    assert save_labels("own").overall["accuracy"] == 0.75

@@ -129,3 +129,73 @@ def test_an_error_of_duckdb_is_placed_in_the_users_file():
         duckdb.connect().execute("\n" * 100 + model)
     with pytest.raises(evallake.EvallakeError, match="the ner models failed"), failing_clearly("ner"):
         duckdb.connect().execute(model)
+
+
+def own_rows(query):
+    return [tuple(row.values()) for row in evallake.sql(query).to_pylist()]
+
+
+def test_a_command_from_another_folder_leaves_the_teams_metrics_in_the_warehouse(monkeypatch):
+    def save(name):
+        evallake.evaluate(data=GOLD, predictions=["calm"] * 40, task="classification", save=name)
+
+    def in_the_file():
+        with duckdb.connect(lake / "warehouse.duckdb", read_only=True) as plain:
+            return [plain.sql(query).fetchall() for query in (own, "select name from runs order by name")]
+
+    own = "select name from metrics where metric = 'urgent_miss_rate' order by name"
+    monkeypatch.setenv("EVALLAKE_LAKE", str(lake := Path("lake").absolute()))
+    add_the_documented_models()
+    save("a")
+    Path("elsewhere").mkdir()
+    with monkeypatch.context() as away:
+        away.chdir("elsewhere")
+        assert own_rows(own) == [] and in_the_file() == [[("a",)], [("a",)]]
+        save("b")
+        assert in_the_file() == [[("a",)], [("a",), ("b",)]]
+    assert own_rows(own) == in_the_file()[0] == [("a",), ("b",)]
+
+
+def test_a_metric_may_be_limited_to_a_name_see_the_input_and_columns_and_score_classes():
+    folder = "evallake_metrics/classification/name=prod-*"
+    write(
+        f"{folder}/long_statistics.sql",
+        """
+        with marked as (
+            select run_id, example_index, gold, length(input) > 1 as is_long, (columns ->> 'desk') = 'b' as at_b
+            from {{ source('lake', 'classification') }}
+        )
+        {{ statistic_rows('marked', ['is_long', 'at_b'], class='gold') }}
+        """,
+    )
+    write(
+        f"{folder}/long_metrics.sql",
+        """
+        with classes as ({{ class_totals(ref('long_sums'), ['is_long', 'at_b']) }})
+        {{ class_metric_rows('classes', 'is_long', scores={'b_to_long': ratio('at_b', 'is_long')}) }}
+        """,
+    )
+    for name in ("prod-1", "trial"):
+        evallake.evaluate(data=GOLD, predictions=["calm"] * 40, task="classification", save=name)
+    found = "select name, slice, value, ci_low < value from metrics where metric = 'b_to_long' order by slice"
+    assert own_rows(found) == [("prod-1", "calm", 4 / 15, True), ("prod-1", "urgent", 4 / 15, True)]
+    assert evallake.show("prod-1").per_class["calm"]["support"] == 20
+
+
+def test_a_statistic_that_depends_on_other_examples_is_refused():
+    write(
+        "evallake_metrics/classification/rank_statistics.sql",
+        """
+        with ranked as (
+            select run_id, example_index, rank() over (partition by run_id order by input) as place
+            from {{ source('lake', 'classification') }}
+        )
+        {{ statistic_rows('ranked', ['place']) }}
+        """,
+    )
+    write(
+        "evallake_metrics/classification/rank_metrics.sql",
+        "with t as ({{ totals(ref('rank_sums'), ['place']) }}) {{ metric_rows('t', scores={'auroc': 'place'}) }}",
+    )
+    with pytest.raises(evallake.InputError, match=r'rank_statistics\.sql: .*"place" changes with the other'):
+        evallake.evaluate(data=GOLD, predictions=["calm"] * 40, task="classification", by="desk")

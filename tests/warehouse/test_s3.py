@@ -1,13 +1,11 @@
 """A lake on a real S3 server. What holds for both kinds of lake is tested through `any_lake` elsewhere."""
 
 import json
-import pickle
 import shutil
 import socket
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -47,8 +45,8 @@ def test_the_commands_work_and_leave_no_keys_or_endpoint_behind(s3_lake, s3_serv
     lake = Lake(s3_lake)
     local = [path.read_bytes() for top in (Path(), lake.derived) for path in top.rglob("*") if path.is_file()]
     stored = s3_server.client().cat(s3_lake, recursive=True, on_error="omit").values()
-    opened = [str(lake.read(f"runs/{run_id}.parquet").to_pylist()).encode() for run_id in lake.run_ids()]
-    everything = b"".join([*local, *stored, *opened, pickle.dumps(lake), *map(str.encode, said)])
+    opened = [str(lake.read(f"runs/{run_id}.parquet").to_pylist()).encode() for run_id in lake.records()]
+    everything = b"".join([*local, *stored, *opened, *map(str.encode, said)])
     for private in (KEY, SECRET, s3_server.endpoint.removeprefix("http://")):
         assert private.encode() not in everything
 
@@ -71,12 +69,6 @@ def test_the_other_commands_work_in_a_lake_with_an_odd_name(place, request, cli)
     assert "No file is damaged" in cli("verify", "--clear", "--lake", lake)
 
 
-def test_a_pickled_lake_writes_from_another_process(s3_lake):
-    script = "import pickle, sys; pickle.load(sys.stdin.buffer).write_text('note', 'hello')"
-    subprocess.run([sys.executable, "-c", script], input=pickle.dumps(Lake(s3_lake)), check=True)
-    assert Lake(s3_lake).read_bytes("note") == b"hello"
-
-
 def test_a_folder_that_is_copied_to_s3_and_back_works(s3_lake, s3_server):
     shutil.copytree(FIXTURE / "lake", "old")
     queries = [
@@ -96,7 +88,7 @@ def test_a_listing_goes_past_a_thousand_objects(s3_lake, s3_server):
     s3_server.client().pipe(
         {f"{s3_lake}/runs/{series}{number}.parquet": b"" for number in range(1011)}, batch_size=8
     )
-    assert len(lake.run_ids()) == len(lake.run_ids(series)) == len(lake.run_versions()) == 1011
+    assert len(lake.listing("runs")) == 1011
 
 
 def test_a_run_outlasts_a_restart_of_the_server(s3_lake, s3_server):
@@ -109,8 +101,8 @@ def test_a_run_outlasts_a_restart_of_the_server(s3_lake, s3_server):
 """
     Path("providers.py").write_text(PROVIDERS.replace("def names(texts):\n", "def names(texts):" + pause))
     script = f"""
-from evallake.warehouse import predicting
-predicting.SHARD_ROWS = 1
+from evallake.warehouse.runs import checkpoints
+checkpoints.CHECKPOINT_SECONDS = 0.01
 import evallake
 report = evallake.evaluate(
     "providers.py:names", "towns.jsonl", task="redaction", options={{"batch_size": 1}}, save="a", lake={s3_lake!r}
@@ -142,13 +134,6 @@ def test_a_server_that_ignores_conditions_is_refused_before_any_work(s3_lake, mo
         with pytest.raises(evallake.EvallakeError, match="ignores If-None-Match"):
             measure_suite("towns", lake=lake)
     assert calls() == 0 and rows("select name from runs", lake=s3_lake) == [("before",)]
-
-
-def test_a_commit_whose_reply_was_lost_counts_as_ours(s3_lake):
-    lake = Lake(s3_lake)
-    run = lake.run(save_labels("first", lake=s3_lake).run_id)
-    assert lake.commit(run) and not lake.commit(replace(run, name="rival"))
-    assert lake.run(run.run_id) == run
 
 
 def test_read_only_keys_can_query_but_not_record(s3_lake, monkeypatch, cli):
@@ -213,20 +198,12 @@ def test_a_query_that_loses_the_server_does_not_name_it(s3_lake, monkeypatch, cl
     assert "Could not connect" in error and "127.0.0.1" not in error
 
 
-def test_a_lost_object_costs_only_its_own_run(s3_lake, warnings):
+def test_a_lost_object_costs_only_its_own_run(s3_lake, cli):
     lake = Lake(s3_lake)
     hurt, whole = (save_labels(name, lake=s3_lake).run_id for name in ("hurt", "whole"))
-    lake.storage.delete(*lake.run(hurt).files)
-    assert rows("select distinct run_id from predictions where gold = 'a'", lake=s3_lake) == [(whole,)]
-    assert hurt in warnings[0]
-
-
-def test_a_dead_writers_hold_lapses(s3_lake, monkeypatch):
-    lake = Lake(s3_lake)
-    lake.write_text("locks/abc.123.hold", "")
-    assert lake.storage.held() == {"abc"}
-    monkeypatch.setattr(bucket, "HOLD_SECONDS", -1)
-    assert lake.storage.held() == set() and not lake.storage.versions("locks")
+    lake.delete(lake.find_run(hurt).files)
+    assert rows("select distinct run_id from outcomes where name = 'whole'", lake=s3_lake) == [(whole,)]
+    assert hurt in cli("sql", "from predictions", "--lake", s3_lake, status=1)
 
 
 @pytest.mark.parametrize(

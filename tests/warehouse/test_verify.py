@@ -10,13 +10,15 @@ import pyarrow.parquet as pq
 import pytest
 
 import evallake
-from evallake.warehouse import predicting
-from evallake.warehouse.lake.audits import unaccounted_examples
-from evallake.warehouse.scoring.scores import Scores
-from evallake.warehouse.lake.seals import is_broken, is_sealed
+from evallake.ingest.errors import UnavailableError
+from evallake.warehouse import verifying
+from evallake.warehouse.audits import unaccounted_examples
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.scoring.project import compiled_project
-from tests.projects import calls, declare, measure_suite, rows, save_labels, sections
+from evallake.warehouse.runs import writer
+from evallake.warehouse.scoring import project, scores
+from evallake.warehouse.scoring.scores import Scores
+from evallake.warehouse.tasks import classification, redaction
+from tests.projects import calls, declare, measure_suite, page, rows, save_labels, sections
 
 ACCURACY = "select name, value from metrics where metric = 'accuracy' and slice = 'all' order by name"
 ANSWERS = (
@@ -41,7 +43,7 @@ def hurt(template):
     """The first of the two runs of ./lake, whose warehouse is up to date."""
     shutil.copytree(template[0], "lake")
     assert len(rows(ANSWERS)) == 2
-    return Lake().run(template[1][0])
+    return Lake().find_run(template[1][0])
 
 
 def harm(path, how):
@@ -53,17 +55,26 @@ def harm(path, how):
             draft.write_bytes(content)
 
 
-def test_a_seal_covers_every_byte_but_its_label():
-    Lake().write("a.parquet", pa.table({"text": ["evallake-sha256:" + "0" * 64]}))
-    content = Lake().read_bytes("a.parquet")
-    assert is_sealed(content) and not is_broken(content)
-    for at in range(len(content)):
-        changed = content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
-        assert is_broken(changed) or not is_sealed(changed)
+def assert_only_its_own_queries_fail(run_id, name="hurt"):
+    for relation in ("metrics", "outcomes", "predictions", "example_scores"):
+        for query in (f"from {relation}", f"select count(*) from {relation} where run_id = '{run_id}'"):
+            with pytest.raises(evallake.EvallakeError, match=f"Run {run_id}"):
+                evallake.sql(query)
+    with pytest.raises(evallake.EvallakeError, match=f"Run {run_id}"):
+        rows(f"select value from metrics where metric = 'accuracy' and name = '{name}'")
+    with (
+        duckdb.connect("lake/warehouse.duckdb", read_only=True) as plain,
+        pytest.raises(duckdb.Error, match=run_id),
+    ):
+        plain.sql("select avg(value) from metrics where metric = 'accuracy'").fetchall()
+    assert rows(ACCURACY.replace("where", "where name = 'whole' and")) == [("whole", 0.75)]
+    assert rows(ANSWERS.replace("group by", "where name = 'whole' group by")) == [("whole", "b")]
+    assert rows("select avg(is_correct::int) from outcomes where name = 'whole'") == [(0.75,)]
+    assert evallake.show("whole").overall["accuracy"] == 0.75
 
 
 @pytest.mark.parametrize("how", HARMS)
-def test_a_damaged_shard_is_named_and_left_out_until_it_is_restored(hurt, how, cli, capsys):
+def test_a_damaged_shard_is_named_until_it_is_restored(hurt, how, cli):
     [shard] = hurt.files
     content = Path("lake", shard).read_bytes()
     harm(shard, how)
@@ -71,23 +82,32 @@ def test_a_damaged_shard_is_named_and_left_out_until_it_is_restored(hurt, how, c
     found = evallake.verify()
     assert [(each.path, each.run_id) for each in found.damaged] == [(shard, hurt.run_id)]
     assert shard in str(found) and not found.abandoned
-    assert rows(ACCURACY) == [("whole", 0.75)] and rows(ANSWERS) == [("whole", "b")]
+    assert_only_its_own_queries_fail(hurt.run_id)
     with Lake().storage.writing(shard) as restored:
         restored.write_bytes(content)
     assert len(rows(ANSWERS)) == 2 and "No file is damaged" in cli("verify")
 
 
 @pytest.mark.parametrize(
-    ("part", "how"), [("shard", "lost"), ("shard", "cut"), ("record", "cut"), ("record", "flipped")]
+    ("part", "how"), [*(("shard", how) for how in HARMS), ("record", "cut"), ("record", "flipped")]
 )
-def test_the_other_runs_stay_readable_without_verify(hurt, part, how, warnings):
+def test_a_query_that_needs_a_damaged_run_fails_and_no_other_does(hurt, part, how, cli):
     path = next(iter(hurt.files)) if part == "shard" else f"runs/{hurt.run_id}.parquet"
     harm(path, how)
-    assert rows(ANSWERS) == [("whole", "b")]
-    assert len(warnings) == 1 and hurt.run_id in warnings[0] and path in warnings[0]
+    assert_only_its_own_queries_fail(hurt.run_id)
+    assert path in cli("sql", "from metrics", status=1) and path in cli("compare", "hurt", "whole", status=1)
     assert [each.path for each in evallake.verify(clear=True).damaged] == [path]
-    again = save_labels("hurt")
-    assert again.run_id != hurt.run_id and rows(ACCURACY) == [("hurt", 0.75), ("whole", 0.75)]
+    assert save_labels("hurt").run_id != hurt.run_id
+    evallake.drop(hurt.run_id)
+    assert rows(ACCURACY) == [("hurt", 0.75), ("whole", 0.75)]
+
+
+def test_damage_that_leaves_a_files_date_fails_queries_once_verify_has_found_it(hurt):
+    [shard] = hurt.files
+    harm(shard, "flipped")
+    os.utime(Path("lake", shard), (0, 0))
+    assert not evallake.verify().is_sound
+    assert_only_its_own_queries_fail(hurt.run_id)
 
 
 @pytest.mark.parametrize("how", HARMS)
@@ -103,7 +123,7 @@ def test_a_damaged_run_is_not_exported_and_stops_no_other(hurt, how, cli):
 @pytest.mark.parametrize("how", HARMS)
 def test_an_export_mends_the_scores_first(hurt, how):
     before = evallake.export("hurt", "scores.csv", table="example_scores").read_text()
-    harm(Scores(Lake()).path(hurt, "example_scores"), how)
+    harm(Scores(Lake()).of(hurt).path("example_scores"), how)
     assert evallake.export("hurt", "scores.csv", table="example_scores").read_text() == before
     assert not evallake.verify().rebuilt
 
@@ -115,10 +135,10 @@ def test_a_folder_in_a_shards_place_is_named(hurt):
     assert [each.path for each in evallake.verify().damaged] == [shard]
 
 
-def test_damaged_predictions_are_never_rescored(hurt, warnings):
+def test_damaged_predictions_are_never_rescored(hurt):
     harm(next(iter(hurt.files)), "flipped")
     shutil.rmtree("lake/scores")
-    assert rows(ACCURACY) == [("whole", 0.75)] and hurt.run_id in warnings[0]
+    assert_only_its_own_queries_fail(hurt.run_id)
 
 
 @pytest.mark.parametrize(
@@ -126,7 +146,7 @@ def test_damaged_predictions_are_never_rescored(hurt, warnings):
     [("metrics", "flipped"), ("example_scores", "lost"), ("bucket_totals", "cut"), ("bucket_totals", "lost")],
 )
 def test_damaged_scores_are_rebuilt(hurt, table, how):
-    before, path = rows(STATISTICS), Scores(Lake()).path(hurt, table)
+    before, path = rows(STATISTICS), Scores(Lake()).of(hurt).path(table)
     harm(path, how)
     found = evallake.verify()
     assert found.is_sound and [each.path for each in found.rebuilt] == [path]
@@ -134,7 +154,7 @@ def test_damaged_scores_are_rebuilt(hurt, table, how):
 
 
 def test_edited_scores_are_rebuilt(hurt):
-    path = Path("lake", Scores(Lake()).path(hurt, "metrics"))
+    path = Path("lake", Scores(Lake()).of(hurt).path("metrics"))
     table = pq.read_table(path)
     pq.write_table(table.set_column(5, "value", pa.repeat(1.0, table.num_rows)), path)
     assert len(evallake.verify().rebuilt) == 1 and rows(ACCURACY)[0] == ("hurt", 0.75)
@@ -142,7 +162,7 @@ def test_edited_scores_are_rebuilt(hurt):
 
 def test_a_query_mends_the_scores_that_it_trips_over(hurt):
     before = rows(STATISTICS)
-    harm(Scores(Lake()).path(hurt, "example_scores"), "cut")
+    harm(Scores(Lake()).of(hurt).path("example_scores"), "cut")
     assert rows(STATISTICS) == before
 
 
@@ -153,23 +173,61 @@ def test_a_warehouse_that_is_damaged_within_is_rebuilt(hurt):
         assert len(rows(ACCURACY)) == len(rows(ANSWERS)) == 2
 
 
-def test_a_dropped_runs_scores_never_pass_for_those_of_the_next_with_its_id(hurt):
-    Path(f"lake/runs/{hurt.run_id}.parquet").unlink()
-    assert save_labels("hurt", "aaab").run_id == hurt.run_id
-    assert rows(ACCURACY) == [("hurt", 1.0), ("whole", 0.75)]
+def test_a_replaced_record_gets_its_own_scores(hurt):
+    other = Lake().find_run(save_labels("other", "aaab").run_id)
+    Lake().commit(replace(hurt, files=other.files))
+    assert evallake.show("hurt").overall["accuracy"] == 1
 
 
-def test_a_replaced_record_gets_its_own_scores():
-    run_id = save_labels("own", "aabb").run_id
-    assert save_labels("own", "aaab", lake="other").run_id == run_id
-    for folder in ("predictions", "runs"):
-        shutil.copytree(f"other/{folder}", f"lake/{folder}", dirs_exist_ok=True)
-    assert rows("select value from metrics where metric = 'accuracy' and slice_by = 'all'") == [(1,)]
+def test_a_changed_observer_rescores(hurt, monkeypatch, tmp_path):
+    shutil.copytree(project.PACKAGE / "warehouse/tasks", tasks := tmp_path / "package/warehouse/tasks")
+    monkeypatch.setattr(project, "PACKAGE", tmp_path / "package")
+    monkeypatch.setattr(project, "_code_digest", project._code_digest.__wrapped__)
+    assert rows(ACCURACY)[0] == ("hurt", 0.75)
+
+    def observe(chunk, options):
+        return chunk.append_column("gold_class", chunk["gold"]).append_column(
+            "predicted_class", chunk["gold"]
+        )
+
+    monkeypatch.setattr(classification, "TASK", replace(classification.TASK, observe=observe))
+    with (tasks / "classification.py").open("a") as source:
+        source.write("# The observer is another.\n")
+    assert rows(ACCURACY)[0] == ("hurt", 1)
 
 
-def test_a_run_of_a_task_that_this_version_lacks_hides_no_other(hurt, warnings):
+def test_a_run_of_a_task_that_this_version_lacks_stops_no_other(hurt):
     Lake().commit(replace(hurt, run_id="new-1", name="new", task="telepathy"))
-    assert len(rows(ANSWERS)) == 3 and len(rows(ACCURACY)) == 2 and "telepathy" in warnings[0]
+    assert_only_its_own_queries_fail("new-1", "new")
+    assert len(rows("from runs")) == len(evallake.catalog("runs")) == 3
+
+
+def test_a_run_that_cannot_be_scored_is_not_committed(hurt, monkeypatch):
+    def run_out_of_memory(*arguments):
+        raise MemoryError
+
+    with monkeypatch.context() as patch, pytest.raises(MemoryError):
+        patch.setattr(scores, "score", run_out_of_memory)
+        save_labels("huge")
+    assert len(rows(ACCURACY)) == 2 and not evallake.verify().unrecorded
+
+
+def test_a_run_that_cannot_be_scored_again_is_marked_on_the_page(cli, monkeypatch):
+    def lack_a_browser(options):
+        raise UnavailableError("There is no browser.")
+
+    declare("towns")
+    measure_suite("towns")
+    cli("publish")
+    [published], upgraded = sections(), replace(project.compiled_project(), version="new")
+    with monkeypatch.context() as patch:
+        patch.setattr(scores, "compiled_project", lambda: upgraded)
+        patch.setattr(redaction, "TASK", replace(redaction.TASK, require=lack_a_browser))
+        cli("publish")
+        assert sections() == [published | {"is_outdated": True}] and "EARLIER SQL" in page()
+        assert "no browser" in cli("sql", "from metrics", status=1)
+    cli("publish")
+    assert sections() == [published] and "EARLIER SQL" not in page()
 
 
 def test_a_damaged_run_keeps_its_published_section_and_is_made_again(any_lake, cli):
@@ -187,74 +245,72 @@ def test_a_damaged_run_keeps_its_published_section_and_is_made_again(any_lake, c
     assert evallake.verify().damaged[-1].path == f"snapshots/{snapshot}"
 
 
-@pytest.mark.parametrize("part", ["shard", "record"])
-def test_each_command_warns_once_of_a_damaged_run_that_was_made_again(part, warnings):
-    declare("towns")
-    run = measure_suite("towns")
-    harm(run.files_in("predictions")[0] if part == "shard" else f"runs/{run.run_id}.parquet", "cut")
-    assert measure_suite("towns").run_id != run.run_id
-    for _ in range(2):
-        warnings.clear()
-        evallake.run("towns")
-        assert sum(f"Run {run.run_id} is left out" in each for each in warnings) == 1
-
-
 def test_the_marker_is_checked(hurt, cli):
     assert "There is no lake" in cli("verify", "--lake", "elsewhere", status=2)
     Path("lake/lake.json").write_text("{")
     assert "lake.json is damaged" in cli("verify", status=1)
-    Path("lake/lake.json").write_text('{"format": 2}')
+    Path("lake/lake.json").write_text('{"format": 3}')
     assert "Upgrade evallake" in cli("verify", status=2)
     Path("lake/lake.json").unlink()
     assert "rebuilt: lake.json" in cli("verify")
 
 
-def test_clearing_takes_a_killed_runs_shards_and_spares_one_in_progress(any_lake):
+def test_clearing_takes_what_stopped_runs_left_and_spares_a_commit_in_progress(any_lake, monkeypatch):
     lake, table = Lake(), pa.table({"example_index": [0]})
-    run = lake.run(save_labels("done").run_id)
-    dead = lake.write_shard("dead", table, table) | lake.write_shard(run.prediction_id, table, None)
-    with lake.in_progress("alive"):
-        alive = lake.write_shard("alive", table, table)
-        assert evallake.verify().abandoned == sorted(dead) and lake.present(dead) == set(dead)
-        assert sorted(evallake.verify(clear=True).cleared) == sorted(dead)
-    assert lake.present([*dead, *alive, *run.files]) == {*alive, *run.files}
-    assert evallake.verify().abandoned == sorted(alive)
+    run = lake.find_run(save_labels("done").run_id)
+    answers, shard = (
+        lake.write("answers/abc/1-a.parquet", table),
+        lake.write("predictions/new-1/a.parquet", table),
+    )
+    lake.write_text(marker := f"runs/.new-1{writer.UNCOMMITTED}", "")
+    assert evallake.verify().abandoned == evallake.verify(clear=True).cleared == list(answers)
+    monkeypatch.setattr(verifying, "ABANDONED_SECONDS", -60)
+    assert evallake.verify(clear=True).cleared == [*shard, marker]
+    assert set(lake.listing("answers", "predictions")) == set(run.files)
 
 
-def test_lost_records_are_named_and_clearing_keeps_their_predictions(hurt, template):
-    assert not evallake.verify().unrecorded
-    shutil.rmtree("lake/runs")
+@pytest.mark.parametrize("lost", [1, 2])
+def test_clearing_keeps_the_predictions_of_runs_whose_record_is_lost(hurt, template, lost, monkeypatch):
+    monkeypatch.setattr(verifying, "ABANDONED_SECONDS", -60)
+    # A half-copied lake may have neither their records nor any scores.
+    shutil.rmtree("lake/scores")
+    for run_id in template[1][:lost]:
+        Path(f"lake/runs/{run_id}.parquet").unlink()
     found = evallake.verify(clear=True)
-    assert found.unrecorded == sorted(template[1]) and hurt.run_id in str(found) and not found.cleared
-    shutil.copytree(template[0] / "runs", "lake/runs")
+    assert found.unrecorded == template[1][:lost] and hurt.run_id in str(found) and not found.cleared
+    shutil.copytree(template[0] / "runs", "lake/runs", dirs_exist_ok=True)
     assert evallake.verify().is_sound and len(rows(ANSWERS)) == 2
 
 
 def test_a_real_run_survives_being_cleared_around(monkeypatch):
-    monkeypatch.setattr(predicting, "SHARD_ROWS", 2)
     declare("towns")
-    write_shard, cleared = Lake.write_shard, []
+    write = Lake.write
 
-    def then_clear(*arguments):
-        files = write_shard(*arguments)
-        cleared.append(evallake.verify(clear=True).cleared)
+    def then_clear(lake, path, table):
+        files = write(lake, path, table)
+        if not path.startswith("runs/"):
+            evallake.verify(clear=True)
         return files
 
-    monkeypatch.setattr(Lake, "write_shard", then_clear)
+    monkeypatch.setattr(Lake, "write", then_clear)
     measure_suite("towns")
-    assert cleared and not any(cleared) and rows("select count(*) from predictions") == [(6,)]
+    assert rows("select count(*) from predictions") == [(6,)] and calls() == 6
 
 
-def test_a_run_that_lost_a_shard_is_not_committed(hurt):
+def test_a_run_that_lost_a_shard_is_not_committed(monkeypatch):
+    monkeypatch.setattr(Scores, "score", lambda scores, run: scores.lake.delete(run.files))
     with pytest.raises(evallake.EvallakeError, match="nothing was committed"):
-        Lake().commit(replace(hurt, run_id="late-1", files={"predictions/late/gone.parquet": "0"}))
+        save_labels("late")
 
 
 def test_examples_are_accounted_for_a_shard_at_a_time(hurt):
     lake, files = Lake(), {}
     # 5,000 examples have no row, 5,000 have two, and 5,000 rows have no example.
     for start in (*range(5_000, 205_000, 5_000), 5_000):
-        files |= lake.write_shard("long", pa.table({"example_index": pa.arange(start, start + 5_000)}), None)
+        files |= lake.write(
+            f"predictions/long/{len(files)}.parquet",
+            pa.table({"example_index": pa.arange(start, start + 5_000)}),
+        )
     tracemalloc.start()
     try:
         assert unaccounted_examples(lake, replace(hurt, files=files, example_count=200_000)) == 15_000
@@ -264,7 +320,7 @@ def test_examples_are_accounted_for_a_shard_at_a_time(hurt):
 
 
 def test_only_old_drafts_are_cleared(hurt):
-    old = ["lake/.warehouse.duckdb.1.draft", "lake/runs/.a.parquet.1.draft", "lake/scores/a/b/.c.1.draft"]
+    old = ["lake/runs/.a.parquet.1.draft", "lake/scores/a/b/.c.1.draft"]
     for path in map(Path, [*old, "lake/runs/.b.parquet.2.draft", "lake/predictions/notes.txt"]):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch()

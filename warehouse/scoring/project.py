@@ -75,7 +75,7 @@ def compiled_project() -> CompiledProject:
     built_in = {path.relative_to(PROJECT).as_posix(): path.read_bytes() for path in paths}
     files, own = with_own_metrics(built_in, place) if (place := own_folder()) else (built_in, {})
     folder = cache_folder("dbt") / _digest(files)[:16]
-    if not folder.exists():
+    if not _is_compiled(folder):
         _compile(files, folder)
     if own:
         check_built_in_statistics(files, _read_sql(folder))
@@ -83,6 +83,11 @@ def compiled_project() -> CompiledProject:
     sql_files = {name: text for name, text in built_in.items() if name.endswith(".sql")}
     version = value_digest([_digest(sql_files), _code_digest()])[:12]
     return CompiledProject(version, files, folder, _read_sql(folder), own)
+
+
+def _is_compiled(folder: Path) -> bool:
+    """A cleaner of caches may take single files."""
+    return all((folder / name).is_file() for name in ("manifest.json", "models.json", _PARTIAL_PARSE))
 
 
 def _digest(files: Mapping[str, bytes]) -> str:
@@ -133,6 +138,7 @@ def in_dbt_environment(variables: Mapping[str, str]) -> Iterator[None]:
 
 
 def _compile(files: Mapping[str, bytes], folder: Path) -> None:
+    import shutil
     import subprocess
     import tempfile
 
@@ -140,8 +146,9 @@ def _compile(files: Mapping[str, bytes], folder: Path) -> None:
 
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")), tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        if folder.exists():
+        if _is_compiled(folder):
             return
+        shutil.rmtree(folder, ignore_errors=True)
         log.info("Compiling the metrics' SQL. This happens once for each version of it.")
         _write_files(files, Path(scratch))
         # Without a connection, so that no lake is opened.
