@@ -17,7 +17,7 @@ def one_thread():
 
 @pytest.fixture
 def predict():
-    """A model's raw outputs, in the order of the inputs."""
+    """A model's outputs, in the order of the inputs."""
 
     def run(task, model, inputs, **options):
         provider = build_provider(f"hf:{model}", task, options)
@@ -25,6 +25,6 @@ def predict():
         with loaded(provider, "the model"):
             for batch in answer(provider, inputs):
                 outputs.update(zip(batch.positions, batch.outputs, strict=True))
-        return [outputs[at] for at in range(len(inputs))]
+        return provider.read(inputs, [outputs[at] for at in range(len(inputs))])
 
     return run

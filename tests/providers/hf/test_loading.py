@@ -48,6 +48,15 @@ def test_the_device_chosen_without_torch_is_the_one_torch_would_use(tmp_path):
     assert describe(tiny.classifier(tmp_path))["device"] == ("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def test_a_checkpoint_is_known_by_its_content_and_its_options_by_their_values(tmp_path):
+    folder = tiny.classifier(tmp_path / "model")
+    usual, small = describe(folder), describe(folder, batch_size=2)
+    moved = folder.rename(tmp_path / "moved")
+    assert describe(moved, dtype="float32") == usual != small
+    assert describe(moved, **{"batch-size": "2"}) == small
+    assert build_provider(f"hf:{moved}", "classification", {}).is_proven
+
+
 def test_a_run_is_reused_until_the_weights_change(tmp_path, monkeypatch):
     folder, loads, load = tiny.classifier(tmp_path / "model"), [], Head.load
     monkeypatch.setattr(Head, "load", lambda self: loads.append(load(self)))
@@ -74,7 +83,7 @@ def test_the_default_dtype_is_the_checkpoints(tmp_path, asked, used):
         f"hf:{tiny.save(folder / 'half', tiny.wordpiece())}", "classification", {"dtype": asked}
     )
     provider.load()
-    assert (provider.describe()["dtype"], provider.model.dtype) == (used, getattr(torch, used))
+    assert (provider.describe()["dtype"], provider.inner.model.dtype) == (used, getattr(torch, used))
     assert provider.predict(["the cat"])[0] in "xyz"
     provider.close()
 
