@@ -47,17 +47,13 @@ def refuse_secrets(provider: str, options: Mapping[str, Any]) -> None:
     for name, value in options.items():
         if name == "api_key_env" and not str(value).isidentifier():
             raise InputError('The option "api_key_env" takes the name of a variable, not the key.')
-        if is_secret(name, value):
+        if masked(name, value) is not value or _repeats_a_variable(str(value)):
             if name == "base_url":
                 advice = "Put the address in OPENAI_BASE_URL or SYSTEMONE_BASE_URL instead."
             raise InputError(
                 f'Options are stored in the lake and published, so "{name}" can\'t be one: '
                 f"it seems to hold a key or a password. {advice}"
             )
-
-
-def is_secret(name: str, value: Any) -> bool:
-    return masked(name, value) is not value or _repeats_a_variable(str(value))
 
 
 def masked(name: str, value: Any) -> Any:
@@ -78,6 +74,10 @@ def without_secrets(message: str) -> str:
     for name, secret in _secret_variables(_SHORTEST_IN_ERRORS).items():
         message = message.replace(secret, f"${name}")
     return masked_text(message)
+
+
+def keys_in_environment() -> set[str]:
+    return set(_secret_variables(_SHORTEST_IN_OPTIONS).values())
 
 
 def _is_secret_name(name: str) -> bool:

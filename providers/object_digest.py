@@ -25,7 +25,7 @@ from typing import Any
 
 from evallake.ingest.digests import value_digest
 from evallake.providers.base import Provider
-from evallake.providers.credentials import HIDDEN, is_secret
+from evallake.providers.credentials import HIDDEN, keys_in_environment, masked
 from evallake.providers.decisions.base import Decider
 from evallake.providers.user_modules import absolute_names, is_installed, modules_digest, modules_named
 
@@ -107,6 +107,7 @@ class _Walk:
 
     def __init__(self) -> None:
         self.modules: set[str] = set()
+        self._keys = keys_in_environment()
         # By id. Each is held, so that its id isn't used again.
         self._seen: dict[int, tuple[Any, str]] = {}
 
@@ -234,7 +235,8 @@ class _Walk:
     def _entry(self, name: Any, value: Any) -> Any:
         """A key or password is left out, as it is from all that is stored."""
         may_be_key = isinstance(value, str) and _KEY_SHAPE.fullmatch(value)
-        return self.value(HIDDEN if may_be_key and is_secret(str(name), value) else value)
+        is_key = may_be_key and (value in self._keys or masked(str(name), value) is not value)
+        return self.value(HIDDEN if is_key else value)
 
 
 def _start(step: dis.Instruction) -> tuple[int | None, int | None] | None:

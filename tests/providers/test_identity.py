@@ -279,11 +279,14 @@ def test_a_faulty_read_of_a_subclass_is_named(read):
         provider.read(["x"], ["a"])
 
 
-def test_a_key_is_left_out():
+def test_a_key_is_left_out(monkeypatch):
     def signed(api_key):
         return lambda texts: [api_key]
 
     assert identity(signed("first-0123456789")) == identity(signed("second-0123456789"))
+    monkeypatch.setenv("OLD_KEY", "first-0123456789")
+    monkeypatch.setenv("NEW_KEY", "second-0123456789")
+    assert identity(answering("first-0123456789")) == identity(answering("second-0123456789"))
 
 
 FIT = """
