@@ -3,6 +3,7 @@
 import os
 import pickle
 import shutil
+import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -33,8 +34,11 @@ class Elsewhere(Provider):
         self._pool: ProcessPool | None = None
         self._is_loaded = False
         self._travel_seconds = 0.0
+        # Answers may be read on another thread while the next are asked for.
+        self._lock = threading.Lock()
         self._facts = self.call(hosting.facts)
         self.can_split = self._facts["can_split"]
+        self.is_proven, self.sees_paths = self._facts["is_proven"], self._facts["sees_paths"]
 
     def describe(self) -> dict[str, Any]:
         return dict(self._facts["description"])
@@ -55,6 +59,16 @@ class Elsewhere(Provider):
     def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
         return self.call(hosting.predict, inputs)
 
+    def read(self, inputs: Sequence[Any], answers: Sequence[Any]) -> Sequence[Any]:
+        """After `close` this starts the process again, so it is done only where reading changes something."""
+        if not self._facts["has_own_read"]:
+            return answers
+        with self._lock:
+            if self._pool is None:
+                self._start()
+            outputs: list[Any] = self._ask(hosting.read, inputs, answers)
+        return outputs
+
     def scoring(self) -> Mapping[str, Any]:
         return dict(self._facts["scoring"])
 
@@ -65,19 +79,21 @@ class Elsewhere(Provider):
         return perf_counter() - self._travel_seconds
 
     def close(self) -> None:
-        if self._pool and self._is_loaded:
-            with suppress(EvallakeError):
-                self._ask(hosting.method, "close")
-        self._is_loaded = False
-        self._end()
+        with self._lock:
+            if self._pool and self._is_loaded:
+                with suppress(EvallakeError):
+                    self._ask(hosting.method, "close")
+            self._is_loaded = False
+            self._end()
 
     def call(self, function: Callable[..., T], *arguments: Any) -> T:
         """`function(provider, *arguments)` in the other process, which imports the function by its name."""
         started, inside = perf_counter(), 0.0
         try:
-            if self._pool is None:
-                self._start()
-            error, result, inside = self._exchange(function, arguments)
+            with self._lock:
+                if self._pool is None:
+                    self._start()
+                error, result, inside = self._exchange(function, arguments)
         finally:
             self._travel_seconds += perf_counter() - started - inside
         if error:
@@ -106,9 +122,11 @@ class Elsewhere(Provider):
             kind = ProviderError if self._is_loaded else type(error)
             raise kind(f"In {self.python}: {error}") from None
 
-    def _ask(self, function: Callable[..., Any], *arguments: Any) -> None:
-        if error := self._exchange(function, arguments)[0]:
+    def _ask(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        error, result, _ = self._exchange(function, arguments)
+        if error:
             raise error
+        return result
 
     def _exchange(self, function: Callable[..., Any], arguments: Any) -> tuple[Any, Any, float]:
         assert self._pool

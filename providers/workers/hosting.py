@@ -9,7 +9,8 @@ from contextlib import AbstractContextManager
 from time import perf_counter
 from typing import Any
 
-from evallake.providers.base import Provider
+from evallake.providers.base import Provider, Wrapper
+from evallake.providers.identity import UsersProvider
 from evallake.providers.registry import build_bare
 from evallake.providers.workers.serving import portable_error
 
@@ -41,6 +42,9 @@ def facts(provider: Provider) -> dict[str, Any]:
     return {
         "description": {**provider.describe(), "python": platform.python_version()},
         "can_split": provider.can_split,
+        "is_proven": provider.is_proven,
+        "sees_paths": provider.sees_paths,
+        "has_own_read": _has_own_read(provider),
         "has_default_batches": provider.has_default_batches(),
         "tolerates_cuts": provider.tolerates_cuts(),
         "scoring": provider.scoring(),
@@ -61,6 +65,16 @@ def predict(provider: Provider, inputs: Sequence[Any]) -> list[Any]:
     outputs = list(provider.predict(inputs))
     provider.synchronize()
     return outputs
+
+
+def read(provider: Provider, inputs: Sequence[Any], answers: Sequence[Any]) -> list[Any]:
+    return list(provider.read(inputs, answers))
+
+
+def _has_own_read(provider: Provider) -> bool:
+    while isinstance(provider, Wrapper) and type(provider).read in (Wrapper.read, UsersProvider.read):
+        provider = provider.inner
+    return type(provider).read is not Provider.read
 
 
 class _PlainPickler(pickle.Pickler):

@@ -50,6 +50,20 @@ def outlived(texts):
         time.sleep(0.05)
     os._exit(0)
 
+from evallake import Provider
+
+class Reads(Provider):
+    def describe(self):
+        return {}
+
+    def load(self):
+        raise OSError("Reading needs no model.")
+
+    def read(self, inputs, answers):
+        return [f"{text}: {reply * only_there.SHARE}" for text, reply in zip(inputs, answers)]
+
+reads = Reads()
+
 def stop(texts):
     from evallake import ProviderError
     raise ProviderError("No more.")
@@ -120,6 +134,29 @@ def test_an_error_that_ends_the_run_does_so_from_there(environment):
             task="classification",
             options={"python": environment},
         )
+
+
+def test_stored_answers_are_read_there_without_loading(environment):
+    provider = build_provider("model.py:reads", "classification", {"python": environment})
+    provider.close()
+    assert provider.read(["a"], [8]) == ["a: 2.0"]
+    provider.close()
+
+
+def test_answers_that_need_no_reading_start_no_process(environment):
+    before = psutil.Process().children()
+    provider = build_provider("model.py:shout", "classification", {"python": environment})
+    provider.close()
+    assert provider.read(["a"], ["A"]) == ["A"] and psutil.Process().children() == before
+
+
+@pytest.mark.parametrize(
+    ("name", "is_proven", "sees_paths"), [("entity.gazetteer", True, False), ("model.py:shout", False, True)]
+)
+def test_what_its_fingerprint_proves_is_the_same_there(environment, name, is_proven, sees_paths):
+    provider = build_provider(name, "entity_extraction", {"python": environment})
+    provider.close()
+    assert (provider.is_proven, provider.sees_paths) == (is_proven, sees_paths)
 
 
 def test_no_process_is_left_by_a_provider_that_never_ran(environment):
