@@ -280,6 +280,17 @@ def test_an_object_is_sent_or_refused(cluster):
         evaluate(lambda texts: lock and texts, cluster=cluster.address)
 
 
+def test_a_fitted_estimator_is_sent_with_the_columns_that_it_reads():
+    import pandas as pd
+    from sklearn.linear_model import LogisticRegression
+
+    table = pd.DataFrame({"a": [n % 7 / 7 for n in range(200)], "b": [n % 3 / 3 for n in range(200)]})
+    labels = ["high" if n % 7 > 3 else "low" for n in range(200)]
+    model, gold = LogisticRegression().fit(table, labels), table.assign(label=labels)
+    report = evallake.evaluate(model, gold, task="classification", workers=1)
+    assert report == evallake.evaluate(model, gold, task="classification")
+
+
 def test_a_worker_that_would_answer_differently_is_refused(cluster, monkeypatch):
     monkeypatch.setenv("WEIGHTS", "new")
     with pytest.raises(evallake.EvallakeError, match='"weights" is None there and new here'):

@@ -122,8 +122,8 @@ def _off_gpu(outputs: list[Any]) -> list[Any]:
 
 def _check_fingerprint(provider: Provider, job: Job) -> None:
     found, expected = description_of(provider), job.description
-    # A pickled object brings its code along, so a worker needn't have the file that defined it.
-    ignored = set() if isinstance(job.provider, str | ProviderFile) else {BUILT_FROM}
+    # A pickled object brings its code and state along. Pickling can change the digest of either.
+    ignored = set() if isinstance(job.provider, str | ProviderFile) else {BUILT_FROM, "state"}
     for key in sorted((found.keys() | expected.keys()) - ignored):
         if found.get(key) != expected.get(key):
             raise EvallakeError(
