@@ -2,9 +2,10 @@
 PYTHON ?= python3
 # Extras to install for the tests, as in `make test EXTRAS=all`. Tests that need a missing one are skipped.
 EXTRAS ?=
-BIN := .venv/bin
+VENV := .venv
+BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
-TESTING := .venv/testing-$(EXTRAS).stamp
+TESTING := $(VENV)/testing-$(EXTRAS).stamp
 
 .PHONY: run test lint install lock
 
@@ -21,19 +22,19 @@ lint: $(TESTING)
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/sqlfluff lint dbt/models --processes 0
 
-install: .venv/core.stamp
+install: $(VENV)/core.stamp
 
 # Needs uv. The lock holds names and versions only, so it works with any package index.
 lock:
 	uv pip compile pyproject.toml --universal --python-version 3.11 --all-extras \
 		--group test --group test-server --group lint --no-header --no-annotate --quiet --output-file requirements.lock
 
-.venv/core.stamp: pyproject.toml requirements.lock
-	$(PYTHON) -m venv .venv
+$(VENV)/core.stamp: pyproject.toml requirements.lock
+	$(PYTHON) -m venv $(VENV)
 	$(INSTALL) "pip>=25.1"
 	$(INSTALL) --editable .
 	touch $@
 
-$(TESTING): .venv/core.stamp
+$(TESTING): $(VENV)/core.stamp
 	$(INSTALL) --group test --group lint $(if $(EXTRAS),--group test-server) --editable ".$(if $(EXTRAS),[$(EXTRAS)])"
 	touch $@

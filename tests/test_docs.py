@@ -31,6 +31,8 @@ def follow(cli, monkeypatch):
         reader = Reader(cli, monkeypatch, names or {})
         for block in blocks_in(text):
             reader.follow(block)
+        if reader.lacked:
+            pytest.skip(f"followed but for the code that needs {', '.join(sorted(reader.lacked))}")
 
     monkeypatch.setattr(registry, "_registered", {})
     yield through

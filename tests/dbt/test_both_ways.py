@@ -54,6 +54,8 @@ def test_dbt_and_the_compiled_sql_agree(built, task):
         metrics, per_example = stored(scores, run)
         assert per_example and get_task(task).headline in {row["metric"] for row in metrics}
         assert (metrics, per_example) == direct[run.run_id]
+    if task == "parse" and not any("math:rendered" in run.signature for run in own):
+        pytest.skip('checked but for the math tests, which need the extra "math" and Chromium')
 
 
 @pytest.mark.parametrize("task", TASK_NAMES)

@@ -143,7 +143,9 @@ def test_every_defined_figure_of_every_task_lies_in_an_interval_of_some_width(ta
     call = next(import_module(f"tests.dbt.samples.{task}").calls(tmp_path))
     report = evallake.evaluate(**call, task=task, ci=True)
     groups = [(report.overall, report.intervals)]
-    groups += [(metrics, report.per_class_intervals[name]) for name, metrics in report.per_class.items()]
+    groups += [
+        (metrics, report.per_class_intervals.get(name, {})) for name, metrics in report.per_class.items()
+    ]
     assert report.intervals
     for metrics, found in groups:
         for name, value in metrics.items():
@@ -152,6 +154,8 @@ def test_every_defined_figure_of_every_task_lies_in_an_interval_of_some_width(ta
     assert all(
         report.overall[name] is None or get_task(task).why_not_resampled(name) for name in report.no_interval
     )
+    if "math:unsupported" in report.signature:
+        pytest.skip('checked but for the math tests, which need the extra "math" and Chromium')
 
 
 def test_disambiguation_has_none_and_says_why(tmp_path):

@@ -36,18 +36,24 @@ _NOT_CODE = ("text", "json", "csv", "")
 _SHELL_SYNTAX = re.compile(r"[$|&<>*;]")
 
 
-def can_run(code):
-    lacking = [pattern for pattern, module in _NEEDED.items() if not find_spec(module)]
-    return not any(re.search(pattern, code) for pattern in (*NOT_RUN, *lacking))
-
-
 class Reader:
     def __init__(self, cli, monkeypatch, names):
         self.cli, self.monkeypatch, self.names = cli, monkeypatch, {"evallake": evallake, **names}
+        # The modules for want of which some code was not run.
+        self.lacked = set()
         config = Path("evallake.toml")
         self.config = config.read_text() if config.exists() else ""
         monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
         monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
+
+    def can_run(self, code):
+        if any(re.search(pattern, code) for pattern in NOT_RUN):
+            return False
+        lacking = {
+            name for pattern, name in _NEEDED.items() if re.search(pattern, code) and not find_spec(name)
+        }
+        self.lacked |= lacking
+        return not lacking
 
     def follow(self, block):
         if block.file:
@@ -56,7 +62,7 @@ class Reader:
             self.type_commands(block.commands)
         elif block.language == "python":
             code = compile(block.code, "the block", "exec")
-            if can_run(block.code):
+            if self.can_run(block.code):
                 self.names["__file__"] = str(Path(block.file or "page.py").absolute())
                 exec(code, self.names)
         elif block.language == "sql" and not block.file:
@@ -84,7 +90,7 @@ class Reader:
             words = shlex.split(command, comments=True)
             if "evallake" in words and not command.startswith("for "):
                 self.parse(words)
-            if not (is_prepared and can_run(command)):
+            if not (is_prepared and self.can_run(command)):
                 # The commands after a setting that was left out would go to some default server.
                 is_prepared &= words[0] != "export"
             elif words[0] == "export":

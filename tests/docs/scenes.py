@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import openpyxl
+import pytest
 
 import evallake
 from evallake.ingest.digests import file_digest
@@ -45,6 +46,11 @@ def before(*pages):
         return function
 
     return register
+
+
+@before("choosing")
+def a_second_model(scene):
+    pytest.importorskip("torch", reason="the page compares with a transformers model, which needs torch")
 
 
 @before("models", "throughput", "extraction-models", "choosing")
