@@ -111,3 +111,13 @@
 {% macro let(name, value) -%}
     list_transform([{{ value }}], lambda {{ name }}: {{ caller() }})[1]
 {%- endmacro %}
+
+{#
+    `items[first:last]`, for use inside a lambda. DuckDB's own slice would copy the whole of `items` for each
+    element that the lambda is given, which takes memory in the square of a long list.
+#}
+{% macro lean_slice(items, first, last) -%}
+    list_transform(
+        generate_series({{ first }}, least({{ last }}, len({{ items }}))), lambda sliced: {{ items }}[sliced]
+    )
+{%- endmacro %}

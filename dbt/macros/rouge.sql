@@ -26,56 +26,60 @@
     (lists of lists of tokens). Yields the keys and `matches_1`, for the pairs that share a token.
 #}
 {% macro union_subsequence_matches(pairs, keys) -%}
-    with reference_lines as (
+    with whole_predictions as materialized (
+        select *, flatten(predicted_lines) as predicted from {{ pairs }}
+    ),
+
+    reference_lines as (
         select
             {{ keys }},
             predicted_lines,
-            flatten(predicted_lines) as predicted,
             generate_subscripts(reference_lines, 1) as line_number,
             unnest(list_transform(reference_lines, lambda line: {{ shared_tokens('line', 'predicted') }})) as line
-        from {{ pairs }}
+        from whole_predictions
     ),
 
     blocked as (
         select *, {{ subsequence_blocks('line') }} from reference_lines where len(line) > 0
     ),
 
-    -- A token with no match steers which LCS is read back, but a run of them does no more than its first.
     line_pairs as (
+        select * exclude (predicted_lines), unnest(predicted_lines) as whole_line from blocked
+    ),
+
+    -- A token with no match steers which LCS is read back, but a run of them does no more than its first.
+    trimmed as (
         select
-            * exclude (predicted_lines),
-            unnest(list_transform(predicted_lines, lambda tokens: list_filter(
-                tokens, lambda token, place: list_contains(line, token) or list_contains(line, tokens[place - 1])
-            ))) as predicted_line
-        from blocked
+            * exclude (whole_line),
+            list_filter(
+                whole_line,
+                lambda token, place: list_contains(line, token) or list_contains(line, whole_line[place - 1])
+            ) as predicted_line
+        from line_pairs
     ),
 
     tabulated as (
-        select *, {{ subsequence_history('predicted_line') }} as history
-        from line_pairs
-        where len(predicted_line) > 0
+        select *, {{ subsequence_checkpoints('predicted_line') }}
+        from trimmed
     ),
 
     taken as (
         select
             {{ keys }},
-            predicted,
             line_number,
             line,
-            unnest({{ subsequence_places('line', 'predicted_line', 'history') }}) as place
+            unnest({{ subsequence_places('line', 'predicted_line') }}) as place
         from tabulated
     ),
 
+    hits as (
+        select distinct {{ keys }}, line_number, place, line[place] as token from taken
+    ),
+
     united as (
-        select
-            {{ keys }},
-            any_value(predicted) as predicted,
-            list_transform(
-                list_distinct(list({ 'line': line_number, 'place': place, 'token': line[place] })),
-                lambda hit: hit.token
-            ) as reference
-        from taken
-        group by {{ keys }}
+        select {{ keys }}, predicted, reference
+        from whole_predictions
+        inner join (select {{ keys }}, list(token) as reference from hits group by {{ keys }}) using ({{ keys }})
     )
 
     {{ ngram_matches('united', keys, [1]) }}

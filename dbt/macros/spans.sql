@@ -32,8 +32,10 @@
 
     Sweeping by start, each gold span takes the free covering mask that ends first: any mask that it
     leaves ends later, so can serve every later span that the taken one could. Spans in different
-    overlap groups can't contain each other, and the sweep forgets masks that it has passed, so the
-    work grows with the number of spans times the depth of overlap.
+    overlap groups can't contain each other, so groups are swept side by side.
+
+    A step copies the list of free masks. To keep that list short however many masks overlap, a group is
+    swept in batches, and each batch is given only the earlier masks that it can take.
 #}
 {% macro coverage_matches(matches, within='run_id, example_index') -%}
     with unequal as (
@@ -51,8 +53,11 @@
         window sweep as (partition by {{ within }} order by start, is_gold, "end")
     ),
 
+    -- DuckDB would work out a running `count(*) filter` anew for each row.
     numbered as (
-        select *, count(*) filter (opens_group) over (partition by {{ within }} order by step) as overlap_group
+        select
+            *,
+            sum(if(opens_group, 1, 0)) over (partition by {{ within }} order by step) as overlap_group
         from marked
     ),
 
@@ -61,36 +66,89 @@
             {{ within }},
             count(*) filter (is_gold) as gold_count,
             count(*) filter (not is_gold) as mask_count,
-            list_sort(list({ 'step': step, 'is_gold': is_gold, 'start': start, 'stop': "end" })) as steps
+            list_sort(list({ 'step': step, 'start': start, 'stop': if(is_gold, -"end", "end") })) as steps
         from numbered
         group by {{ within }}, overlap_group
     )
 
     select
         {{ within }},
-        list_reduce(
-            steps,
-            lambda state, span: case
-                when not span.is_gold then {
-                    'matched': state.matched,
-                    'ends': list_sort(
-                        list_append(list_filter(state.ends, lambda stop: stop > span.start), span.stop)
-                    )
-                }
-                when state.ends[-1] >= span.stop then {
-                    'matched': state.matched + 1,
-                    'ends': list_filter(state.ends, lambda stop: stop < span.stop)
-                    || list_filter(state.ends, lambda stop: stop >= span.stop)[2:]
-                }
-                else state
-            end,
-            { 'matched': 0::bigint, 'ends': []::bigint[] }
-        ).matched as tp,
+        mask_count - list_reduce(
+            range(0, len(steps), {{ _batch_size() }}),
+            lambda state, skipped: {{ _after_batch() }},
+            { 'unused': 0::bigint, 'ends': []::bigint[] }
+        ).unused as tp,
         mask_count - tp as fp,
         gold_count - tp as fn
     from overlap_groups
     union all
     select {{ within }}, tp, 0, 0 from {{ matches }} where tp > 0
+{%- endmacro %}
+
+{# A step takes time in proportion to the batch, and a batch in proportion to the masks that overlap. #}
+{% macro _batch_size() -%}
+    greatest(64, sqrt(len(steps))::bigint)
+{%- endmacro %}
+
+{#
+    The `state` after the batch of `steps` that follows the first `skipped`: how many masks are `unused`, and
+    the sorted `ends` of those that the sweep hasn't passed. A step's `stop` is negative for a gold span.
+#}
+{% macro _after_batch() -%}
+    {%- set batch = 'list_transform(' ~ lean_slice('steps', 'skipped + 1', 'skipped + ' ~ _batch_size())
+        ~ ', lambda span: span.stop)' -%}
+    {%- call let('batch', batch) -%}
+    {%- call let('places', 'if(len(state.ends) = 0, [], ' ~ _places_within_reach('state.ends', 'batch') ~ ')') -%}
+    {%- call let('left_over', _sweep('batch', 'list_transform(places, lambda place: state.ends[place])')) -%}
+        {
+            'unused': state.unused + len(left_over) - len(places),
+            'ends': list_sort(list_filter(
+                left_over || {{ _without_places('state.ends', 'places') }},
+                lambda stop: stop > steps[skipped + {{ _batch_size() }} + 1].start
+            ))
+        }
+    {%- endcall -%}
+    {%- endcall -%}
+    {%- endcall -%}
+{%- endmacro %}
+
+{# The list `items`, less those at the ascending `places`. #}
+{% macro _without_places(items, places) -%}
+    flatten(list_transform(
+        list_append({{ places }}, len({{ items }}) + 1),
+        lambda place, k: {{ lean_slice(items, 'coalesce(' ~ places ~ '[k - 1], 0) + 1', 'place - 1') }}
+    ))
+{%- endmacro %}
+
+{# The sorted ends of the masks that are free after `batch`, from those that were free before it. #}
+{% macro _sweep(batch, ends) -%}
+    list_reduce(
+        {{ batch }},
+        lambda free, stop: list_filter(free, lambda other: other < abs(stop)) || {% call
+            let('later', 'list_filter(free, lambda other: other >= abs(stop))')
+        %}if(stop > 0, list_prepend(stop, later), later[2:]){% endcall %},
+        {{ ends }}
+    )
+{%- endmacro %}
+
+{#
+    The places in `ends` of the masks that the gold spans of `batch` would take if it brought no new mask.
+    With new ones they take no others. In the order of their ends, each span takes the first mask that is
+    long enough, unless an earlier span has pushed it further on.
+
+    Both are sorted into one list, where gold spans are the even numbers. So `seat - k` masks are too short
+    for the k-th of them.
+#}
+{% macro _places_within_reach(ends, batch) -%}
+    {%- call let('merged', 'list_sort(list_transform(' ~ ends ~ ', lambda stop: 2 * stop::ubigint + 1)'
+        ~ ' || list_transform(list_filter(' ~ batch ~ ', lambda stop: stop < 0), lambda stop: 2 * (-stop)::ubigint))') -%}
+    {%- call let('leads', 'list_transform(list_filter(generate_series(1, len(merged)), '
+        ~ 'lambda seat: merged[seat] % 2 = 0), lambda seat, k: (seat - k + 1) - k)') -%}
+        list_filter(
+            list_transform(leads, lambda own, k: k + list_max(leads[:k])), lambda place: place <= len({{ ends }})
+        )
+    {%- endcall -%}
+    {%- endcall -%}
 {%- endmacro %}
 
 {# Statistic rows `<prefix>tp`, `fp` and `fn` from a CTE of matches. An example with no match row gets zeros. #}

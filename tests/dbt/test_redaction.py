@@ -68,6 +68,21 @@ def test_each_document_equals_scipy_on_nested_crossing_and_repeated_spans(width)
             assert figures[prefix + "tp"] == (left & right).total()
 
 
+def test_documents_that_are_swept_in_several_batches_equal_scipy():
+    rng = random.Random(0)
+
+    def draw(width, longest):
+        starts = [rng.randrange(width) for _ in range(rng.choice([60, 128, 300, 700]))]
+        return spans(*((start, start + rng.randint(1, longest), "a") for start in starts))
+
+    shapes = [(width, longest) for width in (10, 300, 3000) for longest in (3, 50, 1000)] * 5
+    golds = [draw(width, longest) for width, longest in shapes]
+    masks = [draw(width, rng.choice([longest, 2 * longest, 2000])) for width, longest in shapes]
+    found = score(golds, masks, by="id").slices["id"]
+    matched = [found[str(number)]["coverage_tp"] for number in range(len(shapes))]
+    assert matched == list(map(matching_size, golds, masks))
+
+
 def test_two_adjacent_masks_do_not_add_up():
     report = score([spans((0, 10, "a"))], [spans((0, 5, "a"), (5, 10, "a"))])
     assert counts(report.overall, "coverage_") == (0, 2, 1)

@@ -150,6 +150,17 @@ def test_lines_that_span_several_blocks():
     assert_each_row_equals_rouge_score(references, predictions)
 
 
+def test_lines_that_are_read_back_in_several_stages():
+    rng = random.Random(4)
+
+    def text(vocabulary):
+        lengths = rng.choices([1, 2, 63, 64, 65, 66, 127, 128, 129, 400], k=2)
+        return "\n".join(" ".join(map(str, rng.choices(range(vocabulary), k=length))) for length in lengths)
+
+    sizes = [1, 2, 3, 10, 100] * 10
+    assert_each_row_equals_rouge_score([[text(size)] for size in sizes], [text(size) for size in sizes])
+
+
 @pytest.mark.parametrize(
     ("reference", "prediction", "expected"),
     [
@@ -199,5 +210,5 @@ def test_files_of_lines_are_several_references(cli, tmp_path):
 @pytest.mark.parametrize(("words", "lsum", "limit"), [(300_000, False, "500,000"), (30_000, True, "50,000")])
 def test_texts_past_the_limit_are_refused(words, lsum, limit):
     text = "a " * words + "\nb"
-    with pytest.raises(InputError, match=f"Row 2 .* limit of {limit}"):
+    with pytest.raises(InputError, match=f"Example 2 .* limit of {limit}"):
         evaluate(["a", text], ["a", text], lsum=lsum)
