@@ -10,7 +10,7 @@ from evallake.dagster_project.failures import as_failure
 from evallake.dagster_project.figures_asset import figures_asset
 from evallake.dagster_project.settings import Settings
 from evallake.dagster_project.suite_assets import dataset_asset, predictions_asset, scores_asset
-from evallake.warehouse.publishing.publisher import publish
+from evallake.warehouse.publisher import publish
 from evallake.warehouse.scoring.project import TIMING_MODEL
 from evallake.warehouse.suites.base import Suite
 

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.local_paths import local_path
-from evallake.warehouse.publishing.publisher import JSON_OUT, MARKDOWN_OUT, Destination
+from evallake.warehouse.publisher import JSON_OUT, MARKDOWN_OUT, Destination
 from evallake.warehouse.suites.measuring import Choices
 
 

@@ -12,8 +12,8 @@ from evallake.ingest.errors import EvallakeError
 from evallake.ingest.progress import log
 from evallake.warehouse.audits import unaccounted_examples, unscored_runs
 from evallake.warehouse.lake.records import Run
+from evallake.warehouse.publisher import last_published
 from evallake.warehouse.publishing.guarding import newest_judgement
-from evallake.warehouse.publishing.publisher import last_published
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.measuring import acquire_for, measure

@@ -5,8 +5,8 @@ from typing import Any
 
 from evallake.ingest.progress import log
 from evallake.providers.base import (
-    TRANSIENT_FAILURES,
     RUN_STOPPED,
+    TRANSIENT_FAILURES,
     Detailed,
     Failure,
     Provider,

@@ -9,7 +9,7 @@ from PIL import Image
 
 import evallake
 from evallake.ingest.parts.declarations import APPLICATIONS, COLAB, LANGUAGES, VISION
-from evallake.warehouse.publishing.snapshot import Figure, Section, Snapshot
+from evallake.warehouse.results.snapshot import Figure, Section, Snapshot
 from evallake.warehouse.suites.registry import load_registry
 from tests.laya_hub import write_copy
 from tests.projects import measure_suite

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.warehouse.lake.records import ERASED, Run, now
+from evallake.warehouse.lake.rows import renumbered
 from evallake.warehouse.lake.store import Lake, record_path
 from evallake.warehouse.runs.answers import UNFINISHED
 from evallake.warehouse.runs.rescoring import asked_scoring, with_scoring
-from evallake.warehouse.runs.rows import renumbered
 from evallake.warehouse.runs.writer import draft_of, files_under, rewritten
 from evallake.warehouse.scoring.dbt_command import DBT_FOLDER
 from evallake.warehouse.scoring.querying import WAREHOUSE, query, refresh

@@ -13,8 +13,8 @@ from evallake.ingest.progress import log
 from evallake.ingest.readers.base import Examples
 from evallake.providers.credentials import without_secrets
 from evallake.warehouse.lake.records import TIMINGS, Origin, Run, now
+from evallake.warehouse.lake.rows import columns_digest, run_table
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.runs.rows import columns_digest, run_table
 from evallake.warehouse.runs.writer import Draft, save
 from evallake.warehouse.scoring.direct import score
 from evallake.warehouse.scoring.project import compiled_project

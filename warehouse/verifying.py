@@ -11,7 +11,7 @@ from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.progress import progress
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.store import MARKER, DamagedError, DamagedMarkerError, Lake
-from evallake.warehouse.publishing.snapshot import parse_snapshot
+from evallake.warehouse.results.snapshot import parse_snapshot
 from evallake.warehouse.runs.answers import UNFINISHED
 from evallake.warehouse.runs.writer import UNCOMMITTED
 from evallake.warehouse.scoring.querying import WAREHOUSE, refresh

@@ -32,8 +32,8 @@ def build_lake(folder: Path, location: Path) -> None:
 
     Making each would take long, so they are copies of two real runs, every one with files of its own.
     """
-    from evallake.warehouse.scoring.querying import refresh
     from evallake.warehouse.lake.store import Lake
+    from evallake.warehouse.scoring.querying import refresh
 
     gold = _write_labels(folder / "labels.csv")
     measure(

@@ -7,7 +7,7 @@ from evallake.ingest.errors import InputError
 from evallake.warehouse.figures.drawing import Drawn, draw_figures
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.local_paths import local_path
-from evallake.warehouse.publishing.publisher import JSON_OUT
+from evallake.warehouse.publisher import JSON_OUT
 from evallake.warehouse.suites.registry import load_registry
 
 

@@ -13,7 +13,7 @@ from evallake.warehouse.local_paths import local_path
 from evallake.warehouse.scoring import querying
 
 if TYPE_CHECKING:
-    from evallake.warehouse.publishing.publisher import Destination
+    from evallake.warehouse.publisher import Destination
 
 Location = str | os.PathLike[str] | None
 
@@ -37,7 +37,7 @@ def publish(
     accept_regression: bool = False,
 ) -> Path:
     """Write the results page from the lake, and return its path. No provider is called."""
-    from evallake.warehouse.publishing import publisher
+    from evallake.warehouse import publisher
     from evallake.warehouse.suites.registry import load_registry
 
     to = destination(markdown_out, json_out, carry_forward, accept_regression)
@@ -67,7 +67,7 @@ def catalog(what: str, *, lake: Location = None) -> pa.Table:
 def destination(
     markdown_out: Location, json_out: Location, carry_forward: bool, accept_regression: bool = False
 ) -> "Destination":
-    from evallake.warehouse.publishing.publisher import JSON_OUT, MARKDOWN_OUT, Destination
+    from evallake.warehouse.publisher import JSON_OUT, MARKDOWN_OUT, Destination
 
     markdown, sidecar = local_path(markdown_out or MARKDOWN_OUT), local_path(json_out or JSON_OUT)
     return Destination(markdown, sidecar, carry_forward, accept_regression)

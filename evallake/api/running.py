@@ -14,8 +14,8 @@ from evallake.providers.python_files import importing_once
 from evallake.warehouse.cluster import choose_cluster
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.publishing.choosing import scored_section
-from evallake.warehouse.publishing.page import failed_or_missing, headline, label
-from evallake.warehouse.publishing.snapshot import Section, Snapshot, read_snapshot
+from evallake.warehouse.results.page import failed_or_missing, headline, label
+from evallake.warehouse.results.snapshot import Section, Snapshot, read_snapshot
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.measuring import Choices
 from evallake.warehouse.suites.parts import with_checked_parts

@@ -49,6 +49,12 @@ def test_dbt_builds_the_rows_that_queries_see(lake, relation):
     assert built and built == rows(query, lake=lake)
 
 
+def test_the_lake_has_math_tests_that_were_rendered(lake):
+    if not rows("from runs where signature like '%math:rendered%'", lake=lake):
+        pytest.skip('dbt was checked but for the math tests, which need the extra "math" and Chromium')
+    assert ("passed",) in rows("select verdict from parse_verdicts where type = 'math'", lake=lake)
+
+
 def test_the_docs_describe_every_public_column(lake):
     assert evallake.dbt("docs", "generate", lake=lake) == 0
     target = lake / "dbt/project/target"

@@ -165,6 +165,11 @@ def a_workbook(scene):
     book.save("predictions.xlsx")
 
 
+@before("reuse")
+def distinct_reviews(scene):
+    write_rows("reviews.csv", [row | {"text": f"{row['text']} {row['id']}"} for row in REVIEWS])
+
+
 @before("lake")
 def a_redaction_run_with_failures(scene):
     projects.measure_suite("redaction", providers=["my_redactor.py:redact"], limit=100)

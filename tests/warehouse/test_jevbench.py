@@ -13,7 +13,7 @@ from evallake.ingest.github import download, github_folder
 from evallake.ingest.jevbench import JEVBENCH
 from evallake.providers.base import ProviderError
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.publishing.publisher import Destination, publish
+from evallake.warehouse.publisher import Destination, publish
 from evallake.warehouse.suites.jevbench import SUITES
 from evallake.warehouse.suites.measuring import Choices, measure
 from tests.providers.mock_server import Response, mock_server

@@ -9,8 +9,8 @@ import duckdb
 import pytest
 
 import evallake
+from evallake.warehouse import publisher
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.publishing import publisher
 from evallake.warehouse.publishing.history import Latest
 from evallake.warehouse.scoring import querying, scores
 from evallake.warehouse.scoring.project import compiled_project

@@ -6,7 +6,7 @@ import pytest
 
 import evallake
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.publishing.publisher import Destination, publish
+from evallake.warehouse.publisher import Destination, publish
 from evallake.warehouse.suites.machine_paths import without_folders
 from evallake.warehouse.suites.measuring import Choices
 from evallake.warehouse.suites.registry import load_registry

@@ -12,9 +12,9 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.progress import log
 from evallake.warehouse.database import open_database
 from evallake.warehouse.lake.records import Run
+from evallake.warehouse.lake.rows import renumbered
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.runs.rescoring import sliced_by
-from evallake.warehouse.runs.rows import renumbered
 from evallake.warehouse.runs.writer import draft_of, rewritten
 from evallake.warehouse.scoring.scores import Scores
 

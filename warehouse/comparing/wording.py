@@ -3,20 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 import pyarrow.compute as pc
 
 from evallake.warehouse import markdown
 from evallake.warehouse.comparing.changes import texts_of
+from evallake.warehouse.comparing.findings import Findings
 from evallake.warehouse.comparing.gate import STAND_INS, Gate, Row, metrics_by
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.report import aligned, printable
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task
-
-if TYPE_CHECKING:
-    from evallake.warehouse.comparing.comparison import Comparison
 
 _HEADINGS = ["baseline", "candidate", "delta", "95% interval", "p", ""]
 _SHOWN_SLICES = 12
@@ -38,7 +35,7 @@ class _Table:
     text_columns: int = 1
 
 
-def as_text(comparison: "Comparison") -> str:
+def as_text(comparison: Findings) -> str:
     blocks = (
         "\n".join(aligned([block.headings, *block.rows], block.text_columns))
         if isinstance(block, _Table)
@@ -48,7 +45,7 @@ def as_text(comparison: "Comparison") -> str:
     return "\n\n".join(blocks)
 
 
-def as_markdown(comparison: "Comparison") -> str:
+def as_markdown(comparison: Findings) -> str:
     """It names examples by id alone, since a pull request may be read by more people than the data."""
     blocks = (
         markdown.table(block.headings, block.rows, block.text_columns)
@@ -79,7 +76,7 @@ def verdict_lines(verdicts: Sequence[Row], gate: Gate, task: Task, hides_classes
     return lines
 
 
-def _blocks(comparison: "Comparison", is_public: bool) -> Iterator[_Table | list[str]]:
+def _blocks(comparison: Findings, is_public: bool) -> Iterator[_Table | list[str]]:
     task = get_task(comparison.baseline.task)
     overall = [row for row in comparison.figures.to_pylist() if row["slice_by"] == "all"]
     overall.sort(key=lambda row: row["metric"] != comparison.headline)
@@ -101,7 +98,7 @@ def _described(run: Run) -> str:
     return f"{run.name} (run {run.run_id}{problems})"
 
 
-def _notes(comparison: "Comparison", overall: Sequence[Row], task: Task) -> Iterator[str]:
+def _notes(comparison: Findings, overall: Sequence[Row], task: Task) -> Iterator[str]:
     if comparison.baseline.run_id == comparison.candidate.run_id:
         yield "The baseline and the candidate are the same run."
     if lower := [row["metric"] for row in overall if row["kind"] != "score"]:
@@ -124,7 +121,7 @@ def _why_untested(row: Row, task: Task) -> str:
     return reason or "It has no interval in one of the runs, which may have too few samples."
 
 
-def _slice_blocks(comparison: "Comparison", hides_classes: bool) -> Iterator[_Table | list[str]]:
+def _slice_blocks(comparison: Findings, hides_classes: bool) -> Iterator[_Table | list[str]]:
     """Each column's slices, the worst first."""
     slices = comparison.slices
     for slice_by in slices["slice_by"].unique().to_pylist():
@@ -143,7 +140,7 @@ def _slice_blocks(comparison: "Comparison", hides_classes: bool) -> Iterator[_Ta
             yield [f"The worst {len(shown)} of {len(rows):,}. For all, add: --json --by {slice_by}"]
 
 
-def _example_blocks(comparison: "Comparison", is_public: bool) -> Iterator[_Table | list[str]]:
+def _example_blocks(comparison: Findings, is_public: bool) -> Iterator[_Table | list[str]]:
     if (changes := comparison.changes) is None:
         return
     kinds = {name: changes.filter(pc.equal(changes["change"], name)) for name in ("broken", "fixed")}

@@ -16,8 +16,8 @@ from evallake.warehouse.dashboard.content import Board, Content, Details, Entry,
 from evallake.warehouse.dashboard.theme import assign_styles
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.store import DamagedError, Lake
-from evallake.warehouse.publishing.page import label
-from evallake.warehouse.publishing.snapshot import Section, Snapshot, parse_snapshot
+from evallake.warehouse.results.page import label
+from evallake.warehouse.results.snapshot import Section, Snapshot, parse_snapshot
 from evallake.warehouse.scoring.scores import Scores, UnreadableRunError
 
 MAX_HISTORY = 60

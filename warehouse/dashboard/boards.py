@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from evallake.ingest.digests import value_digest
 from evallake.warehouse.dashboard.content import Board, Entry, Metric, Number, Point
-from evallake.warehouse.publishing.page import failed_or_missing, setting, system_name, warnings
-from evallake.warehouse.publishing.snapshot import Figure, Section
+from evallake.warehouse.results.page import failed_or_missing, setting, system_name, warnings
+from evallake.warehouse.results.snapshot import Figure, Section
 from evallake.warehouse.tasks import IMPORTED, get_task
 from evallake.warehouse.tasks.base import Task
 

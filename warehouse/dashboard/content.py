@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from evallake.warehouse.dashboard.theme import Style
-from evallake.warehouse.publishing.snapshot import PublishedClaim, Table, Unmeasured
+from evallake.warehouse.results.snapshot import PublishedClaim, Table, Unmeasured
 
 Number = float | None
 

@@ -20,7 +20,7 @@ from evallake.warehouse.dashboard.boards import make_boards, run_key
 from evallake.warehouse.dashboard.content import Board, Content, Entry
 from evallake.warehouse.dashboard.rivals import add_paired_tests
 from evallake.warehouse.lake.atomic import write_text
-from evallake.warehouse.publishing.snapshot import Snapshot
+from evallake.warehouse.results.snapshot import Snapshot
 from evallake.warehouse.scoring.relations import connect_to
 from evallake.warehouse.scoring.scores import Scores
 

@@ -8,7 +8,7 @@ from evallake.ingest.digests import value_digest
 from evallake.warehouse.comparing.pairing import shared_settings
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.publishing.choosing import unscored_section
-from evallake.warehouse.publishing.snapshot import Section
+from evallake.warehouse.results.snapshot import Section
 
 
 def board_ids(runs: Iterable[Run]) -> dict[str, str]:

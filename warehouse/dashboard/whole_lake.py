@@ -23,7 +23,7 @@ from evallake.warehouse.lake.atomic import write_text
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.publishing.choosing import next_snapshot, unscored_section
-from evallake.warehouse.publishing.snapshot import Figure
+from evallake.warehouse.results.snapshot import Figure
 from evallake.warehouse.scoring.relations import connect_to
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite

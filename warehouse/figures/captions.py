@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from evallake.warehouse.figures.content import Plate, System
 from evallake.warehouse.figures.systems import short_digest
-from evallake.warehouse.publishing.page import failed_or_missing, warnings
-from evallake.warehouse.publishing.snapshot import Section
+from evallake.warehouse.results.page import failed_or_missing, warnings
+from evallake.warehouse.results.snapshot import Section
 from evallake.warehouse.tasks import get_task
 
 _ORIGINS = {"measured": "measured here", "saved": "answers saved elsewhere and scored here"}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from evallake.warehouse.publishing.snapshot import Section
+from evallake.warehouse.results.snapshot import Section
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from evallake.warehouse.figures.stacks import stacks
 from evallake.warehouse.figures.systems import Cast, make_cast
 from evallake.warehouse.figures.vision import vision
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.publishing.publisher import JSON_OUT
+from evallake.warehouse.publisher import JSON_OUT
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.machine_paths import from_current_folder, without_folders
 

@@ -8,7 +8,7 @@ from evallake.warehouse.figures.content import NoDataError, Panel, Plate, Row, S
 from evallake.warehouse.figures.lineup import Lineup, Place, value_of
 from evallake.warehouse.figures.results import Results
 from evallake.warehouse.figures.systems import Cast, published_system
-from evallake.warehouse.publishing.snapshot import Section
+from evallake.warehouse.results.snapshot import Section
 from evallake.warehouse.suites.measuring import Choices, reproducing_command
 
 SUITE = "jevbench"

@@ -8,7 +8,7 @@ from evallake.warehouse.figures.content import NoDataError, Panel, Plate, Row, S
 from evallake.warehouse.figures.lineup import Lineup
 from evallake.warehouse.figures.results import Results
 from evallake.warehouse.figures.systems import Cast
-from evallake.warehouse.publishing.snapshot import Section
+from evallake.warehouse.results.snapshot import Section
 
 SUITE = "latency"
 TEXT, IMAGES = "Text: different questions about one record", "One image"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from evallake.warehouse.figures.content import NoDataError, Panel, Row, System, Value
 from evallake.warehouse.figures.results import Results
 from evallake.warehouse.figures.systems import Cast, model_options, published_system
-from evallake.warehouse.publishing.snapshot import Figure, Section
+from evallake.warehouse.results.snapshot import Figure, Section
 from evallake.warehouse.suites.measuring import Choices, reproducing_command
 
 # A figure's `slice_by`, `slice` and `metric`.

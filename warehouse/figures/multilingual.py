@@ -11,7 +11,7 @@ from evallake.warehouse.figures.lineup import Lineup, same_examples
 from evallake.warehouse.figures.parts import conditions, having, is_whole, part_row, parts_in
 from evallake.warehouse.figures.results import Results
 from evallake.warehouse.figures.systems import Cast
-from evallake.warehouse.publishing.snapshot import Section
+from evallake.warehouse.results.snapshot import Section
 
 # In each family.
 _MOST_SINGLE = 5

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Sequence
 from evallake.ingest.parts.base import Part
 from evallake.warehouse.figures.content import Row, Value
 from evallake.warehouse.figures.lineup import Lineup
-from evallake.warehouse.publishing.snapshot import Section
+from evallake.warehouse.results.snapshot import Section
 
 PROTOCOL = (
     "Rows, seeds and candidates follow Laya's builders. Published runs recorded no dataset revisions, so their "

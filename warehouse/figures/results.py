@@ -11,7 +11,7 @@ from evallake.warehouse.lake.store import Lake, record_path
 from evallake.warehouse.publishing.choosing import is_run_of, next_snapshot
 from evallake.warehouse.publishing.guarding import admitted
 from evallake.warehouse.publishing.history import Latest
-from evallake.warehouse.publishing.snapshot import Section, Snapshot, read_snapshot
+from evallake.warehouse.results.snapshot import Section, Snapshot, read_snapshot
 from evallake.warehouse.scoring.querying import refresh
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite

@@ -8,8 +8,8 @@ from typing import Any
 
 from evallake.ingest.errors import InputError, unknown_name
 from evallake.warehouse.figures.content import System
-from evallake.warehouse.publishing.page import system_name
-from evallake.warehouse.publishing.snapshot import Section
+from evallake.warehouse.results.page import system_name
+from evallake.warehouse.results.snapshot import Section
 from evallake.warehouse.runs.saved import is_saved
 from evallake.warehouse.suites.machine_paths import without_folders
 

@@ -11,7 +11,7 @@ from evallake.warehouse.figures.lineup import Lineup, same_examples
 from evallake.warehouse.figures.parts import having, is_whole, parts_in
 from evallake.warehouse.figures.results import Results
 from evallake.warehouse.figures.systems import Cast
-from evallake.warehouse.publishing.snapshot import Figure, Section
+from evallake.warehouse.results.snapshot import Figure, Section
 
 SUITE = "vision_decisions"
 _TASKS = {

@@ -4,8 +4,8 @@ from typing import Any
 
 from evallake.ingest.readers.latency import GAUGES, GIB, MEMORY
 from evallake.warehouse.latency.report import Case, cases_of, resource_table, spell, time_table
-from evallake.warehouse.publishing.appendix import Published
-from evallake.warehouse.publishing.snapshot import Appendix, Table
+from evallake.warehouse.results.appendix import Published
+from evallake.warehouse.results.snapshot import Appendix, Table
 
 _SAMPLES = """
     select case_name as "case", items as questions, repetition as repeat, seconds * 1000 as end_to_end_ms

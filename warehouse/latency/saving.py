@@ -9,8 +9,8 @@ from evallake.ingest.readers.base import Examples
 from evallake.ingest.readers.latency import case_examples
 from evallake.providers.latency.measuring import Measurement
 from evallake.warehouse.lake.records import TIMINGS, Origin, Run
+from evallake.warehouse.lake.rows import run_table
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.runs.rows import run_table
 from evallake.warehouse.runs.writer import Draft, save
 from evallake.warehouse.tasks.latency import TASK
 

@@ -1,1 +1,1 @@
-"""The results page and its sidecar: which numbers are published, and how they read."""
+"""Choosing what is published, from the lake's runs and what was published before."""

@@ -14,8 +14,9 @@ from evallake.providers.credentials import masked, masked_text
 from evallake.providers.registry import provider_name, registrations
 from evallake.warehouse.lake.records import Run, as_json
 from evallake.warehouse.lake.store import DamagedError, Lake
-from evallake.warehouse.publishing.appendix import Published
-from evallake.warehouse.publishing.snapshot import (
+from evallake.warehouse.report import nested_intervals, split_intervals
+from evallake.warehouse.results.appendix import Published
+from evallake.warehouse.results.snapshot import (
     Entry,
     Figure,
     PublishedClaim,
@@ -23,7 +24,6 @@ from evallake.warehouse.publishing.snapshot import (
     Snapshot,
     Unmeasured,
 )
-from evallake.warehouse.report import nested_intervals, split_intervals
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.machine_paths import without_folders

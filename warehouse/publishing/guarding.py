@@ -15,7 +15,7 @@ from evallake.warehouse.comparing.pairing import scoring_differences
 from evallake.warehouse.comparing.wording import verdict_lines
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.publishing.choosing import described_section, is_run_of, is_system
-from evallake.warehouse.publishing.snapshot import Section, Snapshot
+from evallake.warehouse.results.snapshot import Section, Snapshot
 from evallake.warehouse.scoring.resampling import BOUNDS
 from evallake.warehouse.scoring.scores import METRICS, Scores
 from evallake.warehouse.suites.base import Suite

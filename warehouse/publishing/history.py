@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.publishing.snapshot import Snapshot, parse_snapshot
+from evallake.warehouse.results.snapshot import Snapshot, parse_snapshot
 
 
 @dataclass(frozen=True)

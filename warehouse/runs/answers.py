@@ -16,8 +16,8 @@ from evallake.ingest.progress import log
 from evallake.providers.base import Provider
 from evallake.warehouse.database import open_database
 from evallake.warehouse.lake.records import now
+from evallake.warehouse.lake.rows import ANSWERS, file_contents
 from evallake.warehouse.lake.store import DamagedError, Lake
-from evallake.warehouse.runs.rows import ANSWERS, file_contents
 from evallake.warehouse.runs.writer import writing_to
 from evallake.warehouse.tasks.base import Task
 

@@ -23,12 +23,12 @@ from evallake.ingest.progress import agrees, command_line, log
 from evallake.providers.base import TRANSIENT_FAILURES
 from evallake.providers.harness import Answered
 from evallake.warehouse.lake.records import TIMINGS, as_json, now
+from evallake.warehouse.lake.rows import ANSWERS, run_table, with_column
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.runs import calling
 from evallake.warehouse.runs.answers import AnswerStore, Found, input_digests, within_batches
 from evallake.warehouse.runs.calling import Live
 from evallake.warehouse.runs.outputs import answer_columns, from_json, provider_inputs, to_json
-from evallake.warehouse.runs.rows import ANSWERS, run_table, with_column
 from evallake.warehouse.runs.writer import Draft
 
 

@@ -12,8 +12,8 @@ from evallake.ingest.files.cells import Column
 from evallake.ingest.files.sheet import match_name
 from evallake.ingest.progress import noting
 from evallake.warehouse.database import open_database
+from evallake.warehouse.lake.rows import ANSWERS, run_table, slice_maps, with_column, with_ids
 from evallake.warehouse.runs.gold import Gold
-from evallake.warehouse.runs.rows import ANSWERS, run_table, slice_maps, with_column, with_ids
 from evallake.warehouse.runs.writer import Draft
 
 _SAID = ("prediction", "failure", "error", "details", *ANSWERS.names)

@@ -6,8 +6,8 @@ from typing import Any
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.source import Source
 from evallake.ingest.progress import noting
+from evallake.warehouse.lake.rows import columns_digest, run_table
 from evallake.warehouse.runs.gold import Gold
-from evallake.warehouse.runs.rows import columns_digest, run_table
 from evallake.warehouse.runs.writer import Draft
 
 SAVED_PREFIX = "files:"

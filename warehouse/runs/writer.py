@@ -16,8 +16,8 @@ from evallake.ingest.digests import value_digest
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.progress import log
 from evallake.warehouse.lake.records import Origin, Run, as_json, new_run_id, now
+from evallake.warehouse.lake.rows import as_stored, columns_digest, inputs_digest, with_ids
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.runs.rows import as_stored, columns_digest, inputs_digest, with_ids
 from evallake.warehouse.scoring.direct import count_problems
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.tasks import get_task

@@ -10,8 +10,8 @@ import pyarrow as pa
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.parallel import threaded_map, usable_cores
 from evallake.warehouse.database import fetch, open_database
+from evallake.warehouse.lake.rows import as_stored
 from evallake.warehouse.machine import sharing_the_machine
-from evallake.warehouse.runs.rows import as_stored
 from evallake.warehouse.scoring.own_metrics import own_mistake
 from evallake.warehouse.scoring.project import TIMING_MODEL, CompiledProject, compiled_project, scorer_models
 from evallake.warehouse.scoring.resampling import with_intervals

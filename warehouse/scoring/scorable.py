@@ -12,7 +12,7 @@ from evallake.ingest.options import required_type
 from evallake.ingest.parallel import usable_cores
 from evallake.warehouse.database import literal
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.runs.rows import stored_schema
+from evallake.warehouse.lake.rows import stored_schema
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task
 

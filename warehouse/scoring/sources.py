@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from evallake.warehouse.database import identifier, literal, typed_nothing
 from evallake.warehouse.lake.records import JSON_FIELDS, TIMINGS, Run, runs_table
+from evallake.warehouse.lake.rows import TEXT_MAP, stored_schema
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.runs.rows import TEXT_MAP, stored_schema
 from evallake.warehouse.scoring.scorable import Scorable, many_runs_sql, predictions_sql
 from evallake.warehouse.scoring.scores import EXAMPLE_SCORES, METRICS, Stored
 from evallake.warehouse.tasks import get_task

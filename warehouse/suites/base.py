@@ -17,8 +17,8 @@ from evallake.warehouse.tasks import get_task
 
 if TYPE_CHECKING:
     from evallake.providers.base import Provider
-    from evallake.warehouse.publishing.appendix import Published
-    from evallake.warehouse.publishing.snapshot import Appendix
+    from evallake.warehouse.results.appendix import Published
+    from evallake.warehouse.results.snapshot import Appendix
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,8 +8,8 @@ from evallake.providers.stopping import StopsEarly
 from evallake.warehouse.suites.base import Claim, Suite
 
 if TYPE_CHECKING:
-    from evallake.warehouse.publishing.appendix import Published
-    from evallake.warehouse.publishing.snapshot import Appendix
+    from evallake.warehouse.results.appendix import Published
+    from evallake.warehouse.results.snapshot import Appendix
 
 _PLANNED = {"Easy": 48, "Standard": 72, "Hard": 111}
 _OUTCOMES = "github.com/fstandhartinger/jevbench, results/v1.2/jevbench-v1.2-per-task.json"
@@ -43,7 +43,7 @@ def _figures(correct: tuple[int, ...]) -> dict[str, str]:
 
 
 def _appendix(published: "Published") -> "Appendix":
-    from evallake.warehouse.publishing.jevbench import appendix
+    from evallake.warehouse.results.jevbench import appendix
 
     return appendix(published)
 

@@ -12,8 +12,8 @@ from evallake.providers.decisions import DEFAULT_DECIDER
 from evallake.warehouse.suites.base import Suite
 
 if TYPE_CHECKING:
-    from evallake.warehouse.publishing.appendix import Published
-    from evallake.warehouse.publishing.snapshot import Appendix
+    from evallake.warehouse.results.appendix import Published
+    from evallake.warehouse.results.snapshot import Appendix
 
 
 def suite_of_parts(name: str, parts: Sequence[Part], **keys: Any) -> Suite:
@@ -85,6 +85,6 @@ def _with_originals(parts: Sequence[Part]) -> tuple[Part, ...]:
 
 
 def _appendix(published: "Published") -> "Appendix":
-    from evallake.warehouse.publishing.part_tables import parts_appendix
+    from evallake.warehouse.results.part_tables import parts_appendix
 
     return parts_appendix(published)

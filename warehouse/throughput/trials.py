@@ -13,9 +13,9 @@ from evallake.ingest.readers.base import Examples, Reader
 from evallake.providers.base import Provider
 from evallake.providers.harness import Answered, answer, loaded
 from evallake.warehouse.lake.records import TIMINGS
+from evallake.warehouse.lake.rows import run_table
 from evallake.warehouse.machine import alone_on_the_machine
 from evallake.warehouse.runs.outputs import answer_columns, provider_inputs
-from evallake.warehouse.runs.rows import run_table
 from evallake.warehouse.runs.writer import Draft
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.throughput.outputs import count_outputs

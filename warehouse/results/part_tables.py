@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from evallake.warehouse.publishing.appendix import Published
-from evallake.warehouse.publishing.page import label, show
-from evallake.warehouse.publishing.snapshot import Appendix, Figure, Section, Table
+from evallake.warehouse.results.appendix import Published
+from evallake.warehouse.results.page import label, show
+from evallake.warehouse.results.snapshot import Appendix, Figure, Section, Table
 
 Slices = Mapping[str, Mapping[str, Figure]]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.publishing.snapshot import Section
+from evallake.warehouse.results.snapshot import Section
 from evallake.warehouse.scoring.relations import connect_to
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.spreadsheets import as_csv

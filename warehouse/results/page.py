@@ -6,8 +6,9 @@ from itertools import groupby
 
 from evallake.warehouse.lake.records import ERASED
 from evallake.warehouse.markdown import code, table, text
-from evallake.warehouse.publishing.appendix import export_name
-from evallake.warehouse.publishing.snapshot import (
+from evallake.warehouse.report import why_no_intervals
+from evallake.warehouse.results.appendix import export_name
+from evallake.warehouse.results.snapshot import (
     Entry,
     Figure,
     PublishedClaim,
@@ -15,7 +16,6 @@ from evallake.warehouse.publishing.snapshot import (
     Snapshot,
     Unmeasured,
 )
-from evallake.warehouse.report import why_no_intervals
 from evallake.warehouse.runs.saved import is_saved
 from evallake.warehouse.tasks import get_task
 

@@ -10,13 +10,13 @@ from evallake.ingest.errors import InputError
 from evallake.warehouse.dashboard.published import publish_dashboard
 from evallake.warehouse.lake.atomic import write_text
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.publishing.appendix import export_files
 from evallake.warehouse.publishing.choosing import next_snapshot
 from evallake.warehouse.publishing.dropping import without_dropped
 from evallake.warehouse.publishing.guarding import admitted
 from evallake.warehouse.publishing.history import Latest
-from evallake.warehouse.publishing.page import render_page, suites_on
-from evallake.warehouse.publishing.snapshot import Snapshot, read_snapshot
+from evallake.warehouse.results.appendix import export_files
+from evallake.warehouse.results.page import render_page, suites_on
+from evallake.warehouse.results.snapshot import Snapshot, read_snapshot
 from evallake.warehouse.scoring.querying import refresh
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
