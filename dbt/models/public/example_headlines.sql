@@ -85,9 +85,9 @@ examples as (
         coalesce(totals.tp, 0) as tp,
         coalesce(totals.fp, 0) as fp,
         coalesce(totals.fn, 0) as fn,
-        totals.* exclude (run_id, example_index, tp, fp, fn),
+        totals.* exclude (run_id, example_index, tp, fp, fn),  -- noqa: RF02
         pass_rates.pass_rate,
-        logged.* exclude (run_id, example_index)
+        logged.* exclude (run_id, example_index)  -- noqa: RF02
     from {{ source('lake', 'predictions') }} as predictions
     inner join {{ source('lake', 'runs') }} as runs on predictions.run_id = runs.run_id
     {% for name in ['totals', 'pass_rates', 'logged'] %}
@@ -123,7 +123,8 @@ select
     scorer = 'edits' or coalesce(is_error, false) as is_lower_better,
     case
         when scorer in {{ one_label_scorers() }} then score = 1
-        when scorer in {{ matching }} or scorer in ('dependencyparsing', 'parse') then has_prediction and score = 1
+        when scorer in {{ matching }} or scorer in ('dependencyparsing', 'parse')
+            then has_prediction and score = 1
         when scorer = 'answers' then exact_match = 1
         when scorer = 'edits' then has_prediction and score = 0
         when scorer = 'imported' and not is_error and score in (0, 1) then score = 1

@@ -10,8 +10,10 @@ with runs as (
 joined as (
     select
         predictions.*,
-        runs.* exclude (run_id),
-        headlines.* exclude (run_id, example_index, example_id)
+        runs.name,
+        runs.scorer,
+        runs.label_map,
+        headlines.* exclude (run_id, example_index, example_id)  -- noqa: RF02
     from {{ ref('predictions') }} as predictions
     inner join runs on predictions.run_id = runs.run_id
     inner join {{ ref('example_headlines') }} as headlines
@@ -36,7 +38,9 @@ select
         when scorer = 'relation_extraction'
             then {{ renamed_records('joined.prediction', 'predicate') }}::varchar  -- noqa: PRS
         when scorer = 'pos'
-            then to_json([coalesce(label_map[tag], tag) for tag in joined.prediction::json::varchar[]])::varchar
+            then to_json([
+                coalesce(label_map[tag], tag) for tag in joined.prediction::json::varchar[]
+            ])::varchar
         when scorer = 'ner'
             then to_json([{{ renamed_tag('tag') }} for tag in joined.prediction::json::varchar[]])::varchar
         else joined.prediction

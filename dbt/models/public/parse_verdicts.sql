@@ -41,7 +41,11 @@ select
         when verdicts.reason = 'math_not_rendered' then 'unsupported'
         else 'failed'
     end as verdict,
-    verdicts.* exclude (run_id, example_id, test_id),
+    verdicts.passed,
+    verdicts.official_passed,
+    verdicts.reason,
+    verdicts.repeats,
+    verdicts.repeats_passed,
     json_merge_patch('{}', tests.test) as test
 from tests
 inner join verdicts

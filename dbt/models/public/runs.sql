@@ -1,1 +1,2 @@
-select * exclude (scorer) from {{ source('lake', 'runs') }}
+select * exclude (scorer)  -- noqa: AM04
+from {{ source('lake', 'runs') }}

@@ -1,6 +1,6 @@
 {% set columns = 'run_id, slice_by, slice, metric, kind, value, n' %}
 
-{% for scorer in var('evallake_scorers') + ['timing'] %}
+{% for scorer in scorers().split() + ['timing'] %}
     select {{ columns }} from {{ ref(scorer ~ '_metrics') }}
     union all
 {% endfor %}

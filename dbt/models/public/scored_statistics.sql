@@ -1,4 +1,4 @@
-{% for scorer in var('evallake_scorers') %}
+{% for scorer in scorers().split() %}
     select
         run_id,
         example_index,

@@ -1,4 +1,4 @@
 select
     run_id,
-    * exclude (run_id)
+    * exclude (run_id)  -- noqa: AM04
 from {{ source('lake', 'timings') }}
