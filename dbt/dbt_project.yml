@@ -15,3 +15,5 @@ models:
       +materialized: ephemeral
     comparing:
       +materialized: ephemeral
+    stopping:
+      +materialized: ephemeral

@@ -10,14 +10,14 @@ from evallake.warehouse.tasks import get_task
 
 def unaccounted_examples(lake: Lake, run: Run) -> int:
     """How many of the run's examples have no row, and how many rows are one too many."""
-    has_row, stored = bytearray(run.example_count), 0
+    has_row, stored = bytearray(run.row_count), 0
     for table in lake.predictions(run, ["example_index"]):
         stored += table.num_rows
         for index in table[0].to_pylist():
             if 0 <= index < len(has_row):
                 has_row[index] = True
     accounted = has_row.count(True)
-    return (run.example_count - accounted) + (stored - accounted)
+    return (run.row_count - accounted) + (stored - accounted)
 
 
 def unscored_runs(scores: Scores, runs: Sequence[Run]) -> list[str]:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.warehouse.lake.records import ERASED, Run, now
-from evallake.warehouse.lake.rows import renumbered
+from evallake.warehouse.lake.samples import all_samples
 from evallake.warehouse.lake.store import Lake, record_path
 from evallake.warehouse.runs.answers import UNFINISHED
 from evallake.warehouse.runs.rescoring import asked_scoring, with_scoring
@@ -88,6 +88,8 @@ def erase_examples(lake: Lake, condition: str, confirm: Callable[[Removal], bool
         )
         matches = dict(zip(found[0].to_pylist(), found[1].to_pylist(), strict=True))
         runs = [run for run in lake.runs() if run.run_id in matches]
+        # One sample that matches takes its example's other samples with it.
+        matches = {run.run_id: sorted({row // run.repeats for row in matches[run.run_id]}) for run in runs}
         emptied = [run for run in runs if len(matches[run.run_id]) == run.example_count]
         kept = [run for run in runs if run not in emptied]
         removal = Removal(
@@ -108,8 +110,9 @@ def erase_examples(lake: Lake, condition: str, confirm: Callable[[Removal], bool
 
 def _without(lake: Lake, run: Run, indices: Sequence[int]) -> Run:
     draft = draft_of(lake, run)
-    rows = draft.rows.filter(pc.invert(pc.is_in(draft.rows["example_index"], pa.array(indices, pa.int64()))))
-    draft = replace(draft, rows=renumbered(rows))
+    examples = pa.arange(0, run.example_count)
+    kept = examples.filter(pc.invert(pc.is_in(examples, pa.array(indices, pa.int64()))))
+    draft = replace(draft, rows=all_samples(draft.rows, kept))
     # Settled options may quote labels. If what remains would be refused, it is scored as it was.
     with suppress(InputError):
         draft = with_scoring(draft, draft.task.parse_scoring(asked_scoring(draft)))

@@ -1,5 +1,6 @@
 """One run's metrics, arranged for people and for `--json`."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,12 +8,17 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.warehouse.lake.records import Run
+from evallake.warehouse.lake.records import Run, is_early_stop
 from evallake.warehouse.scoring.resampling import BOUNDS
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task
 
 MAX_PRINTED_CLASSES = 50
+_AT_K = ("pass@", "pass^", "majority@")
+_NAMED_BY_K = re.compile(r"(?:pass@|pass\^|majority@)(\d+)")
+_STOPPED_EARLY = (
+    "The run stopped when its results allowed, which an interval for a fixed size doesn't allow for."
+)
 
 Metrics = dict[str, float | int | None]
 # A metric's name to the low and high end of its 95% interval.
@@ -42,6 +48,10 @@ class Report:
     slice_intervals: dict[str, dict[str, Intervals]] = field(default_factory=dict)
     # A metric of `overall`, other than a count, to why it has no interval.
     no_interval: dict[str, str] = field(default_factory=dict)
+    # How many samples each example has. `support` counts the gold once, and every other count each sample.
+    repeats: int = 1
+    # What `evaluate(against=...)` decided.
+    against: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def from_metrics(cls, metrics: pa.Table, ci: bool = False, **known: Any) -> "Report":
@@ -53,13 +63,15 @@ class Report:
             shown = int(value) if kind == "count" and value is not None and value.is_integer() else value
             grouped.setdefault(slice_by, {}).setdefault(label, {})[metric] = shown
         overall = grouped.pop("all")["all"]
-        support = int(overall.pop("support") or 0)
+        support = int(overall.pop("support") or 0) // known.get("repeats", 1)
         task = get_task(known["task"])
         known["not_comparable"] = task.caveat(known["signature"])
         if ci:
             known |= _interval_fields(
                 task, {name: overall[name] for name in _uncounted(metrics)}, nested_intervals(bounds)
             )
+            if is_early_stop(known.get("against", {})):
+                known["no_interval"] = dict.fromkeys(known["no_interval"], _STOPPED_EARLY)
         return cls(
             overall=overall, per_class=grouped.pop("class", {}), support=support, slices=grouped, **known
         )
@@ -67,7 +79,8 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         always = ["task", "overall", "per_class", "support", "scored_columns", "signature"]
         always += ["intervals"] * (self.intervals is not None)
-        return {name: value for name, value in vars(self).items() if value or name in always}
+        shown = vars(self) | {"repeats": self.repeats if self.repeats > 1 else None}
+        return {name: value for name, value in shown.items() if value or name in always}
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         """What a notebook shows."""
@@ -75,10 +88,13 @@ class Report:
 
     def __str__(self) -> str:
         scored = f", scored: {', '.join(self.scored_columns)}" if self.scored_columns else ""
-        width = max(map(len, self.overall))
-        lines = [f"{self.task} (n={self.support:,}{scored})"]
+        samples = f", {self.repeats:,} samples each" if self.repeats > 1 else ""
+        plain = {name: value for name, value in self.overall.items() if not _NAMED_BY_K.fullmatch(name)}
+        width = max(map(len, plain))
+        lines = [f"{self.task} (n={self.support:,}{samples}{scored})"]
         intervals = self.intervals or {}
-        lines += [f"  {name:<{width}}  {_figure(v, intervals.get(name))}" for name, v in self.overall.items()]
+        lines += [f"  {name:<{width}}  {_figure(v, intervals.get(name))}" for name, v in plain.items()]
+        lines += _table_by_k(self.overall, intervals)
         lines += ["  In brackets: 95% intervals."] if intervals else []
         lines += [f"  {line}" for line in why_no_intervals(self.no_interval)]
         lines += [f"  NOT COMPARABLE: {self.not_comparable}"] if self.not_comparable else []
@@ -88,6 +104,7 @@ class Report:
                 chosen = list((columns or {}).values())
                 lines += _table(heading, rows, self.slice_intervals.get(heading, {}), "slices", chosen)
         lines += ["", *(f"{name.replace('_', ' ')}: {count:,}" for name, count in self.counts.items())]
+        lines += [_verdict_line(self.against)] if self.against else []
         lines += [f"signature: {self.signature}", *([f"saved as run {self.run_id}"] if self.run_id else [])]
         return "\n".join(lines)
 
@@ -162,6 +179,25 @@ def _figure(value: float | int | None, interval: list[float] | None = None) -> s
     return f"{value:,}" if isinstance(value, int) else f"{value:.4f}"
 
 
+def _verdict_line(against: Mapping[str, Any]) -> str:
+    tolerance = f" {against['tolerance']:.4g}" if against["verdict"] == "within tolerance" else ""
+    ending = "stopped after" if is_early_stop(against) else "asked"
+    return (
+        f"against {against['name']}: {against['verdict']}{tolerance} ({against['metric']} {against['baseline']:.4f} "
+        f"to {against['candidate']:.4f}, anytime-valid p = {against['p_value']:.2g}); "
+        f"{ending} {against['asked']:,} of {against['example_count']:,} examples"
+    )
+
+
+def _table_by_k(overall: Metrics, intervals: Intervals) -> list[str]:
+    sizes = sorted({int(named[1]) for named in map(_NAMED_BY_K.fullmatch, overall) if named})
+    cells = [
+        [str(k), *(_figure(overall.get(f"{name}{k}"), intervals.get(f"{name}{k}")) for name in _AT_K)]
+        for k in sizes
+    ]
+    return ["", *aligned([["k", *(f"{name}k" for name in _AT_K)], *cells])] if sizes else []
+
+
 def _table(
     heading: str,
     rows: Mapping[str, Metrics],
@@ -174,6 +210,7 @@ def _table(
     shown = list(rows.items())[:MAX_PRINTED_CLASSES]
     # A slice repeats every overall metric, which is too wide with the counts.
     names = [name for name, value in shown[0][1].items() if not isinstance(value, int) and name != "support"]
+    names = [name for name in names if not _NAMED_BY_K.fullmatch(name)]
     names = [*(chosen or names), *(name for name in ("unsupported", "support") if name in shown[0][1])]
     cells = [[heading, *names]]
     cells += [

@@ -23,7 +23,7 @@
     select runs.run_id, runs.example_count, counted.row_count
     from {{ ref('runs') }} as runs
     inner join (select run_id, count(*) as row_count from {{ model }} group by run_id) as counted using (run_id)
-    where runs.example_count != counted.row_count
+    where runs.example_count * runs.repeats != counted.row_count
 {% endtest %}
 
 {# For the tasks with one label an example. The accuracy of `pos` is over tokens, so it has no `is_correct`. #}

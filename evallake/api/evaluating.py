@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evallake.api.arguments import as_texts, chosen_columns, gold_sources, prediction_source, scoring_options
-from evallake.api.reporting import stored_report, unsaved_report
+from evallake.api.reporting import run_reference, stored_report, unsaved_report
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.source import Source
 from evallake.ingest.progress import noting
@@ -22,6 +22,8 @@ from evallake.warehouse.runs.writer import Draft, check_name
 from evallake.warehouse.runs.writer import save as save_run
 from evallake.warehouse.scoring.own_metrics import own_folder
 from evallake.warehouse.scoring.querying import refresh
+from evallake.warehouse.stopping.baseline import Baseline
+from evallake.warehouse.stopping.rounds import AskingUntilDecided
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task
 
@@ -45,6 +47,9 @@ def evaluate(
     by: str | Sequence[str] = (),
     ci: bool = False,
     limit: int | None = None,
+    repeats: int = 1,
+    against: str | Report | None = None,
+    tolerance: float | str = 0.0,
     save: str | None = None,
     tags: Mapping[str, Any] | None = None,
     reuse: bool = False,
@@ -62,6 +67,9 @@ def evaluate(
     With neither, the predictions are a column of `data`. Nothing is written unless `save` names the run.
     With `ci`, the report has a 95% interval for each figure. With `reuse`, the lake's answers of a function
     or a server are taken to be what it would say now.
+
+    `repeats` asks for each example that many times. With `against`, a saved run, the asking stops once the
+    provider is shown to be better, worse, or within `tolerance` of it. The report's `against` says which.
     """
     if data is None:
         provider, data = None, provider
@@ -75,6 +83,13 @@ def evaluate(
         raise InputError("Workers run a provider. Saved predictions need neither --cluster nor --workers.")
     if limit is not None and limit < 1:
         raise InputError("The limit must be 1 or more.")
+    if (repeats != 1 or against is not None) and (provider is None or is_saved(provider)):
+        raise InputError(
+            "--repeats and --against say how often to ask a provider. In saved predictions, samples are rows that "
+            'share an id and differ in a column "sample", and `compare` tests them against another run.'
+        )
+    if tolerance and against is None:
+        raise InputError("--tolerance is for the comparison with a run. Name one with --against.")
     if tags and save is None:
         raise InputError("Only a saved run has tags. Add --save NAME.")
     check_name(save)
@@ -98,7 +113,7 @@ def evaluate(
     def report(draft: Draft, dataset: str, example_count: int) -> Report:
         if save is None:
             return unsaved_report(draft, ci)
-        row_limit = limit if limit and limit < example_count else None
+        row_limit = draft.example_count if draft.example_count < example_count else None
         origin, opened = Origin(name=save, dataset=dataset, row_limit=row_limit, tags=tags), Lake(lake)
         run = save_run(opened, origin, draft, force)
         return stored_report(refresh(opened), run, ci)
@@ -107,9 +122,15 @@ def evaluate(
         source = None if predictions is None else prediction_source(reader, predictions)
         source = saved_source(provider, options or {}) if provider else source
         return report(*_read_saved(chosen, reader, data, source, limit, is_kept=save is not None))
+    opened, reusing = Lake(lake), Reuse(reuse, force, keep_failures)
     gold = _read_gold(chosen, reader, data)
-    live = Live.build(gold.first(limit), provider, options or {}, spread)
-    with Asking(live, Lake(lake), save, Reuse(reuse, force, keep_failures)).draft() as draft:
+    live = Live.build(gold.first(limit).repeated(repeats), provider, options or {}, spread)
+    if against is None:
+        asking = Asking(live, opened, save, reusing)
+    else:
+        baseline = Baseline(opened, opened.find_run(run_reference(against)), live.gold, tolerance)
+        asking = AskingUntilDecided(live, opened, save, reusing, baseline)
+    with asking.draft() as draft:
         return report(draft, gold.examples.sheet.name, len(gold.examples))
 
 

@@ -9,7 +9,7 @@ from evallake.api.arguments import as_texts, chosen_columns, gold_sources, names
 from evallake.ingest.errors import InputError
 from evallake.ingest.progress import noting, progress
 from evallake.ingest.readers.base import Columns
-from evallake.warehouse.lake.records import Origin, Run
+from evallake.warehouse.lake.records import Origin, Run, is_early_stop
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.report import Report
 from evallake.warehouse.runs.gold import Gold
@@ -63,7 +63,9 @@ def rescore(
     check_name(save)
     opened = Lake(lake)
     draft = draft_of(opened, found := opened.find_run(run_reference(run)))
-    task = draft.task
+    found.require_fixed_size("be rescored")
+    # The verdict was on other gold or options.
+    task, draft = draft.task, replace(draft, against={})
     settings = scoring_options(task, scoring or {}, top_k, label_map or {}, asked_scoring(draft))
     origin = Origin(name=save or found.name, dataset=found.dataset, row_limit=found.row_limit)
     if gold is None:
@@ -100,16 +102,20 @@ def stored_report(scores: Scores, run: Run, ci: bool) -> Report:
         signature=run.signature,
         counts=run.counts,
         run_id=run.run_id,
+        repeats=run.repeats,
+        against=run.against,
     )
 
 
 def unsaved_report(draft: Draft, ci: bool, origin: Origin | None = None) -> Report:
     """Score the run in memory. Its `origin` tells a team's own metrics whether they apply."""
     task, rows = draft.task, draft.rows
-    buckets = bucket_count(task, rows.num_rows) if ci else None
+    buckets = bucket_count(task, draft.example_count) if ci and not is_early_stop(draft.against) else None
     names = (origin.name, origin.suite) if origin else (None, None)
     with progress("Scoring", rows.num_rows) as advance:
-        unsaved = Scorable("unsaved", task, draft.scoring, [rows], None, buckets, *names)
+        unsaved = Scorable(
+            "unsaved", task, draft.scoring, [rows], None, buckets, *names, repeats=draft.repeats
+        )
         metrics = score(compiled_project(), unsaved, advance=advance)
     return Report.from_metrics(
         metrics,
@@ -118,4 +124,6 @@ def unsaved_report(draft: Draft, ci: bool, origin: Origin | None = None) -> Repo
         scored_columns=list(draft.scored_columns),
         signature=draft.signature,
         counts=draft.all_counts(),
+        repeats=draft.repeats,
+        against=draft.against,
     )

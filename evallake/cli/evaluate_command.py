@@ -45,6 +45,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_repeated(parser, "--field", "OURS=THEIRS", "names a field inside a nested value, as in start=from")
     parser.add_argument("--limit", type=positive, metavar="N", help="only the first N examples")
+    parser.add_argument(
+        "--repeats", type=positive, default=1, metavar="N", help="asks N times, and adds pass@k and its kin"
+    )
+    parser.add_argument(
+        "--against", action=Once, metavar="RUN", help="stops asking once the comparison with RUN is decided"
+    )
+    parser.add_argument(
+        "--tolerance",
+        default=0.0,
+        metavar="T",
+        help="with --against, also stops at a difference within T, such as 0.02 or 5%%",
+    )
     add_report_arguments(parser)
     add_saving_arguments(parser)
     add_predicting_arguments(parser)
@@ -65,6 +77,9 @@ def execute(args: argparse.Namespace) -> None:
             predicted_label_col=args.predicted_label_col,
             fields=split_pairs(args.field, "--field"),
             limit=args.limit,
+            repeats=args.repeats,
+            against=args.against,
+            tolerance=args.tolerance,
             reuse=args.reuse,
             force=args.force,
             keep_failures=args.keep_failures,

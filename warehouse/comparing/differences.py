@@ -41,12 +41,13 @@ def differences(
     if not buckets:
         return unpaired_differences(scores.project, *metrics)
     totals = [scores.read(run, "bucket_totals") for run in runs]
+    project = scores.project.with_repeats(task.scorer) if baseline.repeats > 1 else scores.project
     if not sliced:
-        found = _paired(scores.project, task, buckets, resamples, metrics, [_whole_run(t) for t in totals])
+        found = _paired(project, task, buckets, resamples, metrics, [_whole_run(t) for t in totals])
         # A figure of the whole run may be made of its slices' figures, and then needs their totals after all.
         if not any(_lacks_its_pairing(row, task) for row in found.to_pylist()):
             return found
-    return _paired(scores.project, task, buckets, resamples, metrics, totals)
+    return _paired(project, task, buckets, resamples, metrics, totals)
 
 
 def unpaired_differences(project: CompiledProject, baseline: pa.Table, candidate: pa.Table) -> pa.Table:

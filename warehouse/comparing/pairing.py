@@ -90,7 +90,10 @@ def _data_differences(lake: Lake, baseline: Run, candidate: Run) -> list[str]:
     with open_database() as database:
         for name, run in (("baseline", baseline), ("candidate", candidate)):
             columns = ["example_id", "input", "gold", "slices"]
-            database.register(name, pa.concat_tables(lake.predictions(run, columns)))
+            rows = pa.concat_tables(lake.predictions(run, columns))
+            database.register(
+                name, rows.take(pa.arange(0, len(rows), run.repeats)) if run.repeats > 1 else rows
+            )
         tallies = ", ".join(
             f"count(*) filter ({test}), min(example_id) filter ({test})" for test in mismatches.values()
         )

@@ -12,7 +12,7 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.progress import log
 from evallake.warehouse.database import open_database
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.rows import renumbered
+from evallake.warehouse.lake.samples import all_samples, first_samples, repeats_of
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.runs.rescoring import sliced_by
 from evallake.warehouse.runs.writer import draft_of, rewritten
@@ -23,6 +23,8 @@ def as_compared(
     scores: Scores, runs: Sequence[Run], common: bool, by: Sequence[str]
 ) -> tuple[Scores, list[Run]]:
     """The runs as they are if that will do, and else copies that can be compared as any runs are."""
+    for run in runs:
+        run.require_fixed_size("be compared as a sample of fixed size")
     if any(run.is_throughput for run in runs) or runs[0].task != runs[1].task:
         return scores, list(runs)
     unsliced = [
@@ -48,7 +50,7 @@ def _common(tables: Sequence[pa.Table], compares_inputs: bool) -> list[pa.Table]
     same_input = "coalesce(baseline.input = candidate.input, true)" if compares_inputs else "true"
     with open_database() as database:
         for name, rows in zip(("baseline", "candidate"), tables, strict=True):
-            database.register(name, rows)
+            database.register(name, first_samples(rows))
         places = database.sql(f"""
             select baseline.example_index, candidate.example_index
             from baseline inner join candidate using (example_id)
@@ -57,11 +59,11 @@ def _common(tables: Sequence[pa.Table], compares_inputs: bool) -> list[pa.Table]
         """).to_arrow_table()
     if not places.num_rows:
         raise InputError("The runs have no example in common: none has the same id, gold and input in both.")
-    left_out = [f"{rows.num_rows - places.num_rows:,}" for rows in tables]
+    left_out = [f"{rows.num_rows // repeats_of(rows) - places.num_rows:,}" for rows in tables]
     log.warning(
         "Comparing the %s examples whose id, gold and input the runs share. That leaves out %s of the baseline's "
         "and %s of the candidate's.",
         f"{places.num_rows:,}",
         *left_out,
     )
-    return [renumbered(rows.take(indices)) for rows, indices in zip(tables, places.columns, strict=True)]
+    return [all_samples(rows, indices) for rows, indices in zip(tables, places.columns, strict=True)]

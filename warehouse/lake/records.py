@@ -12,6 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from evallake.ingest.errors import InputError
 from evallake.ingest.options import required_type
 
 # Among the counts of a run that `erase` has changed.
@@ -83,6 +84,10 @@ class Run(Origin):
     notes: list[str] = field(default_factory=list)
     # The `scoring` options and `columns` as they were given, with which other gold is read and scored.
     arguments: dict[str, Any] = field(default_factory=dict)
+    # How many samples each example has. Each is a row of the shards.
+    repeats: int = 1
+    # What `evaluate --against` decided.
+    against: dict[str, Any] = field(default_factory=dict)
 
     def to_row(self) -> dict[str, Any]:
         return {
@@ -100,8 +105,30 @@ class Run(Origin):
         """Whether it was only timed, and so has no examples."""
         return not self.files_in("predictions")
 
+    @property
+    def row_count(self) -> int:
+        return self.example_count * self.repeats
+
+    @property
+    def stopped_early(self) -> bool:
+        return is_early_stop(self.against)
+
+    def require_fixed_size(self, purpose: str) -> None:
+        if self.stopped_early:
+            raise InputError(
+                f"The run {self.run_id} can't {purpose}. It stopped after {self.against['asked']:,} of "
+                f'{self.against["example_count"]:,} examples, with the verdict "{self.against["verdict"]}" against '
+                f"{self.against['name']}, so its size depends on its results. To finish it, repeat its `evaluate` "
+                "with --reuse and without --against."
+            )
+
     def files_in(self, folder: str) -> list[str]:
         return [path for path in self.files if path.startswith(f"{folder}/")]
+
+
+def is_early_stop(against: Mapping[str, Any]) -> bool:
+    """Whether a run's size depends on its own results, which no fixed-size interval or test allows for."""
+    return bool(against and against["asked"] < against["example_count"])
 
 
 def runs_table(runs: Iterable[Run]) -> pa.Table:

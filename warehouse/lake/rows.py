@@ -1,4 +1,4 @@
-"""The table of a run: one row per example, with its input, gold and prediction side by side."""
+"""The table of a run: one row per example and sample, with its input, gold and prediction side by side."""
 
 from collections.abc import Mapping
 from functools import cache, partial

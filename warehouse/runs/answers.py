@@ -54,6 +54,18 @@ def within_batches(digests: pa.Array, batches: Sequence[Sequence[int]]) -> pa.Ar
     return pa.array(together, pa.string())
 
 
+def answer_keys(digests: Column, samples: Column) -> pa.Array:
+    """What an answer of one fingerprint is looked up by: its input and its sample, as one text."""
+    if pc.max(samples).as_py():
+        later = pc.if_else(pc.equal(samples, 0), None, samples).cast(pa.string())
+        digests = pc.binary_join_element_wise(digests, later, "/", null_handling="skip")
+    return digests.combine_chunks() if isinstance(digests, pa.ChunkedArray) else digests
+
+
+def keys_of(answers: pa.Table) -> pa.Array:
+    return answer_keys(answers["input_digest"], answers["sample"])
+
+
 @dataclass(frozen=True)
 class Found:
     """The latest stored answer to each of some inputs, and the timings of the calls that they came with."""
@@ -69,11 +81,11 @@ class AnswerStore:
         self.lake, self.fingerprint = lake, fingerprint
         self._folder = f"{UNFINISHED}/{fingerprint}"
 
-    def find(self, digests: pa.Array, attempt: str | None = None, with_retries: bool = True) -> Found:
+    def find(self, keys: pa.Array, attempt: str | None = None, with_retries: bool = True) -> Found:
         """Look in every run and unfinished attempt, or in one `attempt` alone."""
-        wanted, tables, timings = digests.unique(), list[pa.Table](), []
+        wanted, tables, timings = keys.unique(), list[pa.Table](), []
         for answers, times in self._sources(attempt):
-            answers = answers.filter(pc.is_in(answers["input_digest"], wanted))
+            answers = answers.filter(pc.is_in(keys_of(answers), wanted))
             if not with_retries:
                 answers = answers.filter(pc.invert(answers["is_retry"]))
             tables.append(answers.append_column("source", pa.repeat(len(tables), answers.num_rows)))
@@ -82,7 +94,7 @@ class AnswerStore:
             return Found()
         order = [("answered_at", "descending"), ("source", "descending")]
         latest_first = pa.concat_tables(tables).sort_by(order)
-        rows = pc.index_in(wanted, latest_first["input_digest"].combine_chunks()).drop_null()
+        rows = pc.index_in(wanted, keys_of(latest_first)).drop_null()
         found = latest_first.take(rows)
         used = (timings[source] for source in sorted(found["source"].unique().to_pylist()))
         return Found(found.drop_columns("source"), [table for table in used if table is not None])
@@ -101,11 +113,11 @@ class AnswerStore:
             self.lake.write(name + _TIMINGS, timings)
             self.lake.write(f"{name}.parquet", answers)
 
-    def forget_unfinished(self, digests: pa.Array) -> None:
-        """Delete the unfinished files that hold only answers to these inputs, once a run has committed such."""
-        paths, covered = self._unfinished(), set(digests.to_pylist())
+    def forget_unfinished(self, keys: pa.Array) -> None:
+        """Delete the unfinished files that hold only answers with these keys, once a run has committed such."""
+        paths, covered = self._unfinished(), set(keys.to_pylist())
         for path, answers in zip(paths, self.lake.each(self._readable, paths), strict=True):
-            if answers is None or covered.issuperset(answers["input_digest"].to_pylist()):
+            if answers is None or covered.issuperset(keys_of(answers).to_pylist()):
                 self.lake.delete([path, _timings_of(path)])
 
     def _sources(self, attempt: str | None) -> Iterator[tuple[pa.Table, pa.Table | None]]:

@@ -26,9 +26,17 @@ from evallake.warehouse.lake.records import TIMINGS, as_json, now
 from evallake.warehouse.lake.rows import ANSWERS, run_table, with_column
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.runs import calling
-from evallake.warehouse.runs.answers import AnswerStore, Found, input_digests, within_batches
+from evallake.warehouse.runs.answers import (
+    AnswerStore,
+    Found,
+    answer_keys,
+    input_digests,
+    keys_of,
+    within_batches,
+)
 from evallake.warehouse.runs.calling import Live
 from evallake.warehouse.runs.outputs import answer_columns, from_json, provider_inputs, to_json
+from evallake.warehouse.runs.sampling import warn_of_equal_samples
 from evallake.warehouse.runs.writer import Draft
 
 
@@ -59,7 +67,10 @@ class Asking:
         self.batches = [] if provider.can_split else list(provider.batches(self.inputs.to_pylist()))
         if self.batches:
             self.digests = within_batches(self.digests, self.batches)
+        self.samples = self.gold.samples()
+        self.keys = answer_keys(self.digests, self.samples)
         self.asked_count = 0
+        self._has_new_answers = False
         self._fresh: list[pa.Table] = []
         self._timings: list[pa.Table] = []
         self._passed_over = 0
@@ -77,7 +88,7 @@ class Asking:
             self._say_how_to_continue()
             raise
         if self.name:
-            self.store.forget_unfinished(self.digests)
+            self.store.forget_unfinished(self.keys)
 
     def _usable(self) -> tuple[Found, str]:
         """The stored answers that may be used, and the attempt under which new ones are stored."""
@@ -85,9 +96,9 @@ class Asking:
         is_trusted = reuse.is_trusted or self.live.provider.is_proven
         if reuse.force:
             if is_trusted and (attempt := store.last_attempt_afresh()):
-                return store.find(self.digests, attempt, not self.asks_once), attempt
+                return store.find(self.keys, attempt, not self.asks_once), attempt
             return Found(), store.new_attempt(afresh=True)
-        found = store.find(self.digests, with_retries=not self.asks_once)
+        found = store.find(self.keys, with_retries=not self.asks_once)
         if is_trusted or not (count := found.answers.num_rows):
             return found, store.new_attempt(afresh=False)
         log.warning(
@@ -102,18 +113,17 @@ class Asking:
         self._passed_over = count
         return Found(), store.new_attempt(afresh=True)
 
-    def _completed(self, found: Found, attempt: str) -> Draft:
-        stored = self._rows(pa.arange(0, len(self.digests)), found.answers)
+    def _answered(self, indices: pa.Array, found: Found, attempt: str) -> pa.Table:
+        """The run's rows at these ascending positions. What `found` lacks is asked for."""
+        stored, keys = self._rows(indices, found.answers), self.keys.take(indices)
         is_failed = pc.is_in(stored["failure"], pa.array(TRANSIENT_FAILURES))
         retries = not (self.reuse.keep_failures or self.asks_once)
-        failed = stored["input_digest"].filter(pc.and_(is_failed, retries)).unique()
-        is_known = pc.is_in(self.digests, found.answers["input_digest"].combine_chunks())
-        wanted = self._whole_batches(
-            pc.indices_nonzero(pc.or_(pc.invert(is_known), pc.is_in(self.digests, failed)))
-        )
+        failed = keys_of(stored.filter(pc.and_(is_failed, retries))).unique()
+        is_known = pc.is_in(keys, keys_of(found.answers))
+        wanted = self._whole_batches(indices.filter(pc.or_(pc.invert(is_known), pc.is_in(keys, failed))))
         # Equal inputs are asked for once.
-        digests = self.digests.take(wanted)
-        asked = wanted.take(pc.index_in(digests.unique(), digests))
+        keys = self.keys.take(wanted)
+        asked = wanted.take(pc.index_in(keys.unique(), keys))
         self._say_what_is_asked(len(asked), len(failed))
         if len(asked):
             self._ask(asked, failed, attempt)
@@ -125,12 +135,16 @@ class Asking:
         fresh = fresh.filter(pc.invert(is_repeated))
         is_replaced = pc.is_in(stored["example_index"], fresh["example_index"].combine_chunks())
         rows = pa.concat_tables([stored.filter(pc.invert(is_replaced)), fresh])
-        if stored.num_rows and fresh.num_rows:
-            rows = rows.sort_by("example_index")
+        self._has_new_answers |= bool(fresh.num_rows)
+        return rows.sort_by("example_index") if stored.num_rows and fresh.num_rows else rows
+
+    def _completed(self, found: Found, attempt: str) -> Draft:
+        rows = self._answered(pa.arange(0, len(self.keys)), found, attempt)
+        warn_of_equal_samples(self.live.name, rows)
         self._say_what_failed(rows)
         rows = self._within_limits(rows)
         try:
-            return self._as_draft(rows, [*found.timings, *(self._timings if fresh.num_rows else [])])
+            return self._as_draft(rows, [*found.timings, *(self._timings if self._has_new_answers else [])])
         except InputError as refusal:
             raise InputError(f"{refusal}{'' if self.name else _kept_in_a_file(rows)}") from None
 
@@ -163,9 +177,10 @@ class Asking:
 
         def store(batches: Sequence[Answered]) -> None:
             positions = pa.array(chain.from_iterable(batch.positions for batch in batches), pa.int64())
-            digests, count = self.digests.take(indices.take(positions)), len(positions)
+            rows = indices.take(positions)
+            digests, samples, keys = (each.take(rows) for each in (self.digests, self.samples, self.keys))
             said = pa.array([to_json(output) for batch in batches for output in batch.outputs], pa.string())
-            columns = [digests, pa.repeat(0, count), said, pa.repeat(now(), count), pc.is_in(digests, failed)]
+            columns = [digests, samples, said, pa.repeat(now(), len(rows)), pc.is_in(keys, failed)]
             answers = pa.table(columns, names=ANSWERS.names).cast(ANSWERS)
             first_call = sum(map(len, self._timings))
             calls = enumerate(chain.from_iterable(batch.timings for batch in batches), first_call)
@@ -178,12 +193,12 @@ class Asking:
             self._fresh.append(answers)
             self._timings.append(timings)
 
-        self.asked_count = len(indices)
+        self.asked_count += len(indices)
         self.live.call(take_rows(self.inputs, indices), example_id, store, bool(self.name))
 
     def _rows(self, indices: pa.Array, answers: pa.Table) -> pa.Table:
         """The run's rows for those of the examples that have one of `answers`."""
-        places = pc.index_in(self.digests.take(indices), answers["input_digest"].combine_chunks())
+        places = pc.index_in(self.keys.take(indices), keys_of(answers))
         indices, answers = indices.filter(places.is_valid()), answers.take(places.drop_null())
         size = calling.INPUTS_AT_ONCE
         starts = range(0, len(indices), size) or [0]
@@ -209,7 +224,7 @@ class Asking:
         return with_column(rows, "error", pc.coalesce(errors, rows["error"]))
 
     def _say_what_is_asked(self, asked: int, failed: int) -> None:
-        distinct, label = len(self.digests.unique()), self.name or self.live.name
+        distinct, label = len(self.keys.unique()), self.name or self.live.name
         new = asked - failed - self._passed_over
         reasons = {
             "--force was given" if self.reuse.force else self._why_new(): new,
@@ -218,10 +233,9 @@ class Asking:
         }
         why = "".join(f" For {count:,}, {reason}." for reason, count in reasons.items() if count > 0)
         reused = f" The lake has answers to {distinct - asked:,}." if asked < distinct else ""
-        repeated = " Equal inputs are counted once." if distinct < len(self.digests) else ""
-        log.info(
-            "%s: asking for %s of %s inputs.%s", label, f"{asked:,}", f"{distinct:,}", why + reused + repeated
-        )
+        repeated = " Equal inputs are counted once." if distinct < len(self.keys) else ""
+        wanted = f"{asked:,} of {distinct:,} {'samples' if self.gold.repeats > 1 else 'inputs'}"
+        log.info("%s: asking for %s.%s", label, wanted, why + reused + repeated)
 
     def _why_new(self) -> str:
         earlier = [run for run in self.lake.runs() if (run.name, run.provider) == (self.name, self.live.name)]

@@ -18,6 +18,7 @@ from evallake.warehouse.cluster import Cluster
 from evallake.warehouse.machine import sharing_the_machine
 from evallake.warehouse.runs.checkpoints import Checkpoints
 from evallake.warehouse.runs.gold import Gold
+from evallake.warehouse.runs.sampling import require_sampling
 
 # As many inputs are Python objects at once, and can be sorted into batches together.
 INPUTS_AT_ONCE = 100_000
@@ -42,6 +43,8 @@ class Live:
             )
             cluster = None
         provider = build_provider(named, gold.task.name, options, Features.of(gold.reader, gold.examples))
+        if gold.repeats > 1:
+            require_sampling(provider, provider_name(named), options)
         return cls(gold, named, options, provider, cluster)
 
     @property

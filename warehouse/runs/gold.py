@@ -7,10 +7,19 @@ from typing import Any
 
 import pyarrow as pa
 
+from evallake.ingest.errors import InputError
 from evallake.ingest.progress import log, noting
 from evallake.ingest.readers.base import Examples, Reader
+from evallake.warehouse.lake.samples import examples_of_rows, sample_numbers
 from evallake.warehouse.runs.writer import Draft
 from evallake.warehouse.tasks.base import Task
+
+
+def check_repeats(task: Task, repeats: int) -> None:
+    if not isinstance(repeats, int) or isinstance(repeats, bool) or repeats < 1:
+        raise InputError(f"repeats must be a whole number from 1 up, and is {repeats!r}.")
+    if repeats > 1 and task.why_no_repeats:
+        raise InputError(f"An example of {task.name} can't have several samples. {task.why_no_repeats}")
 
 
 @dataclass(frozen=True)
@@ -21,11 +30,25 @@ class Gold:
     examples: Examples
     # The warnings that reading it gave.
     notes: Sequence[str] = ()
+    # How many times in a row `examples` has each one.
+    repeats: int = 1
 
     def first(self, limit: int | None) -> "Gold":
         if limit is None or limit >= len(self.examples):
             return self
         return dataclasses.replace(self, examples=self.examples.take(pa.arange(0, limit)))
+
+    def repeated(self, repeats: int) -> "Gold":
+        """The gold with a row for each sample, under its example's id."""
+        check_repeats(self.task, repeats)
+        if repeats == 1:
+            return self
+        examples = self.examples.take(examples_of_rows(len(self.examples), repeats))
+        return dataclasses.replace(self, examples=examples, repeats=repeats)
+
+    def samples(self) -> pa.Array:
+        """Each row's sample."""
+        return sample_numbers(len(self.examples) // self.repeats, self.repeats)
 
     def draft(
         self,

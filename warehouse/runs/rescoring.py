@@ -13,6 +13,7 @@ from evallake.ingest.files.sheet import match_name
 from evallake.ingest.progress import noting
 from evallake.warehouse.database import open_database
 from evallake.warehouse.lake.rows import ANSWERS, run_table, slice_maps, with_column, with_ids
+from evallake.warehouse.lake.samples import all_samples, first_samples
 from evallake.warehouse.runs.gold import Gold
 from evallake.warehouse.runs.writer import Draft
 
@@ -42,7 +43,7 @@ def with_scoring(draft: Draft, asked: Any) -> Draft:
 
 def with_gold(draft: Draft, gold: Gold) -> Draft:
     """The run's answers beside other gold. Each of its examples must have one, to the same input."""
-    rows = draft.rows.take(_paired(draft, gold))
+    rows, gold = all_samples(draft.rows, _paired(draft, gold)), gold.repeated(draft.repeats)
     if misfit := gold.reader.find_misfit(gold.examples, rows["prediction"]):
         raise gold.examples.sheet.error(*misfit)
     inputs = {"input": rows["input"]} if gold.examples.inputs is None else {}
@@ -72,8 +73,8 @@ def _entries(maps: Column) -> dict[str, Column]:
 
 
 def _paired(draft: Draft, gold: Gold) -> Column:
-    """For each example of the gold, its row in the run."""
-    examples, old = gold.examples, draft.rows
+    """For each example of the gold, its position among the run's examples."""
+    examples, old = gold.examples, first_samples(draft.rows)
     has_inputs = examples.inputs is not None and old["input"].null_count < old.num_rows
     by = "id" if examples.ids is not None else "input" if has_inputs else "position"
     if by == "position" and len(examples) != old.num_rows:

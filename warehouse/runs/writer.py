@@ -17,6 +17,7 @@ from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.progress import log
 from evallake.warehouse.lake.records import Origin, Run, as_json, new_run_id, now
 from evallake.warehouse.lake.rows import as_stored, columns_digest, inputs_digest, with_ids
+from evallake.warehouse.lake.samples import first_samples, repeats_of
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.direct import count_problems
 from evallake.warehouse.scoring.scores import Scores
@@ -55,6 +56,15 @@ class Draft:
     measured_at: datetime = field(default_factory=now)
     # Set for a throughput run, whose rows are only the inputs that were timed and aren't stored.
     timed_signature: str | None = None
+    against: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def repeats(self) -> int:
+        return repeats_of(self.rows)
+
+    @property
+    def example_count(self) -> int:
+        return int(self.rows.num_rows // self.repeats)
 
     @property
     def signature(self) -> str:
@@ -89,7 +99,7 @@ def save(lake: Lake, origin: Origin, draft: Draft, force: bool = False, is_last:
             lake, run_id, replace(origin, tags={key: value for key, value in tags.items() if value}), draft
         )
         draft.rows = pa.table({})
-        if run.example_count > _LARGE_RUN:
+        if run.row_count > _LARGE_RUN:
             gc.collect()
             pa.default_memory_pool().release_unused()
         if not force and (same := _already_saved(lake, run, is_last)):
@@ -150,6 +160,7 @@ def draft_of(lake: Lake, run: Run) -> Draft:
         notes=run.notes,
         arguments=run.arguments,
         measured_at=run.measured_at,
+        against=run.against,
     )
 
 
@@ -165,15 +176,18 @@ def _written(lake: Lake, run_id: str, origin: Origin, draft: Draft) -> Run:
 
     task, rows, attempt = draft.task, draft.rows, uuid.uuid4().hex[:8]
     files: dict[str, str] = {}
-    for number, start in enumerate(range(0, 0 if draft.timed_signature else rows.num_rows, SHARD_ROWS)):
+    # A shard is scored alone, so it has all of an example's samples.
+    size = max(1, SHARD_ROWS // draft.repeats) * draft.repeats
+    for number, start in enumerate(range(0, 0 if draft.timed_signature else rows.num_rows, size)):
         # In one piece, so that equal rows make equal files.
-        shard = with_ids(as_stored(task, rows.slice(start, SHARD_ROWS))).combine_chunks()
+        shard = with_ids(as_stored(task, rows.slice(start, size))).combine_chunks()
         files |= lake.write(f"predictions/{run_id}/{attempt}-{number:05}.parquet", shard)
     if draft.timings is not None:
         files |= lake.write(f"timings/{run_id}/{attempt}.parquet", draft.timings.combine_chunks())
     options, details = as_json(draft.options), as_json(draft.details)
-    gold = "" if draft.timed_signature else columns_digest(with_ids(rows), "example_id", "gold")[:16]
-    inputs = inputs_digest(task, rows)[:16]
+    examples = first_samples(rows)
+    gold = "" if draft.timed_signature else columns_digest(with_ids(examples), "example_id", "gold")[:16]
+    inputs = inputs_digest(task, examples)[:16]
     return Run(
         **vars(replace(origin, revision=origin.revision or gold or inputs)),
         run_id=run_id,
@@ -188,7 +202,9 @@ def _written(lake: Lake, run_id: str, origin: Origin, draft: Draft) -> Run:
         scoring={} if draft.timed_signature else as_json(dataclasses.asdict(draft.scoring)),
         signature=draft.signature,
         scored_columns=list(draft.scored_columns),
-        example_count=rows.num_rows,
+        example_count=draft.example_count,
+        repeats=draft.repeats,
+        against=as_json(draft.against),
         counts=draft.all_counts(),
         prediction_id=run_id,
         files=files,

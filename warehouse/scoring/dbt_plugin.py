@@ -30,6 +30,7 @@ class Plugin(BasePlugin):
         sources.load("runs")
         views = {"predictions": sources.predictions(), "timings": sources.timings()}
         views["stored_metrics"] = sources.scores("metrics")
+        views["repeats"] = sources.repeats()
         views |= {
             scorer: sources.examples(task) for scorer, task in {task.scorer: task for task in tasks}.items()
         }

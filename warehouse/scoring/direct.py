@@ -12,8 +12,15 @@ from evallake.ingest.parallel import threaded_map, usable_cores
 from evallake.warehouse.database import fetch, open_database
 from evallake.warehouse.lake.rows import as_stored
 from evallake.warehouse.machine import sharing_the_machine
+from evallake.warehouse.scoring.outcomes import define_outcomes
 from evallake.warehouse.scoring.own_metrics import own_mistake
-from evallake.warehouse.scoring.project import TIMING_MODEL, CompiledProject, compiled_project, scorer_models
+from evallake.warehouse.scoring.project import (
+    REPEATS,
+    TIMING_MODEL,
+    CompiledProject,
+    compiled_project,
+    scorer_models,
+)
 from evallake.warehouse.scoring.resampling import with_intervals
 from evallake.warehouse.scoring.scorable import (
     METRIC_COLUMNS,
@@ -36,6 +43,7 @@ def score(
 ) -> pa.Table:
     """The run's metrics. Statistics add up, so chunks are summed apart and the metrics read all the sums."""
     _, sums_model, metrics_model = scorer_models(run.task.scorer)
+    project = project.with_repeats(run.task.scorer) if run.repeats > 1 else project
     with (
         failing_clearly(run.task.scorer),
         sharing_the_machine(),
@@ -63,13 +71,31 @@ def score(
         return pa.concat_tables(found)
 
 
+def score_outcomes(project: CompiledProject, run: Scorable) -> pa.Table:
+    """Each row's `run_id`, `example_id` and `score`, as `outcomes` would have them."""
+    found = []
+    with (
+        failing_clearly(run.task.scorer),
+        sharing_the_machine(),
+        open_database(temp_directory="") as database,
+    ):
+        for chunk in run.chunks():
+            with database.cursor() as cursor:
+                _define_source(cursor, run, chunk)
+                define_outcomes(
+                    cursor, project, run, chunk, _example_scores(cursor, project, run.task.scorer)
+                )
+                found.append(fetch(cursor, "select run_id, example_id, score from outcomes"))
+    return pa.concat_tables(found)
+
+
 def count_problems(task: Task, rows: pa.Table) -> dict[str, int]:
     """The model `counts`, for a run's rows."""
-    is_retry = "is_retry" if "is_retry" in rows.column_names else "false"
+    absent = {"is_retry": "false", "sample": "0"}
+    added = "".join(f", {value} as {name}" for name, value in absent.items() if name not in rows.column_names)
     with open_database() as database:
         database.register("run_rows", rows)
-        others = "columns(lambda name: name != 'is_retry')"
-        shards = f"(select '' as run_id, {is_retry} as is_retry, {others} from run_rows)"
+        shards = f"(select '' as run_id, *{added} from run_rows)"
         database.execute(f"create temp view lake_predictions as {predictions_sql(task, shards)}")
         return {
             problem: count
@@ -92,24 +118,47 @@ def _sum_chunk(
     """The chunk's length and sums, and if `keeps`, its rows of the derived tables."""
     task = run.task
     (statistics, sums, _), source = scorer_models(task.scorer), f"lake_{task.scorer}"
-    observed = task.observe(as_stored(task, chunk), run.options)
     with database.cursor() as cursor:
-        cursor.register("chunk", grouped := with_slice_groups(observed))
-        cursor.execute(f"create temp view {source} as {run.source_sql(grouped, 'chunk')}")
+        observed = _define_source(cursor, run, chunk)
         for model, file in project.own[task.scorer].statistics.items() if task.scorer in project.own else ():
             _require_independent(cursor, source, project.sql[model], file)
-        if not keeps:
+        if not keeps and run.repeats == 1:
             sql = f"with {statistics} as ({project.sql[statistics]}\n) select * from ({project.sql[sums]}\n)"
             return chunk.num_rows, fetch(cursor, sql), {}
-        cursor.execute(f"create temp table {statistics} as {project.sql[statistics]}")
-        cursor.execute(f"""
-            create temp view scored_statistics as from {statistics};
-            create temp view lake_predictions as from {source}
-        """)
-        derived = {"example_scores": cursor.sql(project.sql["example_scores"]).to_arrow_table()}
+        derived = {"example_scores": _example_scores(cursor, project, task.scorer)}
         if (seen := observations(task, observed)) is not None:
             derived["observations"] = seen
-        return chunk.num_rows, fetch(cursor, project.sql[sums]), derived
+        summed = fetch(cursor, project.sql[sums])
+        if run.repeats > 1:
+            define_outcomes(cursor, project, run, chunk, derived["example_scores"])
+            summed = pa.concat_tables([summed, _sum_repeats(cursor, project, source)])
+        return chunk.num_rows, summed, derived if keeps else {}
+
+
+def _define_source(cursor: duckdb.DuckDBPyConnection, run: Scorable, chunk: pa.Table) -> pa.Table:
+    """Make the chunk its scorer's source, and return it with its observations."""
+    observed = run.task.observe(as_stored(run.task, chunk), run.options)
+    cursor.register("chunk", grouped := with_slice_groups(observed))
+    cursor.execute(f"create temp view lake_{run.task.scorer} as {run.source_sql(grouped, 'chunk')}")
+    return observed
+
+
+def _example_scores(cursor: duckdb.DuckDBPyConnection, project: CompiledProject, scorer: str) -> pa.Table:
+    """It leaves the scorer's statistics as a table."""
+    statistics, _, _ = scorer_models(scorer)
+    cursor.execute(f"create temp table {statistics} as {project.sql[statistics]}")
+    cursor.execute(f"""
+        create temp view scored_statistics as from {statistics};
+        create temp view lake_predictions as from lake_{scorer}
+    """)
+    return cursor.sql(project.sql["example_scores"]).to_arrow_table()
+
+
+def _sum_repeats(cursor: duckdb.DuckDBPyConnection, project: CompiledProject, source: str) -> pa.Table:
+    statistics, sums, _ = scorer_models(REPEATS)
+    cursor.execute(f"create temp view lake_{REPEATS} as from {source} where sample = 0")
+    cursor.execute(f"create temp table {statistics} as {project.sql[statistics]}")
+    return fetch(cursor, project.sql[sums])
 
 
 def _require_independent(cursor: duckdb.DuckDBPyConnection, source: str, sql: str, file: str) -> None:

@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -24,6 +24,8 @@ from evallake.warehouse.scoring.own_metrics import (
 PACKAGE = Path(__file__).parents[2]
 PROJECT = PACKAGE / "dbt"
 TIMING_MODEL = "timing_metrics"
+# Has a source and three models as a scorer does, for what every task gains from repeats.
+REPEATS = "repeats"
 # In place of the digest of a team's own metrics, where a scorer has none.
 BUILT_IN_ONLY = "built-in"
 _PARTIAL_PARSE = "partial_parse.msgpack"
@@ -48,6 +50,14 @@ class CompiledProject:
 
     def own_version(self, scorer: str) -> str:
         return self.own[scorer].digest if scorer in self.own else BUILT_IN_ONLY
+
+    def with_repeats(self, scorer: str) -> "CompiledProject":
+        """The project in which the scorer's metrics model also gives pass@k and its kin, from the same sums."""
+        (_, sums, metrics), (_, added_sums, added) = scorer_models(scorer), scorer_models(REPEATS)
+        more = f"with {added_sums} as (from {sums}) from ({self.sql[added]}\n)"
+        return replace(
+            self, sql={**self.sql, metrics: f"from ({self.sql[metrics]}\n) union all by name ({more})"}
+        )
 
     def copy_to(self, folder: Path, is_parsed: bool = True) -> None:
         """Write a project that dbt may write in. If `is_parsed`, dbt need not parse it again."""

@@ -43,12 +43,15 @@ class Scorable:
     bucket_count: int | None = None
     name: str | None = None
     suite: str | None = None
+    # How many samples each example has. No table has only some of them.
+    repeats: int = 1
 
     @classmethod
     def of(cls, run: Run, tables: Iterable[pa.Table] = (), timings: pa.Table | None = None) -> "Scorable":
         task = get_task(run.task)
         options, buckets = task.parse_scoring(run.scoring), bucket_count(task, run.example_count)
-        return cls(run.run_id, task, options, tables, timings, buckets, run.name, run.suite)
+        buckets = None if run.stopped_early else buckets
+        return cls(run.run_id, task, options, tables, timings, buckets, run.name, run.suite, run.repeats)
 
     def chunks(self) -> Iterator[pa.Table]:
         """Pieces small enough that memory stays flat however long the run is."""
@@ -60,7 +63,7 @@ class Scorable:
             # As many pieces for each core, unless they would take longer to plan than to score.
             cores = min(usable_cores(), size // _SMALLEST_SHARE + 1)
             pieces = cores * (size // (self.task.chunk_bytes * cores) + 1)
-            rows = max(1, -(-table.num_rows // pieces))
+            rows = max(1, -(-table.num_rows // (pieces * self.repeats))) * self.repeats
             if self.task.batch_bytes and table.num_rows:
                 batch_rows = self.task.batch_bytes * table.num_rows // (size + 1) + 1
                 table = pa.Table.from_batches(table.to_batches(batch_rows))

@@ -20,7 +20,7 @@ from evallake.warehouse.lake.storage import Listing, StorageError
 from evallake.warehouse.lake.store import DamagedError, Lake
 from evallake.warehouse.scoring.direct import score
 from evallake.warehouse.scoring.project import compiled_project
-from evallake.warehouse.scoring.scorable import Scorable, bucket_count
+from evallake.warehouse.scoring.scorable import Scorable
 from evallake.warehouse.tasks import get_task
 
 METRICS = pa.schema(
@@ -92,7 +92,7 @@ class Scores:
     def folder(self, run: Run) -> str:
         """`scores/<run_id>/<digest of the run and the built-in code>/<digest of the team's own metrics>`."""
         task = get_task(run.task)
-        scored = [run.task, run.name, run.suite, run.scoring, run.example_count, run.files]
+        scored = [run.task, run.name, run.suite, run.scoring, run.example_count, run.stopped_early, run.files]
         digest = value_digest([self.project.version, *scored])[:12]
         return f"scores/{run.run_id}/{digest}/{self.project.own_version(task.scorer)}"
 
@@ -108,8 +108,8 @@ class Scores:
         pending = [
             run for run in unseen if run.run_id not in self.stored and run.run_id not in self.unreadable
         ]
-        with progress("Scoring", sum(run.example_count for run in pending)) as advance:
-            threads = usable_cores() if all(run.example_count <= _SMALL_RUN for run in pending) else 1
+        with progress("Scoring", sum(run.row_count for run in pending)) as advance:
+            threads = usable_cores() if all(run.row_count <= _SMALL_RUN for run in pending) else 1
             list(
                 threaded_map(partial(self._isolated, partial(self.score, advance=advance)), pending, threads)
             )
@@ -217,7 +217,7 @@ def _tables(run: Run) -> list[str]:
     task, tables = get_task(run.task), ["metrics", "example_scores"]
     if not run.is_throughput and task.has_observer:
         tables.append("observations")
-    if not run.is_throughput and bucket_count(task, run.example_count):
+    if not run.is_throughput and Scorable.of(run).bucket_count:
         tables.append("bucket_totals")
     return tables
 

@@ -37,6 +37,7 @@ _SCHEMAS = {
     "example_scores": EXAMPLE_SCORES,
     "metrics": METRICS,
 }
+_SUMMED_BY = "run_id, example_index, slice_group, group_slices, bucket_count, resampling_unit"
 _FILES = pa.schema([("run_id", pa.string()), ("path", pa.string())])
 
 
@@ -97,6 +98,14 @@ class Sources:
         groups = self._groups([run for run in self.scored if get_task(run.task).scorer == task.scorer])
         parts = [self._examples(own, runs) for own, runs in groups]
         return " union all by name ".join(f"({part})" for part in (nothing, *parts))
+
+    def repeats(self) -> str:
+        """The source `repeats`: of the scorers' sources, the columns that say how an example is summed."""
+        tasks = {get_task(run.task).scorer: get_task(run.task) for run in self.scored if run.repeats > 1}
+        # With no such run, any scorer's source supplies the types.
+        sources = map(self.examples, tasks.values() or [get_task("classification")])
+        chosen = "sample = 0 and run_id in (select run_id from runs where repeats > 1)"
+        return " union all ".join(f"select {_SUMMED_BY} from ({each}) where {chosen}" for each in sources)
 
     def _examples(self, task: Task, runs: Sequence[Run]) -> str:
         missing = typed_nothing(self.connection, stored_schema(task))

@@ -12,6 +12,7 @@ from evallake.ingest.readers.base import Columns, Examples, Reader
 from evallake.warehouse.comparing.gate import Gate
 from evallake.warehouse.lake.records import Origin
 from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.runs.gold import check_repeats
 from evallake.warehouse.runs.writer import Recorded
 from evallake.warehouse.tasks import get_task
 
@@ -73,6 +74,8 @@ class Suite:
     provider_needs_download: bool = False
     # The word that its provider, a function or a server, gives the answers that the lake has of it.
     reuse: bool = False
+    # How many times each example is asked.
+    repeats: int = 1
     # A run that is worse than the last published one fails a check and isn't published.
     fail_on_regression: bool | Gate = False
     # For a part that is run alone, the name of its suite.
@@ -87,6 +90,7 @@ class Suite:
         task = get_task(self.task)
         object.__setattr__(self, "task", task.name)
         task.parse_scoring(self.scoring)
+        check_repeats(task, self.repeats)
 
     @property
     def gate(self) -> Gate | None:

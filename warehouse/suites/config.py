@@ -38,6 +38,7 @@ _SUITE_EXTRAS = {
     "claims": list,
     "fail_on_regression": _SWITCH,
     "reuse": bool,
+    "repeats": int,
 }
 _GATE_KEYS = {"metrics": _TEXTS, "tolerance": _AMOUNT, "alpha": float, "by": _TEXTS}
 _PARTS_EXTRAS = {"provider": str, "options": dict, "description": str, "reuse": bool}
@@ -50,6 +51,7 @@ _TYPE_NAMES = {
     _SWITCH: "true, false or a table",
     _AMOUNT: 'a number, or a share such as "5%"',
     bool: "true or false",
+    int: "a whole number",
     float: "a decimal number",
 }
 

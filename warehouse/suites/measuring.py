@@ -172,7 +172,9 @@ def measure(
     if is_saved(provider):
         draft = saved_draft(gold, saved_source(provider, options))
         return Recorded(save(lake, origin, draft, choices.force, is_last), len(examples))
-    live = Live.build(gold, provider, options, choose_cluster(choices.cluster, choices.workers))
+    live = Live.build(
+        gold.repeated(suite.repeats), provider, options, choose_cluster(choices.cluster, choices.workers)
+    )
     if suite.around:
         live = replace(live, provider=suite.around(live.provider))
     # A suite vouches for its own provider only.

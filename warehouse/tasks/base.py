@@ -82,6 +82,12 @@ class Task:
     # Whether these options follow a protocol that asks for each answer once, in series and timed. Such a
     # run keeps its failures, and stays in one process.
     asks_once: Callable[[Any], bool] = lambda options: False
+    # Why an example can't have several samples. Empty if it can.
+    why_no_repeats: str = ""
+    # Why `--against` can't test the headline, which must be a mean of independent examples' scores from 0 to 1.
+    why_no_early_stop: str = (
+        "It is computed from sums over all the examples, and is no mean of their own scores."
+    )
     layout: Layout = field(default_factory=Layout)
     # A setting as the signature spells it, to why figures scored under it can't be compared with others.
     caveats: Mapping[str, str] = field(default_factory=dict)

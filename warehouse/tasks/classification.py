@@ -56,6 +56,7 @@ TASK = Task(
     reader=ClassReader,
     scorer="classification",
     headline="accuracy",
+    why_no_early_stop="",
     options=ClassScoring,
     settle=settle,
     observe=observe,

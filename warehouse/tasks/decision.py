@@ -130,6 +130,8 @@ TASK = Task(
     reader=DecisionReader,
     scorer="decision",
     headline="accuracy",
+    why_no_repeats="Its answers are distributions already, and some of its metrics pair one example with another.",
+    why_no_early_stop="The decisions of one case are asked together, and are not independent.",
     options=DecisionScoring,
     settle=_settle,
     asks_once=lambda options: options.protocol == "jevbench",

@@ -21,6 +21,7 @@ TASK = Task(
     reader=ClusterReader,
     scorer="disambiguation",
     headline="f1",
+    why_no_repeats="Its mentions are scored against one another.",
     options=ClusterScoring,
     chunk_bytes=None,
     not_resampled={

@@ -166,6 +166,7 @@ TASK = Task(
     reader=ImageReader,
     scorer="imageclassification",
     headline="accuracy",
+    why_no_early_stop="",
     options=ImageScoring,
     settle=settle,
     observe=observe,

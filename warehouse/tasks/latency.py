@@ -9,6 +9,7 @@ TASK = Task(
     reader=WorkloadReader,
     scorer="latency",
     headline="one_question_p50_seconds",
+    why_no_repeats="Its protocol says how often each case is timed.",
     answered_by="decision",
     layout=Layout(
         columns={

@@ -59,6 +59,7 @@ TASK = Task(
     reader=ParseReader,
     scorer="parse",
     headline="pass_rate",
+    why_no_repeats="Its protocol has repeats of its own, as several outputs of one page.",
     options=ParseScoring,
     settle=_settle,
     observe=_observe,

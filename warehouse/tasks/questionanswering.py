@@ -33,6 +33,7 @@ TASK = Task(
     reader=QuestionsReader,
     scorer="answers",
     headline="f1",
+    why_no_early_stop="",
     options=AnswerScoring,
     settle=settle,
     chunk_bytes=1_500_000,

@@ -114,6 +114,7 @@ TASK = Task(
     reader=SummariesReader,
     scorer="rouge",
     headline="rougeL",
+    why_no_early_stop="",
     options=RougeScoring,
     settle=settle,
     observe=observe,

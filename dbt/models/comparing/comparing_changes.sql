@@ -1,5 +1,12 @@
+-- With repeats, an example's score is the mean of its samples'.
 with headlines as (
-    select * from {{ ref('example_headlines') }}
+    select
+        run_id,
+        example_id,
+        is_lower_better,
+        avg(score) as score
+    from {{ ref('example_headlines') }}
+    group by run_id, example_id, is_lower_better
 ),
 
 paired as (

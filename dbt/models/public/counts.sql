@@ -5,6 +5,9 @@
     'outputs_with_invalid_items_dropped': '"items_dropped": true'
 } %}
 
+{# A harness's epochs repeat an example on purpose. #}
+{% set is_own_example = 'coalesce(sample, 0) = 0 and not coalesce(contains(details, \'"sample_id"\'), false)' %}
+
 with totals as (
     select
         run_id,
@@ -19,6 +22,10 @@ with totals as (
         {% for name, detail in cuts.items() %}
             count(*) filter (has_prediction and contains(details, '{{ detail }}')) as {{ name }},
         {% endfor %}
+        -- Equal in input and gold to an earlier example. Hashes keep the memory of a long run small.
+        count(*) filter (input is not null and {{ is_own_example }})
+        - count(distinct hash(input, gold)) filter (input is not null and {{ is_own_example }})
+            as duplicate_examples,
         count(*) filter (is_retry) as answered_on_retry
     from {{ source('lake', 'predictions') }}
     group by run_id

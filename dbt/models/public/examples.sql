@@ -7,3 +7,4 @@ select
     slices,
     columns
 from {{ ref('predictions') }}
+where sample = 0

@@ -38,7 +38,7 @@ models:
       - name: row_limit
         description: The limit on examples that was asked for.
       - name: is_subset
-        description: Whether there was such a limit.
+        description: Whether there was such a limit, or the run stopped early.
       - name: command
         description: The command that reproduces a suite's run.
       - name: tags
@@ -59,6 +59,10 @@ models:
         description: The columns that the predictions were read from.
       - name: example_count
         description: How many examples it has.
+      - name: repeats
+        description: How many samples each example has.
+      - name: against
+        description: "What `evaluate --against` decided, as JSON. Empty for any other run."
       - name: counts
         description: "Its rows of `counts`, with what its readers counted and how many examples were erased, as JSON."
       - name: prediction_id
@@ -119,12 +123,12 @@ models:
       - name: ci_high
         description: The upper end.
       - name: n
-        description: "The slice's examples, or the class's support."
+        description: "The slice's examples, or the class's support. Each sample counts, except in pass@k, pass^k and majority@k."
 
   - name: predictions
-    description: One row per run and example, with what the provider said.
+    description: One row per run, example and sample, with what the provider said.
     data_tests:
-      - unique_together: {arguments: {columns: [run_id, example_id]}}
+      - unique_together: {arguments: {columns: [run_id, example_id, sample]}}
       - has_a_row_for_each_example
     columns:
       - name: run_id
@@ -136,7 +140,7 @@ models:
         data_tests:
           - not_null
       - name: example_index
-        description: "The example's position in the run, from 0."
+        description: "The example's position in the run, from 0. With repeats, each sample has a position."
       - name: input
         description: What the provider was given. Lists and records are JSON.
       - name: gold
@@ -162,13 +166,15 @@ models:
 
   - name: examples
     description: One row per run and example.
+    data_tests:
+      - unique_together: {arguments: {columns: [run_id, example_id]}}
     columns:
       - name: run_id
         description: The run's id.
       - name: example_id
         description: "The gold's own id, or else the example's position from 1."
       - name: example_index
-        description: "The example's position in the run, from 0."
+        description: "The example's position in the run, from 0. With repeats, each sample has a position."
       - name: input
         description: What the provider was given. Lists and records are JSON.
       - name: gold
@@ -192,7 +198,7 @@ models:
       - name: example_id
         description: "The gold's own id, or else the example's position from 1."
       - name: example_index
-        description: "The example's position in the run, from 0."
+        description: "The example's position in the run, from 0. With repeats, each sample has a position."
       - name: sample
         description: "Which of the answers to this input it is, from 0."
       - name: input
@@ -227,7 +233,7 @@ models:
       - name: example_id
         description: "The gold's own id, or else the example's position from 1."
       - name: example_index
-        description: "The example's position in the run, from 0."
+        description: "The example's position in the run, from 0. With repeats, each sample has a position."
       - name: statistic
         description: "The statistic's name, such as `tp`. Those of your own metrics start with the model's name."
         data_tests:
@@ -287,7 +293,7 @@ models:
       - name: run_id
         description: The run's id.
       - name: problem
-        description: "Such as `failures_timeout`, `missing_predictions` or `inputs_truncated`."
+        description: "Such as `failures_timeout`, `missing_predictions`, `duplicate_examples` or `inputs_truncated`."
       - name: example_count
         description: How many examples have it.
 
@@ -297,7 +303,7 @@ models:
       - name: run_id
         description: The run's id.
       - name: example_index
-        description: "The example's position in the run, from 0."
+        description: "The example's position in the run, from 0. With repeats, each sample has a position."
       - name: unit
         description: "What is paired: examples, tokens or spans."
       - name: gold

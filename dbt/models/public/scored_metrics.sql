@@ -1,6 +1,6 @@
 {% set columns = 'run_id, slice_by, slice, metric, kind, value, n' %}
 
-{% for scorer in scorers().split() + ['timing'] %}
+{% for scorer in scorers().split() + ['repeats', 'timing'] %}
     select {{ columns }} from {{ ref(scorer ~ '_metrics') }}
     union all
 {% endfor %}

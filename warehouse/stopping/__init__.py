@@ -1,0 +1,1 @@
+"""`evaluate --against`: asking only until the comparison with a baseline run is decided."""
