@@ -32,8 +32,11 @@ def build_lake(folder: Path, location: Path) -> None:
 
     Making each would take long, so they are copies of two real runs, every one with files of its own.
     """
+    from evallake.warehouse.lake.records import new_run_id
     from evallake.warehouse.lake.store import Lake
+    from evallake.warehouse.runs.writer import draft_of, rewritten
     from evallake.warehouse.scoring.querying import refresh
+    from evallake.warehouse.scoring.scores import MANIFEST
 
     gold = _write_labels(folder / "labels.csv")
     measure(
@@ -42,21 +45,19 @@ def build_lake(folder: Path, location: Path) -> None:
     measure(evallake("run", "--suite", "redaction", "--limit", 10, "--lake", location), folder)
     scores = refresh(lake := Lake(location))
     originals = lake.runs()
+    drafts = [draft_of(lake, run) for run in originals]
     for number in range(RUNS - len(originals)):
-        run = originals[number % 10 == 0]
-        files = lake.write_shard(
-            f"{number:016}", pa.concat_tables(lake.predictions(run)), lake.timings(list(run.files))
-        )
+        run, draft = originals[number % 10 == 0], drafts[number % 10 == 0]
         name = run.suite or f"model{number}"
-        copy = replace(
-            run, run_id=f"{name}-{number:08}-1", name=name, prediction_id=f"{number:016}", files=files
-        )
-        lake.commit(copy)
-        for table in scores.tables(run):
-            rows = lake.read(scores.path(run, table))
-            if "run_id" in rows.column_names:
-                rows = rows.set_column(0, "run_id", pa.repeat(copy.run_id, rows.num_rows))
-            lake.write(scores.path(copy, table), rows)
+        lake.commit(copy := rewritten(lake, replace(run, run_id=new_run_id(name), name=name), draft))
+        digests = {}
+        for path in lake.listing(scores.of(run).folder):
+            if path.endswith(".parquet"):
+                rows = lake.read(path)
+                if "run_id" in rows.column_names:
+                    rows = rows.set_column(0, "run_id", pa.repeat(copy.run_id, rows.num_rows))
+                digests |= lake.write(f"{scores.folder(copy)}/{Path(path).name}", rows)
+        lake.write_text(f"{scores.folder(copy)}/{MANIFEST}", json.dumps(digests))
     refresh(lake)
 
 

@@ -10,7 +10,7 @@ from evallake.ingest.files.source import Source
 from evallake.ingest.logs import read_logs
 from evallake.ingest.options import split_pairs
 from evallake.ingest.readers.latency import read_samples
-from evallake.warehouse.answerers import Saved
+from evallake.warehouse.lake.rows import run_table
 from evallake.warehouse.suites.config import read_config
 from evallake.warehouse.tasks import TASK_NAMES, get_task
 
@@ -24,9 +24,9 @@ def task(name: str, gold: Path, found: Path | None = None, score: bool = False) 
     settings = chosen.parse_scoring(scoring)
     reader = chosen.reader(None, settings, "file" if source else "gold")
     examples = reader.examples([Source(gold)])
-    table = Saved(
-        chosen, reader, reader.without_padding(examples, source) if source else examples, source
-    ).table
+    examples = reader.without_padding(examples, source) if source else examples
+    answers = reader.predictions(source, examples)
+    table = run_table(chosen, examples, prediction=answers.values, **answers.failures)
     table.validate(full=True)
     observed = chosen.observe(table, chosen.settle(table, settings))
     # As text, so that NaN equals itself.
