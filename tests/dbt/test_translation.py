@@ -6,7 +6,6 @@ from sacrebleu import BLEU, CHRF
 
 import evallake
 from evallake.ingest.errors import InputError
-from evallake.warehouse.tasks.translation import MAX_SEGMENT_BYTES
 from tests.dbt.awkward_text import related_texts
 
 BOTH_CHRFS = {"chrf": True, "chrfpp": True}
@@ -154,8 +153,8 @@ def test_the_signature_counts_the_references():
 
 
 def test_an_overlong_segment_is_refused():
-    long = "a" * (MAX_SEGMENT_BYTES + 1)
-    with pytest.raises(InputError, match="reference of segment 2 is over the limit"):
+    long = "a" * 500_001
+    with pytest.raises(InputError, match=r"Example 2 .* The gold .* limit of 500,000"):
         score([["a", "b"], ["c", long]], ["a", "c"])
-    with pytest.raises(InputError, match="prediction of segment 1 is over the limit"):
+    with pytest.raises(InputError, match=r"Example 1 .* The prediction .* limit of 500,000"):
         score(["a"], [long])

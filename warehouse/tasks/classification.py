@@ -16,6 +16,7 @@ from evallake.warehouse.tasks.classes import (
     settle_classes,
     warn_of_foreign_labels,
 )
+from evallake.warehouse.tasks.limits import USUAL_LIMIT
 
 _SAMPLE_EXAMPLES = 10_000
 
@@ -57,7 +58,8 @@ TASK = Task(
     scorer="classification",
     headline="accuracy",
     options=ClassScoring,
-    settle=settle,
+    settle=USUAL_LIMIT.before(settle),
+    too_long=USUAL_LIMIT.too_long,
     observe=observe,
     layout=LABEL_LAYOUT,
 )

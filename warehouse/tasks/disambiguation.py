@@ -5,6 +5,7 @@ from typing import Literal
 
 from evallake.ingest.readers.clusters import ClusterReader
 from evallake.warehouse.tasks.base import Layout, Task
+from evallake.warehouse.tasks.limits import USUAL_LIMIT
 from evallake.warehouse.tasks.redaction import MATCH_COLUMNS
 
 
@@ -22,6 +23,8 @@ TASK = Task(
     scorer="disambiguation",
     headline="f1",
     options=ClusterScoring,
+    settle=USUAL_LIMIT.before(lambda examples, options: options),
+    too_long=USUAL_LIMIT.too_long,
     chunk_bytes=None,
     not_resampled={
         "*": "Pairs of mentions span documents, so documents are not independent and can't be resampled."

@@ -5,6 +5,7 @@ from functools import partial
 from evallake.ingest.readers.spans import MentionReader
 from evallake.warehouse.tasks.base import Layout, Task
 from evallake.warehouse.tasks.label_maps import settle_label_map
+from evallake.warehouse.tasks.limits import USUAL_LIMIT
 from evallake.warehouse.tasks.redaction import MATCH_COLUMNS, SpanScoring
 
 TASK = Task(
@@ -14,7 +15,8 @@ TASK = Task(
     scorer="entity_extraction",
     headline="exact_f1",
     options=SpanScoring,
-    settle=partial(settle_label_map, field="type"),
+    settle=USUAL_LIMIT.before(partial(settle_label_map, field="type")),
+    too_long=USUAL_LIMIT.too_long,
     # The SQL is long, so small chunks would spend most of their time being planned.
     chunk_bytes=32_000_000,
     layout=Layout(

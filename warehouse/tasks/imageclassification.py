@@ -21,6 +21,7 @@ from evallake.warehouse.tasks.classes import (
     settle_classes,
     warn_of_look_alikes,
 )
+from evallake.warehouse.tasks.limits import Limit
 
 # A mention of a class is its label and its number as one string, joined by a character that no label holds.
 _JOINER = "\x1f"
@@ -160,6 +161,9 @@ def _with_classes(options: ImageScoring, *sides: Mapping[str, str]) -> ImageScor
     return replace(options, relabel=relabel, gold_classes=gold, predicted_classes=predicted)
 
 
+# As many classes as --top-k can count.
+_LIMIT = Limit(list_items=1_000_000)
+
 TASK = Task(
     name="imageclassification",
     summary="Ranked classes per image, by top-k accuracy and the label metrics of the best",
@@ -167,7 +171,8 @@ TASK = Task(
     scorer="imageclassification",
     headline="accuracy",
     options=ImageScoring,
-    settle=settle,
+    settle=_LIMIT.before(settle),
+    too_long=_LIMIT.too_long,
     observe=observe,
     chunk_bytes=16_000_000,
     input_is_path=True,

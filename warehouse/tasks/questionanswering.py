@@ -10,6 +10,7 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import first_true
 from evallake.ingest.readers.questions import QuestionsReader
 from evallake.warehouse.tasks.base import Layout, Task
+from evallake.warehouse.tasks.limits import USUAL_LIMIT
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ TASK = Task(
     scorer="answers",
     headline="f1",
     options=AnswerScoring,
-    settle=settle,
+    settle=USUAL_LIMIT.before(settle),
+    too_long=USUAL_LIMIT.too_long,
     chunk_bytes=1_500_000,
     layout=Layout(
         columns={"Exact match": "exact_match", "F1": "f1"},

@@ -6,6 +6,7 @@ from functools import partial
 from evallake.ingest.readers.spans import SpanReader
 from evallake.warehouse.tasks.base import Layout, Task
 from evallake.warehouse.tasks.label_maps import settle_label_map
+from evallake.warehouse.tasks.limits import USUAL_LIMIT
 
 MATCH_COLUMNS = {"TP": "tp", "FP": "fp", "FN": "fn", "Precision": "precision", "Recall": "recall", "F1": "f1"}
 
@@ -22,7 +23,8 @@ TASK = Task(
     scorer="redaction",
     headline="coverage_f1",
     options=SpanScoring,
-    settle=partial(settle_label_map, field="type"),
+    settle=USUAL_LIMIT.before(partial(settle_label_map, field="type")),
+    too_long=USUAL_LIMIT.too_long,
     layout=Layout(
         columns=MATCH_COLUMNS,
         criteria={

@@ -9,6 +9,7 @@ from evallake.ingest.predicates import PREDICATES, predicate_id
 from evallake.ingest.readers.relations import RelationReader
 from evallake.warehouse.tasks.base import Layout, Task
 from evallake.warehouse.tasks.label_maps import settle_label_map
+from evallake.warehouse.tasks.limits import USUAL_LIMIT
 from evallake.warehouse.tasks.redaction import MATCH_COLUMNS
 
 
@@ -37,7 +38,8 @@ TASK = Task(
     scorer="relation_extraction",
     headline="f1",
     options=RelationScoring,
-    settle=_settle,
+    settle=USUAL_LIMIT.before(_settle),
+    too_long=USUAL_LIMIT.too_long,
     own_settings={"predicates": "own_*"},
     caveats={
         "mentions:predicted": "End to end: the provider found its own mentions, while others are given the gold's."

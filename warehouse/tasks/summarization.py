@@ -11,10 +11,10 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column
 from evallake.ingest.readers.summaries import SummariesReader
 from evallake.warehouse.tasks.base import Layout, Task
+from evallake.warehouse.tasks.limits import USUAL_LIMIT, refuse_first
 
 _STEMS = pa.map_(pa.string(), pa.string())
 # rouge-score leaves words of up to three characters as they are.
@@ -26,6 +26,8 @@ _BATCH_TEXTS = 10_000
 # characters, for whole texts and for the single lines whose LCS rougeLsum also reads back.
 _MAX_TEXT_SIDE = 500_000
 _MAX_LINE_SIDE = 50_000
+# rougeLsum reads each text once for each line of the other.
+_MAX_LINES_BY_CHARACTERS = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ class RougeScoring:
 
 
 def settle(examples: pa.Table, options: RougeScoring) -> RougeScoring:
-    _refuse_overlong(examples, options.lsum)
+    USUAL_LIMIT.check(examples)
+    refuse_first(examples, {at: reason for at, reason, _ in _overlong_pairs(examples, options.lsum)})
     if options.tokenizer != "auto":
         return options
     needs_unicode = _has_many_non_ascii_letters(pc.list_flatten(examples["gold"]))
@@ -58,33 +61,56 @@ def _batches(texts: Column) -> Iterator[bytes]:
         yield b"".join(unicodedata.normalize("NFC", text).encode() for text in batch)
 
 
-def _refuse_overlong(examples: pa.Table, lsum: bool) -> None:
-    lengths = (
-        pc.binary_length(texts) for texts in (pc.list_flatten(examples["gold"]), examples["prediction"])
+def too_long(examples: pa.Table, options: RougeScoring) -> dict[int, str]:
+    """Of two texts that are too long together, the longer is at fault."""
+    pairs = _overlong_pairs(examples, options.lsum)
+    found = {at: reason for at, reason, is_prediction_longer in pairs if is_prediction_longer}
+    return found | USUAL_LIMIT.too_long(examples)
+
+
+def _overlong_pairs(examples: pa.Table, lsum: bool) -> Iterator[tuple[int, str, bool]]:
+    """For each reference that is too long with its prediction: the row, why, and whether the prediction is longer."""
+    references, rows = pc.list_flatten(examples["gold"]), pc.list_parent_indices(examples["gold"])
+    # A text has no more characters or lines than its bytes plus one.
+    sizes = (
+        pc.add(pc.binary_length(references), 1).cast(pa.int64()),
+        pc.add(pc.binary_length(examples["prediction"]), 1).take(rows),
     )
-    longest_reference, longest_prediction = (pc.max(each).as_py() or 0 for each in lengths)
-    suspect_length = _MAX_LINE_SIDE**2 // max(longest_reference, 1)
-    if longest_prediction <= suspect_length:
-        return
-    suspects = examples.filter(pc.greater(pc.binary_length(examples["prediction"]), suspect_length))
-    for row in suspects.select(["example_index", "gold", "prediction"]).to_pylist():
-        for reference in row["gold"]:
-            if problem := _excess(reference, row["prediction"], lsum):
-                raise InputError(f"Row {row['example_index'] + 1:,} of the gold: {problem}")
+    is_suspect = pc.greater(pc.multiply(*sizes), _MAX_LINES_BY_CHARACTERS if lsum else _MAX_TEXT_SIDE**2)
+    if lsum:
+        is_suspect = pc.or_(is_suspect, pc.greater(sizes[0], _MAX_LINE_SIDE))
+    for at, text in zip(rows.filter(is_suspect).to_pylist(), references.filter(is_suspect), strict=True):
+        reference, prediction = text.as_py(), examples["prediction"][at].as_py()
+        if reason := _excess(reference, prediction, lsum):
+            yield at, reason, len(prediction) > len(reference)
 
 
 def _excess(reference: str, prediction: str, lsum: bool) -> str | None:
     if len(reference) * len(prediction) > _MAX_TEXT_SIDE**2:
         return (
-            f"a reference of {len(reference):,} characters against a prediction of {len(prediction):,} is past "
-            f"ROUGE's limit of {_MAX_TEXT_SIDE:,} by {_MAX_TEXT_SIDE:,}. Split it into shorter examples."
+            f"A reference of {len(reference):,} characters against a prediction of {len(prediction):,} is past "
+            f"ROUGE's limit of {_MAX_TEXT_SIDE:,} by {_MAX_TEXT_SIDE:,}."
         )
-    gold_line, predicted_line = (max(map(len, text.split("\n"))) for text in (reference, prediction))
-    if lsum and "\n" in reference + prediction and gold_line * predicted_line > _MAX_LINE_SIDE**2:
+    if not lsum or "\n" not in reference + prediction:
+        return None
+    gold_lines, predicted_lines = reference.split("\n"), prediction.split("\n")
+    gold_line, predicted_line = max(map(len, gold_lines)), max(map(len, predicted_lines))
+    if gold_line > _MAX_LINE_SIDE:
         return (
-            f"a reference line of {gold_line:,} characters against a predicted line of {predicted_line:,} is past "
-            f"rougeLsum's limit of {_MAX_LINE_SIDE:,} by {_MAX_LINE_SIDE:,}. Put each sentence on its own line."
+            f"A reference line of {gold_line:,} characters is past rougeLsum's limit of {_MAX_LINE_SIDE:,}. "
+            "It takes one sentence on each line."
         )
+    if gold_line * predicted_line > _MAX_LINE_SIDE**2:
+        return (
+            f"A reference line of {gold_line:,} characters against a predicted line of {predicted_line:,} is past "
+            f"rougeLsum's limit of {_MAX_LINE_SIDE:,} by {_MAX_LINE_SIDE:,}. It takes one sentence on each line."
+        )
+    for lines, other in ((gold_lines, prediction), (predicted_lines, reference)):
+        if len(lines) * len(other) > _MAX_LINES_BY_CHARACTERS:
+            return (
+                f"A text of {len(lines):,} lines against one of {len(other):,} characters is past rougeLsum's "
+                f"limit of {_MAX_LINES_BY_CHARACTERS:,} for the two multiplied."
+            )
     return None
 
 
@@ -116,6 +142,7 @@ TASK = Task(
     headline="rougeL",
     options=RougeScoring,
     settle=settle,
+    too_long=too_long,
     observe=observe,
     chunk_bytes=3_000_000,
     layout=Layout(

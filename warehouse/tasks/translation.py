@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import first_true
 from evallake.ingest.readers.texts import ReferencesReader
 from evallake.warehouse.tasks.base import Layout, Task
+from evallake.warehouse.tasks.limits import Limit
 
 Tokenizer = Literal["auto", "13a", "intl", "zh", "char"]
 
@@ -17,7 +17,7 @@ _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 # Thai, Lao, Tibetan, Myanmar, Khmer and kana, none of which the `zh` tokeniser splits.
 _OTHER_UNSPACED = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\uff66-\uff9f"
 # chrF holds hundreds of bytes of n-grams for each byte of a segment.
-MAX_SEGMENT_BYTES = 500_000
+_LIMIT = Limit(text_bytes=500_000)
 _SAMPLE_SEGMENTS = 500
 _SAMPLE_CHARACTERS = 200
 
@@ -40,24 +40,13 @@ class TranslationScoring:
 
 
 def settle(examples: pa.Table, options: TranslationScoring) -> TranslationScoring:
-    _refuse_overlong(examples)
+    _LIMIT.check(examples)
     counts = pc.min_max(pc.list_value_length(examples["gold"])).as_py()
     nrefs = str(counts["min"]) if counts["min"] == counts["max"] else "var"
     if options.nrefs not in ("auto", nrefs):
         raise InputError(f"The gold has nrefs={nrefs}, not {options.nrefs}. Leave that option out.")
     tokenize = tokenizer_for(examples["gold"]) if options.tokenize == "auto" else options.tokenize
     return replace(options, tokenize=tokenize, nrefs=nrefs)
-
-
-def _refuse_overlong(examples: pa.Table) -> None:
-    gold = examples["gold"]
-    for side, texts in (("reference", pc.list_flatten(gold)), ("prediction", examples["prediction"])):
-        if (at := first_true(pc.greater(pc.binary_length(texts), MAX_SEGMENT_BYTES))) is not None:
-            row = pc.list_parent_indices(gold)[at].as_py() if side == "reference" else at
-            raise InputError(
-                f"The {side} of segment {examples['example_index'][row].as_py() + 1:,} is over the limit of "
-                f"{MAX_SEGMENT_BYTES:,} bytes. Split it into shorter segments."
-            )
 
 
 def tokenizer_for(gold: pa.ChunkedArray) -> Tokenizer:
@@ -82,6 +71,7 @@ TASK = Task(
     headline="bleu",
     options=TranslationScoring,
     settle=settle,
+    too_long=_LIMIT.too_long,
     batch_bytes=150_000,
     layout=Layout(class_heading=None),
 )
