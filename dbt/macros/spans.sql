@@ -37,7 +37,7 @@
     A step copies the list of free masks. To keep that list short however many masks overlap, a group is
     swept in batches, and each batch is given only the earlier masks that it can take.
 #}
-{% macro coverage_matches(matches, within='run_id, example_index') -%}
+{% macro coverage_matches(matches, within) -%}
     with unequal as (
         select {{ within }}, start, "end", fn > 0 as is_gold, unnest(range(fn + fp)) as repetition
         from {{ matches }}
@@ -73,11 +73,16 @@
 
     select
         {{ within }},
-        mask_count - list_reduce(
-            range(0, len(steps), {{ _batch_size() }}),
-            lambda state, skipped: {{ _after_batch() }},
-            { 'unused': 0::bigint, 'ends': []::bigint[] }
-        ).unused as tp,
+        case
+            when gold_count = 0 or mask_count = 0 then 0
+            -- Most groups are one span and one mask, which covers it only if it comes first.
+            when len(steps) = 2 then (steps[1].stop >= abs(steps[2].stop))::int
+            else mask_count - list_reduce(
+                range(0, len(steps), {{ _batch_size() }}),
+                lambda state, skipped: {{ _after_batch() }},
+                { 'unused': 0::bigint, 'ends': []::bigint[] }
+            ).unused
+        end as tp,
         mask_count - tp as fp,
         gold_count - tp as fn
     from overlap_groups
@@ -97,15 +102,15 @@
 {% macro _after_batch() -%}
     {%- set batch = 'list_transform(' ~ lean_slice('steps', 'skipped + 1', 'skipped + ' ~ _batch_size())
         ~ ', lambda span: span.stop)' -%}
+    {%- set next_start = 'steps[skipped + ' ~ _batch_size() ~ ' + 1].start' -%}
     {%- call let('batch', batch) -%}
     {%- call let('places', 'if(len(state.ends) = 0, [], ' ~ _places_within_reach('state.ends', 'batch') ~ ')') -%}
     {%- call let('left_over', _sweep('batch', 'list_transform(places, lambda place: state.ends[place])')) -%}
         {
             'unused': state.unused + len(left_over) - len(places),
-            'ends': list_sort(list_filter(
-                left_over || {{ _without_places('state.ends', 'places') }},
-                lambda stop: stop > steps[skipped + {{ _batch_size() }} + 1].start
-            ))
+            'ends': if({{ next_start }} is null, [], list_sort(list_filter(
+                left_over || {{ _without_places('state.ends', 'places') }}, lambda stop: stop > {{ next_start }}
+            )))
         }
     {%- endcall -%}
     {%- endcall -%}

@@ -14,12 +14,25 @@ exact_with_type as (
     {{ keyed_matches('spans', 'start, "end", type') }}
 ),
 
+-- The sweep is slow to plan, so one serves both. Spans of any type go under a null type.
+both_ways as (
+    select * from exact_with_type
+    union all by name
+    select * from exact
+),
+
+swept as (
+    {{ coverage_matches('both_ways', within='run_id, example_index, type') }}  -- noqa: PRS
+),
+
 covered as (
-    {{ coverage_matches('exact') }}  -- noqa: PRS
+    select * from swept
+    where type is null
 ),
 
 covered_within_type as (
-    {{ coverage_matches('exact_with_type', within='run_id, example_index, type') }}  -- noqa: PRS
+    select * from swept
+    where type is not null
 )
 
 {{ match_statistic_rows('covered', 'examples', 'coverage_') }}
