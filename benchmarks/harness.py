@@ -93,7 +93,8 @@ def measure(command: Command, folder: Path) -> Measurement:
 
 def saved_predictions(lake: Path) -> list[str | None]:
     """Those of the lake's last run, in the order of the examples."""
-    query = "select prediction from predictions where run_id = (select max_by(run_id, committed_at) from runs) order by example_index"
+    last = "select max_by(run_id, committed_at) from runs"
+    query = f"select prediction from predictions where run_id = ({last}) order by example_index"
     rows = json.loads(measure(evallake("sql", query, "--lake", lake, "--format", "json"), lake).stdout)
     return [row["prediction"] for row in rows]
 

@@ -233,6 +233,12 @@ def find_registration(name: str, task: str) -> Registration | None:
     return registration
 
 
+def is_proven(provider: Any, task: str) -> bool:
+    """`Provider.is_proven`, for a caller that must not build the provider yet."""
+    found = find_registration(provider, task) if isinstance(provider, str) else None
+    return found is not None and found in _BUILT_IN and not found.is_served
+
+
 def provider_name(provider: Any) -> str:
     if isinstance(provider, str):
         return provider

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 from pathlib import Path
 
 import duckdb
@@ -154,6 +155,11 @@ def test_a_command_from_another_folder_leaves_the_teams_metrics_in_the_warehouse
         save("b")
         assert in_the_file() == [[("a",)], [("a",), ("b",)]]
     assert own_rows(own) == in_the_file()[0] == [("a",), ("b",)]
+    shutil.rmtree("evallake_metrics/classification")
+    assert own_rows(own) == []
+    monkeypatch.chdir("elsewhere")
+    save("c")
+    assert in_the_file()[0] == []
 
 
 def test_a_metric_may_be_limited_to_a_name_see_the_input_and_columns_and_score_classes():

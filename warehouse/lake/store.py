@@ -57,8 +57,10 @@ class Lake:
         self._is_writable = False
         # By path, each record that has been read, with the version of its file.
         self._records: dict[str, tuple[str, Run | DamagedError]] = {}
-        if self.format():
-            self._finish_change()
+        if self.format() and self._journal():
+            # Its author may be alive, and then holds this until the change is done.
+            with self.lock("change"):
+                self._finish_change()
 
     def format(self) -> int | None:
         """None without a marker. Raises if the format is not one that this version reads."""
@@ -216,7 +218,10 @@ class Lake:
         self.write(record_path(run.run_id), runs_table([run]))
 
     def change(self, records: Collection[Run], deleted: Sequence[str]) -> None:
-        """Replace these records and delete these files in order: all of that or none, even across a kill."""
+        """Replace these records and delete these files in order: all of that or none, even across a kill.
+
+        The caller holds the lock "change".
+        """
         journal = {"records": [run.to_row() for run in records], "deleted": deleted}
         try:
             self.write_text(_JOURNAL, json.dumps(journal, default=datetime.isoformat), replace=False)
@@ -226,10 +231,13 @@ class Lake:
             ) from None
         self._finish_change()
 
+    def _journal(self) -> dict[str, Any] | None:
+        with suppress(DamagedError):
+            return dict(json.loads(self.read_bytes(_JOURNAL)))
+        return None
+
     def _finish_change(self) -> None:
-        try:
-            journal = json.loads(self.read_bytes(_JOURNAL))
-        except DamagedError:
+        if not (journal := self._journal()):
             return
         for row in journal["records"]:
             dates = {name: datetime.fromisoformat(row[name]) for name in ("measured_at", "committed_at")}

@@ -25,7 +25,7 @@ PACKAGE = Path(__file__).parents[2]
 PROJECT = PACKAGE / "dbt"
 TIMING_MODEL = "timing_metrics"
 # In place of the digest of a team's own metrics, where a scorer has none.
-BUILT_IN_ONLY = "built-in"
+_BUILT_IN_ONLY = "built-in"
 _PARTIAL_PARSE = "partial_parse.msgpack"
 # The Python that has a part in scores: the observers, what they call, and the steps around the models.
 _SCORING_CODE = ("warehouse/tasks", "warehouse/observations", "warehouse/scoring", "ingest")
@@ -47,7 +47,7 @@ class CompiledProject:
         return self.folder / "manifest.json"
 
     def own_version(self, scorer: str) -> str:
-        return self.own[scorer].digest if scorer in self.own else BUILT_IN_ONLY
+        return self.own[scorer].digest if scorer in self.own else _BUILT_IN_ONLY
 
     def copy_to(self, folder: Path, is_parsed: bool = True) -> None:
         """Write a project that dbt may write in. If `is_parsed`, dbt need not parse it again."""

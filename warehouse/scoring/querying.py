@@ -3,6 +3,7 @@
 The file is derived. It is written whole whenever the lake has changed, and put in place by a rename.
 """
 
+import json
 import os
 import posixpath
 import time
@@ -15,16 +16,18 @@ from evallake.ingest.digests import value_digest
 from evallake.ingest.errors import InputError
 from evallake.ingest.progress import log
 from evallake.warehouse.database import literal, open_database, without_endpoint
-from evallake.warehouse.lake.atomic import atomic_file
+from evallake.warehouse.lake.atomic import atomic_file, write_text
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.storage import Listing
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.own_metrics import own_folder
-from evallake.warehouse.scoring.project import BUILT_IN_ONLY
 from evallake.warehouse.scoring.relations import INTERNAL, define, unreadable_runs
 from evallake.warehouse.scoring.scores import MANIFEST, Scores, Stored, UnreadableRunError
+from evallake.warehouse.tasks import get_task
 
 WAREHOUSE = "warehouse.duckdb"
+# Beside it: by scorer, the digest of the own metrics that it was last written with.
+_OWN_METRICS = "own-metrics.json"
 _MOVED = "This lake was moved or copied, and its warehouse.duckdb points to the old place. Run `evallake sql \"select 1\"` on it once."  # noqa: E501  # fmt: skip
 
 
@@ -80,7 +83,7 @@ def refresh(lake: Lake, scores: Scores | None = None) -> Scores:
 
 def _write(scores: Scores, runs: list[Run], files: Listing) -> None:
     lake, path = scores.lake, scores.lake.derived / WAREHOUSE
-    stored = scores.stored if own_folder() else _with_the_teams_metrics(scores, files)
+    stored = _with_the_teams_metrics(scores, runs, files)
     unreadable = unreadable_runs(scores)
     # A run that is unreadable now may be readable next time, once a browser is installed, say.
     stamp = _stamp(scores, files) if stored == scores.stored and not unreadable else ""
@@ -124,22 +127,25 @@ def _stamp(scores: Scores, files: Listing) -> str:
     return value_digest([str(scores.lake.root), scores.project.version, scores.project.folder.name, versions])
 
 
-def _with_the_teams_metrics(scores: Scores, files: Listing) -> dict[str, Stored]:
-    """Each run's scores, with the team's latest own metrics where it has such.
+def _with_the_teams_metrics(scores: Scores, runs: list[Run], files: Listing) -> dict[str, Stored]:
+    """Each run's scores, with the own metrics that the team last used, where the run has those.
 
     The file is shared, so a command from a folder that lacks those metrics must not take them out.
     """
-    manifests = sorted(
-        (path for path in files if path.endswith(MANIFEST)), key=lambda path: files[path].modified
-    )
-    folders = (posixpath.dirname(path) for path in manifests)
-    latest = {posixpath.dirname(each): each for each in folders if not each.endswith(BUILT_IN_ONLY)}
-    chosen = dict(scores.stored)
-    for run_id, stored in scores.stored.items():
-        if (folder := latest.get(posixpath.dirname(stored.folder))) and not any(
-            Stored(scores.lake, folder).damage()
-        ):
-            chosen[run_id] = Stored(scores.lake, folder)
+    lake, chosen = scores.lake, dict(scores.stored)
+    if own_folder():
+        write_text(
+            lake.derived / _OWN_METRICS,
+            json.dumps({name: own.digest for name, own in scores.project.own.items()}),
+        )
+        return chosen
+    with suppress(FileNotFoundError, ValueError):
+        digests = json.loads((lake.derived / _OWN_METRICS).read_bytes())
+        for run in runs:
+            if run.run_id in chosen and (digest := digests.get(get_task(run.task).scorer)):
+                theirs = Stored(lake, f"{posixpath.dirname(scores.folder(run))}/{digest}")
+                if f"{theirs.folder}/{MANIFEST}" in files and not any(theirs.damage()):
+                    chosen[run.run_id] = theirs
     return chosen
 
 

@@ -19,7 +19,7 @@ from evallake.ingest.parts.locating import AcquiredParts, acquire_parts, copy_na
 from evallake.ingest.progress import noting
 from evallake.ingest.readers.base import Examples, Reader
 from evallake.providers.credentials import refuse_secrets
-from evallake.providers.registry import find_registration, provider_name
+from evallake.providers.registry import find_registration, is_proven, provider_name
 from evallake.warehouse.cluster import choose_cluster
 from evallake.warehouse.lake.records import Origin
 from evallake.warehouse.lake.store import Lake
@@ -166,8 +166,13 @@ def measure(
         command=reproducing_command(suite, choices, provider),
         tags=dict(choices.tags),
     )
+    # A suite vouches for its own provider only.
+    is_trusted = choices.reuse or (suite.reuse and provider == suite.provider)
     if suite.measurer:
-        return suite.measurer.record(lake, examples, provider, options, origin, choices.force)
+        is_afresh = choices.force or not (
+            is_trusted or is_saved(provider) or is_proven(provider, suite.provider_task)
+        )
+        return suite.measurer.record(lake, examples, provider, options, origin, is_afresh)
     gold = Gold(task, reader, examples, notes)
     if is_saved(provider):
         draft = saved_draft(gold, saved_source(provider, options))
@@ -175,8 +180,6 @@ def measure(
     live = Live.build(gold, provider, options, choose_cluster(choices.cluster, choices.workers))
     if suite.around:
         live = replace(live, provider=suite.around(live.provider))
-    # A suite vouches for its own provider only.
-    is_trusted = choices.reuse or (suite.reuse and provider == suite.provider)
     asking = Asking(live, lake, suite.name, Reuse(is_trusted, choices.force, choices.keep_failures))
     with asking.draft() as draft:
         return Recorded(save(lake, origin, draft, choices.force, is_last), asking.asked_count)
