@@ -27,7 +27,7 @@ TIMING_MODEL = "timing_metrics"
 # Has a source and three models as a scorer does, for what every task gains from repeats.
 REPEATS = "repeats"
 # In place of the digest of a team's own metrics, where a scorer has none.
-BUILT_IN_ONLY = "built-in"
+_BUILT_IN_ONLY = "built-in"
 _PARTIAL_PARSE = "partial_parse.msgpack"
 # The Python that has a part in scores: the observers, what they call, and the steps around the models.
 _SCORING_CODE = ("warehouse/tasks", "warehouse/observations", "warehouse/scoring", "ingest")
@@ -49,7 +49,7 @@ class CompiledProject:
         return self.folder / "manifest.json"
 
     def own_version(self, scorer: str) -> str:
-        return self.own[scorer].digest if scorer in self.own else BUILT_IN_ONLY
+        return self.own[scorer].digest if scorer in self.own else _BUILT_IN_ONLY
 
     def with_repeats(self, scorer: str) -> "CompiledProject":
         """The project in which the scorer's metrics model also gives pass@k and its kin, from the same sums."""
