@@ -223,8 +223,9 @@ def _slice_table(
 def _provenance(section: Section, overall: Figures) -> Iterator[str]:
     details = dict(section.dataset_details)
     counts = "".join(f"; {text(name.replace('_', ' '))}: {count:,}" for name, count in section.counts.items())
+    samples = f" of {section.repeats:,} samples each" if section.repeats > 1 else ""
     yield (
-        f"Measured on {text(section.measured_at[:10])}: {section.example_count:,} examples, "
+        f"Measured on {text(section.measured_at[:10])}: {section.example_count:,} examples{samples}, "
         f"{failed_or_missing(section):,} failed or missing{counts}."
     )
     if is_saved(section.provider):

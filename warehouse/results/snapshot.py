@@ -85,6 +85,8 @@ class Section(Entry):
     row_limit: int | None
     signature: str
     example_count: int
+    # How many samples each example has.
+    repeats: int = 1
     counts: dict[str, int]
     committed_at: str
     is_default: bool = False

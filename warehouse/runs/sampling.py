@@ -34,7 +34,7 @@ def warn_of_equal_samples(name: str, rows: pa.Table) -> None:
     with open_database() as database:
         database.register("samples", rows.select(["example_id", "prediction"]))
         varying = "select example_id from samples group by all having count(distinct [prediction]) > 1"
-        if not database.sql(varying).fetchone():
+        if not database.sql(varying).limit(1).fetchall():
             log.warning(
                 "%s gave every example the same answer %s times, so the repeats add nothing. A temperature of 0, "
                 "a fixed seed or a cache has that effect.",

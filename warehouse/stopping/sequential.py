@@ -14,7 +14,7 @@ UNDECIDED = "undecided"
 # One full batch of most providers.
 _SMALLEST_ROUND = 32
 # A round adds at most one part in this many to what has been asked, which bounds the calls made after the decision.
-_GROWTH = 10
+_GROWTH = 20
 
 
 def round_ends(example_count: int) -> list[int]:

@@ -6,7 +6,9 @@
 } %}
 
 {# A harness's epochs repeat an example on purpose. #}
-{% set is_own_example = 'coalesce(sample, 0) = 0 and not coalesce(contains(details, \'"sample_id"\'), false)' %}
+{% set is_own_example %}
+    input is not null and coalesce(sample, 0) = 0 and not coalesce(contains(details, '"sample_id"'), false)
+{% endset %}
 
 with totals as (
     select
@@ -23,8 +25,8 @@ with totals as (
             count(*) filter (has_prediction and contains(details, '{{ detail }}')) as {{ name }},
         {% endfor %}
         -- Equal in input and gold to an earlier example. Hashes keep the memory of a long run small.
-        count(*) filter (input is not null and {{ is_own_example }})
-        - count(distinct hash(input, gold)) filter (input is not null and {{ is_own_example }})
+        count(*) filter ({{ is_own_example }})
+        - count(distinct hash(input, gold)) filter ({{ is_own_example }})
             as duplicate_examples,
         count(*) filter (is_retry) as answered_on_retry
     from {{ source('lake', 'predictions') }}

@@ -1,4 +1,4 @@
-{# The chance that k samples, drawn without replacement from all n, are among these. Binomials would overflow. #}
+{# The chance that k of the n samples are all among so many. Binomial coefficients would overflow. #}
 {% set all_among = 'list_product([greatest(%s - drawn, 0) / (n - drawn) for drawn in range(k)])' %}
 
 with samples as materialized (
@@ -30,32 +30,41 @@ examples as (
     group by run_id, example_index
 ),
 
+counted as (
+    select
+        run_id,
+        n,
+        unnest(range(1, n + 1)) as k
+    from examples
+    group by run_id, n
+),
+
 -- Up to five, the powers of two and of ten, and all the samples.
 sizes as (
     select
         run_id,
         n,
         k
-    from (
-        select
-            run_id,
-            max(n) as n,
-            unnest(range(1, max(examples.n) + 1)) as k
-        from examples
-        group by run_id
-    )
+    from counted
     where k <= 5 or bit_count(k) = 1 or k in (10, 100, 1000, n)
+),
+
+tallies as (
+    select distinct
+        run_id,
+        c
+    from examples
 ),
 
 chances as (
     select
-        run_id,
-        k,
-        c,
+        sizes.run_id,
+        sizes.k,
+        tallies.c,
         1 - {{ all_among % 'n - c' }} as any_right,  -- noqa: PRS
         {{ all_among % 'c' }} as all_right  -- noqa: PRS
-    from (select distinct run_id, c from examples) as tallies  -- noqa: LT09
-    inner join sizes using (run_id)  -- noqa: ST07
+    from tallies
+    inner join sizes on tallies.run_id = sizes.run_id
 ),
 
 -- A failed or missing sample casts no vote, and a tie goes to the answer that came first.

@@ -32,7 +32,7 @@ claims as (
     {% endfor %}
 ),
 
--- The odds are the worse of two. One is fair for examples like these. The other is fair for the rest of this very
+-- The odds are the worse of two. One is fair for examples like these. The other is fair for the rest of this
 -- gold, which is drawn without replacement; alone, it would in the end call any chance difference real.
 odds as (
     select
@@ -45,32 +45,30 @@ odds as (
     from claims
 ),
 
--- The best share isn't known, so the capital is split among many. Small differences need the small ones.
-stakes as (
-    select pow(numbers.gambler / ({{ gamblers }} + 1), 2) as share
-    from range(1, {{ gamblers }} + 1) as numbers (gambler)
-),
-
+-- The best share isn't known, so the capital is split among many. Small differences need the small shares.
 capitals as (
     select
-        odds.run_id,
-        odds.claim,
-        odds.asked,
-        sum(sum(ln(1 - stakes.share + stakes.share * odds.payoff))) over (
-            partition by odds.run_id, odds.claim, stakes.share order by odds.asked
-        ) as log_capital
+        run_id,
+        claim,
+        asked,
+        (
+            {% for gambler in range(1, gamblers + 1) %}
+                {% set share = (gambler / (gamblers + 1)) ** 2 %}
+                {{ '+' if not loop.first }}
+                exp(least(600, sum(ln(1 + {{ share }}::double * (payoff - 1))) over so_far))
+            {% endfor %}
+        ) / {{ gamblers }} as capital
     from odds
-    cross join stakes
-    group by odds.run_id, odds.claim, odds.asked, stakes.share
+    window so_far as (partition by run_id, claim order by place rows unbounded preceding)
 ),
 
--- Each side of a two-sided test has half of the level.
+-- The highest capital so far counts. Each side of a two-sided test has half of the level.
 p_values as (
     select
         run_id,
         claim,
         asked,
-        2 / greatest(2, avg(exp(least(log_capital, 600)))) as p_value
+        2 / greatest(2, max(max(capital)) over (partition by run_id, claim order by asked)) as p_value
     from capitals
     group by run_id, claim, asked
 ),
@@ -104,16 +102,19 @@ judged as (
     group by run_id, asked
 )
 
+-- Rounded, so that the order in which threads add up doesn't make the same run look like another.
 select
     rounds.run_id,
     rounds.asked,
     rounds.example_count,
-    rounds.baseline,
-    rounds.candidate,
-    rounds.candidate - rounds.baseline as delta,
+    round(rounds.baseline, 9) as baseline,
+    round(rounds.candidate, 9) as candidate,
+    round(rounds.candidate - rounds.baseline, 9) as delta,
     judged.verdict,
-    if(judged.verdict = 'within tolerance', judged.p_within, least(judged.p_better, judged.p_worse))
-        as p_value
+    printf(
+        '%.6g',
+        if(judged.verdict = 'within tolerance', judged.p_within, least(judged.p_better, judged.p_worse))
+    )::double as p_value
 from rounds
 inner join judged on rounds.run_id = judged.run_id and rounds.asked = judged.asked
 order by rounds.run_id, rounds.asked
