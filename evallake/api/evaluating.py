@@ -8,7 +8,6 @@ from evallake.api.arguments import as_texts, chosen_columns, gold_sources, predi
 from evallake.api.reporting import run_reference, stored_report, unsaved_report
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.source import Source
-from evallake.ingest.progress import noting
 from evallake.ingest.readers.base import Reader
 from evallake.warehouse.cluster import choose_cluster
 from evallake.warehouse.lake.records import Origin
@@ -123,7 +122,7 @@ def evaluate(
         source = saved_source(provider, options or {}) if provider else source
         return report(*_read_saved(chosen, reader, data, source, limit, is_kept=save is not None))
     opened, reusing = Lake(lake), Reuse(reuse, force, keep_failures)
-    gold = _read_gold(chosen, reader, data)
+    gold = Gold.read(chosen, reader, gold_sources(data))
     live = Live.build(gold.first(limit).repeated(repeats), provider, options or {}, spread)
     if against is None:
         asking = Asking(live, opened, save, reusing)
@@ -134,17 +133,9 @@ def evaluate(
         return report(draft, gold.examples.sheet.name, len(gold.examples))
 
 
-def _read_gold(task: Task, reader: Reader, data: Any, predictions: Source | None = None) -> Gold:
-    with noting() as notes:
-        examples = reader.examples(gold_sources(data))
-        if predictions is not None:
-            examples = reader.without_padding(examples, predictions)
-    return Gold(task, reader, examples, notes)
-
-
 def _read_saved(
     task: Task, reader: Reader, data: Any, source: Source | None, limit: int | None, is_kept: bool
 ) -> tuple[Draft, str, int]:
     """The run, and the gold's name and length. The files' own tables are let go here, before scoring."""
-    gold = _read_gold(task, reader, data, source)
+    gold = Gold.read(task, reader, gold_sources(data), source)
     return saved_draft(gold, source, limit, is_kept), gold.examples.sheet.name, len(gold.examples)

@@ -7,7 +7,7 @@ from typing import Any
 
 from evallake.api.arguments import as_texts, chosen_columns, gold_sources, names_in, scoring_options
 from evallake.ingest.errors import InputError
-from evallake.ingest.progress import noting, progress
+from evallake.ingest.progress import progress
 from evallake.ingest.readers.base import Columns
 from evallake.warehouse.lake.records import Origin, Run, is_early_stop
 from evallake.warehouse.lake.store import Lake
@@ -74,12 +74,9 @@ def rescore(
         given = vars(chosen_columns(id=id_col, text=text_col, label=label_col, by=by))
         columns = Columns(**draft.arguments.get("columns", {}) | {name: v for name, v in given.items() if v})
         reader = task.reader(columns, settings, "file")
-        with noting() as notes:
-            examples = reader.examples(gold_sources(gold))
-        draft = with_gold(
-            draft, Gold(task, reader, examples, notes).first(None if found.suite else found.row_limit)
-        )
-        origin = replace(origin, dataset=examples.sheet.name)
+        read = Gold.read(task, reader, gold_sources(gold))
+        draft = with_gold(draft, read.first(None if found.suite else found.row_limit))
+        origin = replace(origin, dataset=read.examples.sheet.name)
     if save is None:
         return unsaved_report(draft, ci, origin)
     saved = save_run(opened, replace(origin, tags=found.tags | as_texts(tags)), draft)

@@ -64,7 +64,7 @@ def test_a_run_that_stops_early_is_a_subset_that_says_what_was_decided(cli):
     assert report.against["verdict"] == "better" and report.against["p_value"] <= 0.05
     assert report.support == report.against["asked"] == len(set(asked())) == len(asked()) < 100
     assert report.against["candidate"] == report.overall["accuracy"]
-    assert max(map(int, asked())) > 300 and CALLS == ["load", *asked(), "close"]
+    assert max(map(int, asked())) > 300 and ["load", *asked(), "close"] == CALLS
     assert report.intervals == {} and "stopped when its results allowed" in report.no_interval["accuracy"]
     assert "against main: better (accuracy 0." in cli("show", "head")
     saved = "select is_subset, example_count, against ->> 'verdict' from runs where name = 'head'"

@@ -8,8 +8,10 @@ from typing import Any
 import pyarrow as pa
 
 from evallake.ingest.errors import InputError
+from evallake.ingest.files.source import Source
 from evallake.ingest.progress import log, noting
 from evallake.ingest.readers.base import Examples, Reader
+from evallake.ingest.readers.samples import read_gold
 from evallake.warehouse.lake.samples import examples_of_rows, sample_numbers
 from evallake.warehouse.runs.writer import Draft
 from evallake.warehouse.tasks.base import Task
@@ -32,6 +34,18 @@ class Gold:
     notes: Sequence[str] = ()
     # How many times in a row `examples` has each one.
     repeats: int = 1
+    # Where the gold's own file has samples, the examples as each of those has them.
+    by_sample: Sequence[Examples] = ()
+
+    @classmethod
+    def read(
+        cls, task: Task, reader: Reader, sources: Sequence[Source], predictions: Source | None = None
+    ) -> "Gold":
+        with noting() as notes:
+            examples, by_sample = read_gold(reader, sources)
+            if predictions is not None:
+                examples = reader.without_padding(examples, predictions)
+        return cls(task, reader, examples, notes, by_sample=by_sample)
 
     def first(self, limit: int | None) -> "Gold":
         if limit is None or limit >= len(self.examples):

@@ -6,6 +6,7 @@ from typing import Any
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.source import Source
 from evallake.ingest.progress import noting
+from evallake.ingest.readers.samples import read_predictions
 from evallake.warehouse.lake.rows import columns_digest, run_table
 from evallake.warehouse.runs.gold import Gold
 from evallake.warehouse.runs.writer import Draft
@@ -29,10 +30,13 @@ def saved_source(provider: str, options: Mapping[str, Any]) -> Source:
 def saved_draft(gold: Gold, source: Source | None, limit: int | None = None, is_kept: bool = True) -> Draft:
     """With no `source`, the predictions stand in the gold's own table. One that `is_kept` gets their digest."""
     with noting() as notes:
-        found = gold.reader.predictions(source, gold.examples)
+        found, repeats = read_predictions(gold.reader, source, gold.examples, gold.by_sample)
     if source:
         source.forget()
-    rows = run_table(gold.task, gold.examples, prediction=found.values, **found.failures).slice(0, limit)
+    gold = gold.repeated(repeats)
+    samples = {"sample": gold.samples()} if repeats > 1 else {}
+    rows = run_table(gold.task, gold.examples, prediction=found.values, **found.failures, **samples)
+    rows = rows.slice(0, limit and limit * repeats)
     return gold.draft(
         rows,
         counts=found.notes,
