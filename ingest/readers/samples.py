@@ -48,7 +48,8 @@ class SampledSource(Source):
 
     def each_sample(self) -> Iterator["SampledSource"]:
         """Itself, showing each sample that reading it has found. It yields nothing if there are none."""
-        for self._shown in self._samples:
+        for sample in self._samples:
+            self._shown = sample
             yield self
         self._shown = None
 

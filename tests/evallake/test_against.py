@@ -74,7 +74,7 @@ def test_a_run_that_stops_early_is_a_subset_that_says_what_was_decided(cli):
         lambda: evallake.rescore("head"),
         lambda: evaluate(2, against="head"),
     ):
-        with pytest.raises(InputError, match='verdict "better" against main.*without --against'):
+        with pytest.raises(InputError, match=r'verdict "better" against main.*without --against'):
             use()
 
 
