@@ -15,7 +15,7 @@ from benchmarks.false_alarms import simulate
 from benchmarks.populations import examples
 from evallake.warehouse.comparing.gate import Gate
 from evallake.warehouse.dashboard.saved_runs import board_ids
-from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.throughput.trials import Workload
 from tests.redfm import DOCUMENTS
 
 
@@ -166,15 +166,16 @@ def test_relation_providers_with_their_own_predicates_compare_on_the_rest():
 
 
 def test_throughput_is_compared_unpaired(monkeypatch):
-    def slowed_to(seconds, write=Lake.write_shard):
-        def write_shard(lake, name, rows, samples):
+    def slowed_to(seconds, measure=Workload.measure):
+        def slowed(*arguments):
+            samples = measure(*arguments)
             times = [seconds * (1 + at / 100) for at in range(samples.num_rows)]
-            return write(lake, name, rows, samples.set_column(3, "seconds", [times]))
+            return samples.set_column(3, "seconds", [times])
 
-        return write_shard
+        return slowed
 
     for name, seconds in (("old", 1), ("new", 2)):
-        monkeypatch.setattr(Lake, "write_shard", slowed_to(seconds))
+        monkeypatch.setattr(Workload, "measure", slowed_to(seconds))
         evallake.throughput(lambda texts: texts, [{"text": "a"}] * 10, task="classification", save=name)
     slower = evallake.compare("old", "new")
     assert [(row["metric"], row["test"], row["verdict"]) for row in slower.verdicts] == [

@@ -26,7 +26,8 @@ def test_examples_come_out_whole_with_their_scores(cli):
         (text, "a", {"desk": "=d"}) for text in TEXTS
     ]
     assert [row["scores"].get("tp", 0) for row in rows] == [1, 0] * 5
-    assert pq.read_table(evallake.export("it's", "rows.parquet")).to_pylist(maps_as_pydicts="strict") == rows
+    in_parquet = pq.read_table(evallake.export("it's", "rows.parquet")).to_pylist(maps_as_pydicts="strict")
+    assert [row | {"columns": json.loads(row["columns"])} for row in in_parquet] == rows
 
 
 def test_csv_holds_no_formula(cli):

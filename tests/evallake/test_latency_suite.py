@@ -60,9 +60,9 @@ def models(own_folder):
     Path("models.py").write_text(MODELS)
 
 
-def timed(provider="models.py:text", force=False, **options):
+def timed(provider="models.py:text", force=False, reuse=True, **options):
     suite = load_registry().suites["latency"]
-    return measure(Lake(), suite, Choices(options=options, force=force), provider, options).run
+    return measure(Lake(), suite, Choices(options=options, force=force, reuse=reuse), provider, options).run
 
 
 def test_the_suite_reaches_the_page_and_its_export_scores_the_same(cli):
@@ -102,6 +102,7 @@ def test_timings_are_reused_only_under_the_same_conditions(monkeypatch):
     [details] = evallake.sql("select details from predictions where example_index = 0")[0].to_pylist()
     assert json.loads(details)["usage"] == {"threads": 1, "is_alone": 1}
     assert timed(threads="1") == first
+    assert timed(threads="1", reuse=False) != first
     forced = timed(threads="1", force=True)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert len({first.run_id, forced.run_id, timed(threads="1").run_id}) == 3

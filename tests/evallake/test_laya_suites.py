@@ -183,10 +183,13 @@ def test_the_model_is_given_the_image_that_a_row_holds(data, tmp_path, monkeypat
 
 
 def test_a_changed_image_is_predicted_again(stamps):
-    runs = [measure_suite("stamps_as_choices", providers=["model.py:first"]) for _ in range(2)]
+    runs = [measure_suite("stamps_as_choices", providers=["model.py:first"], reuse=True) for _ in range(2)]
     shutil.copyfile("images/lemon.png", "images/koala.png")
-    changed = measure_suite("stamps_as_choices", providers=["model.py:first"])
-    assert runs[0].prediction_id == runs[1].prediction_id != changed.prediction_id
+    changed = measure_suite("stamps_as_choices", providers=["model.py:first"], reuse=True)
+    assert (
+        runs[0].prediction_id == runs[1].prediction_id != changed.prediction_id
+        and changed.measured_at > runs[0].measured_at
+    )
 
 
 @pytest.mark.models

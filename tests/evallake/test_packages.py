@@ -52,7 +52,7 @@ def accuracy(provider, **more):
 
 def test_a_function_takes_its_entry_points_name(package, cli):
     package(MODEL, "providers", "acme.words=acme:predict")
-    assert [accuracy("acme.words"), accuracy("acme.words")] == [1, 1]
+    assert [accuracy("acme.words"), accuracy("acme.words", reuse=True)] == [1, 1]
     assert rows("select provider from runs") == [("acme.words",)]
     assert accuracy("acme.words", options={"otherwise": "urgent"}) == 0.5
     assert "From acme:predict" in cli("list", "providers")

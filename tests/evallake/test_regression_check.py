@@ -41,10 +41,10 @@ def first():
 
 def test_the_check_blocks_the_page_until_the_regression_is_accepted(first, cli):
     before, worse = page(), release(10)
-    error = cli("run", "--suite", "towns", status=1)
+    error = cli("run", "--suite", "towns", "--reuse", status=1)
     assert "no_regression" in error and "significantly worse" in error and "paired" in error
     assert page() == before
-    cli("run", "--suite", "towns", "--accept-regression")
+    cli("run", "--suite", "towns", "--reuse", "--accept-regression")
     assert published() == [worse.run_id]
 
 

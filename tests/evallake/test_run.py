@@ -35,7 +35,7 @@ def test_a_failing_suite_does_not_stop_the_others(cli):
     assert [section["suite"] for section in sections()] == ["towns"]
 
     declare("towns", "rivers")
-    evallake.run("towns", markdown_out="a.md", json_out="a.json")
+    evallake.run("towns", reuse=True, markdown_out="a.md", json_out="a.json")
     assert calls() == 6 and "66.7%" in Path("a.md").read_text()
     cli("run", "--suite", "rivers", "--limit", "1", "--no-carry-forward")
     assert [(section["suite"], section["example_count"]) for section in sections()] == [("rivers", 2)]
@@ -46,16 +46,19 @@ def test_a_run_is_quiet_and_ignores_the_users_dbt_settings(monkeypatch, capfd):
     monkeypatch.setenv("DBT_TARGET", "production")
     assert main(["run", "--suite", "towns"]) == 0
     out, err = capfd.readouterr()
-    assert len(out.splitlines()) == 2 and err.splitlines() == ["Running towns.", "Scoring with dbt."]
+    asking = "towns: asking for 6 of 6 inputs. For 6, no answer is stored."
+    assert len(out.splitlines()) == 2
+    assert err.splitlines() == ["Running towns.", asking, "Building the models with dbt."]
 
 
-def test_a_reused_run_that_a_later_one_outranks_is_still_printed(cli):
+def test_a_run_that_is_saved_again_is_the_latest_and_is_published(cli):
     declare("towns")
     measure_suite("towns", limit=1)
-    measure_suite("towns")
+    measure_suite("towns", reuse=True)
     evallake.publish()
-    out = cli("run", "--suite", "towns", "--limit", "1")
-    assert "SUBSET RUN: coverage_f1 66.7% (2 examples" in out and "Not on the page" in out
+    out = cli("run", "--suite", "towns", "--limit", "1", "--reuse")
+    assert "SUBSET RUN: coverage_f1 66.7% (2 examples" in out and calls() == 6
+    assert [section["example_count"] for section in sections()] == [6, 2]
 
 
 def test_a_damaged_run_is_made_again(cli):
@@ -63,7 +66,8 @@ def test_a_damaged_run_is_made_again(cli):
     damaged = measure_suite("towns")
     [shard] = damaged.files_in("predictions")
     pq.write_table(pq.read_table(f"lake/{shard}").slice(1), f"lake/{shard}")
-    cli("run", "--suite", "towns")
+    cli("run", "--suite", "towns", "--reuse")
+    evallake.drop(damaged.run_id)
     [run] = evallake.sql("select run_id, count(*) as stored from predictions group by run_id").to_pylist()
     assert run["run_id"] != damaged.run_id and run["stored"] == damaged.example_count
 
@@ -85,7 +89,7 @@ def test_ctrl_c_keeps_what_was_answered_and_force_does_not_use_it(cli):
     assert "Interrupted" in cli("run", "--suite", "towns", "--option", "batch_size=2", status=130)
     Path("stop").unlink()
     shutil.copytree("lake", "copy")
-    measure_suite("towns", options={"batch_size": "2"})
+    measure_suite("towns", options={"batch_size": "2"}, reuse=True)
     assert calls() == 6
     measure_suite("towns", lake="copy", options={"batch_size": "2"}, force=True)
     assert calls() == 12

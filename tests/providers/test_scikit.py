@@ -93,7 +93,7 @@ def test_an_estimator_that_cannot_read_the_data_is_refused(model, said):
 def test_a_run_is_reused_only_while_the_model_and_its_features_stay_the_same():
     def saved(model, table):
         joblib.dump(model, "model.joblib")
-        return evallake.evaluate("mine.py:model", table, task="classification", save="a").run_id
+        return evallake.evaluate("mine.py:model", table, task="classification", save="a", reuse=True).run_id
 
     Path("mine.py").write_text("import joblib\nmodel = joblib.load('model.joblib')\n")
     model = stump(MEASURES)

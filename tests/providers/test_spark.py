@@ -178,7 +178,7 @@ def test_a_row_that_raises_or_is_dropped_counts_against_the_pipeline(spark):
     assert report.overall["accuracy"] == 0.5
     assert report.counts == {"failures_error": 1, "failures_rejected": 1}
     with pytest.raises(evallake.ProviderError, match=r"row after row.*no such word"):
-        evallake.evaluate(Fussy(), data[3:] * 9, task="classification")
+        evallake.evaluate(Fussy(), [data[3] | {"n": n} for n in range(9)], task="classification")
 
 
 def test_throughput_has_a_rate_for_each_annotation_column(spark):

@@ -133,7 +133,10 @@ def have_ended(pids):
 
 
 def evaluate(provider="model.py:model", **more):
-    return evallake.evaluate(provider, ROWS, task="classification", by="half", ci=True, **more)
+    """The report, without the run's id, which no two runs share."""
+    return replace(
+        evallake.evaluate(provider, ROWS, task="classification", by="half", ci=True, **more), run_id=None
+    )
 
 
 def events(kind):
@@ -201,7 +204,7 @@ def test_a_run_that_crashed_is_finished_without_workers(warnings):
         evaluate(workers=1, save="own")
     assert sum("Segmentation" in warning for warning in warnings) == 2
     Path("segfault").unlink()
-    assert evaluate(save="own") == evaluate(save="own", lake="alone")
+    assert evaluate(save="own", reuse=True) == evaluate(save="own", lake="alone")
 
 
 def test_three_deaths_while_loading_stop_the_run(where):

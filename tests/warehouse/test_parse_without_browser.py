@@ -3,7 +3,6 @@
 import json
 import re
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -12,7 +11,6 @@ import evallake
 from evallake.ingest.digests import file_digest
 from evallake.ingest.errors import UnavailableError
 from evallake.warehouse.observations.parse.equation_cache import require_renderer
-from evallake.warehouse.tasks import parse
 from tests.projects import SUITE
 
 TESTS = [
@@ -62,18 +60,15 @@ def test_tests_without_math_need_no_browser(monkeypatch):
     assert "not_comparable" not in evaluate(TESTS[1:], OUTPUTS[1:]).to_dict()
 
 
-def test_a_run_keeps_its_scores_until_it_can_be_rescored(lose_browser, monkeypatch, caplog):
-    evaluate(save="with")
+def test_a_run_keeps_its_scores_without_a_browser_until_it_must_be_rescored(lose_browser, monkeypatch):
+    run_id = evaluate(save="with").run_id
     lose_browser()
-    monkeypatch.setattr(parse, "TASK", replace(parse.TASK, observer_version=-1))
-    # A real upgrade changes the code's files, which outdates this one.
-    Path("lake/warehouse.duckdb").unlink()
     evaluate(save="without")
-    caplog.clear()
     assert passed_by_run() == {"with": 3, "without": 2}
-    assert "keeps the scores of an earlier SQL" in caplog.text
     shutil.rmtree("lake/scores")
-    assert passed_by_run() == {"without": 2}
+    with pytest.raises(evallake.EvallakeError, match=f"Run {run_id} can't be scored here"):
+        evallake.sql("from metrics")
+    assert evallake.sql("from metrics where name = 'without'").num_rows
     monkeypatch.delenv("EVALLAKE_CHROMIUM")
     assert passed_by_run() == {"with": 3, "without": 2}
 

@@ -119,8 +119,8 @@ def id_prefix(name: str) -> str:
 
 
 def as_json(value: Mapping[str, Any]) -> dict[str, Any]:
-    """The value as it will read back from a record."""
-    return dict(json.loads(json.dumps(dict(value), default=str, sort_keys=True)))
+    """The value as it will read back from a record, with its own keys sorted."""
+    return dict(json.loads(json.dumps(dict(sorted(value.items())), default=str)))
 
 
 def now() -> datetime:

@@ -65,9 +65,11 @@ class Lake:
     def format(self) -> int | None:
         """None without a marker. Raises if the format is not one that this version reads."""
         try:
-            found = int(json.loads(self.read_bytes(MARKER))["format"])
+            content = self.read_bytes(MARKER)
         except DamagedError:
             return None
+        try:
+            found = int(json.loads(content)["format"])
         except (ValueError, KeyError, TypeError):
             raise DamagedMarkerError(
                 f'{self.root}/{MARKER} is damaged. It should read {{"format": {FORMAT}}}.'

@@ -40,6 +40,8 @@ def run_dbt(lake: Lake, arguments: Sequence[str]) -> int:
         variables = {
             "DBT_PROJECT_DIR": str(project),
             "DBT_PROFILES_DIR": str(project),
+            # By default, selecting a model also runs its tests against models that weren't built.
+            "DBT_INDIRECT_SELECTION": "buildable",
             "EVALLAKE_DBT_PROJECT": str(project),
             "EVALLAKE_DBT_DATABASE": str(database),
         }

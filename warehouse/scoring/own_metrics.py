@@ -42,7 +42,8 @@ where statistic = 'examples' or starts_with(statistic, 'NAME.')
 _ONCE_EACH = """
 qualify case
     when slice_by = 'class' and metric = 'support' then row_number() over (figure order by model) = 1
-    else count(*) over figure = 1 or error('The metric ' || metric || ' is defined twice. Give yours another name.')
+    when count(*) over figure = 1 then true
+    else error('The metric ' || metric || ' is defined twice. Give yours another name.')
 end
 """
 _NAMES = r"""\[((?:[\s,]*['"]\w+['"])+)[\s,]*\]\s*[,)]"""

@@ -124,7 +124,7 @@ def test_a_damaged_page_or_shard_costs_only_its_own_part(warnings):
     Path("lake", run.files_in("predictions")[0]).write_bytes(b"PAR1")
     evallake.publish()
     assert entries()[0]["figures"] and entries()[0]["details"] is None
-    assert "history is not carried" in warnings[0] and run.run_id in warnings[1]
+    assert run.run_id in warnings[0] and "history is not carried" in warnings[1]
 
 
 def test_confusion_is_scikit_learns(data):
@@ -142,7 +142,7 @@ def test_confusion_is_scikit_learns(data):
 def test_latency_is_numpys_and_either_kind_of_lake_serves(any_lake):
     declare("towns", rows=200)
     run = measure_suite("towns", any_lake)
-    timed = [row for row in Lake(any_lake).timings(list(run.files)).to_pylist() if row["phase"] == "timed"]
+    timed = [row for row in Lake(any_lake).timings(run).to_pylist() if row["phase"] == "timed"]
     seconds = [row["seconds"] for row in timed]
     [entry] = entries(evallake.dashboard(lake=any_lake))
     [latency] = entry["details"]["latency"]
