@@ -28,7 +28,7 @@ class Settings(dg.ConfigurableResource):
     force: bool = Field(default=False, description="Ask again although the lake has the answers.")
     tags: dict[str, str] = Field(default={}, description="Stored with each run.")
     keep_failures: bool = Field(
-        default=False, description="Don't ask again for earlier errors and time-outs."
+        default=False, description="Count an outage's failures as wrong, and don't ask again for errors."
     )
     cluster: str | None = Field(
         default=None, description="A Dask scheduler, whose workers make the predictions."

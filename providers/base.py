@@ -28,6 +28,8 @@ class Failure:
 
     message: str
     kind: Literal["error", "timeout", "rejected", "invalid"] = "error"
+    # A server's transient failure. It says nothing about the model, so it leaves the run unfinished.
+    is_outage: bool = False
 
     @property
     def storable(self) -> str:
@@ -45,6 +47,12 @@ class Detailed:
 
     value: Any
     details: Mapping[str, Any]
+
+
+def transient_failure(answer: Any) -> Failure | None:
+    """The error or time-out that a raw answer is, if it is one."""
+    value = answer.value if isinstance(answer, Detailed) else answer
+    return value if isinstance(value, Failure) and value.kind in TRANSIENT_FAILURES else None
 
 
 # Details that are counted and shown beside the score, so that nothing is cut in silence.

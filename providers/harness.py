@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, Protocol
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.providers.base import Failure, Provider, ProviderError
 from evallake.providers.credentials import without_secrets
+from evallake.providers.outages import is_outage
 from evallake.providers.pacing import Pace
 
 
@@ -76,6 +77,12 @@ def describe_error(error: BaseException) -> str:
     )
 
 
+def failure_of(error: BaseException) -> Failure:
+    return Failure(
+        describe_error(error), "timeout" if isinstance(error, TimeoutError) else "error", is_outage(error)
+    )
+
+
 def _on_threads(
     call: Callable[[Sequence[int]], list[Answered]], batches: Iterable[Sequence[int]], threads: int
 ) -> Iterator[Answered]:
@@ -111,8 +118,7 @@ def _call(
         raise
     except (Exception, SystemExit) as error:
         seconds, is_final = provider.clock() - started, len(batch) == 1 or not provider.can_split
-        failure = Failure(describe_error(error), "timeout" if isinstance(error, TimeoutError) else "error")
-        outputs = [failure] * len(batch)
+        outputs = [failure_of(error)] * len(batch)
     timings = [*earlier, Timing("timed" if is_final else "split", seconds, len(batch))]
     if is_final:
         yield Answered(positions, outputs, timings)

@@ -6,12 +6,12 @@ from typing import Any
 from evallake.ingest.progress import log
 from evallake.providers.base import (
     RUN_STOPPED,
-    TRANSIENT_FAILURES,
     Detailed,
     Failure,
     Provider,
     ProviderError,
     Wrapper,
+    transient_failure,
 )
 from evallake.providers.harness import describe_error
 
@@ -37,13 +37,12 @@ class StopsEarly(Wrapper):
                 raise
             self._stop(message := describe_error(error))
             return [Detailed(Failure(message), {"seconds": self.clock() - started})] * len(inputs)
-        first = outputs[0].value if isinstance(outputs[0], Detailed) else outputs[0]
-        if isinstance(first, Failure) and first.kind in TRANSIENT_FAILURES:
+        if failure := transient_failure(outputs[0]):
             self._errors += 1
+            if self._errors == _ERRORS_IN_A_ROW:
+                self._stop(f"{_ERRORS_IN_A_ROW} calls in a row failed. The last: {failure.message}")
         else:
             self._errors, self._has_answered = 0, True
-        if self._errors == _ERRORS_IN_A_ROW:
-            self._stop(f"{_ERRORS_IN_A_ROW} calls in a row failed. The last: {first.message}")
         return outputs
 
     def _stop(self, reason: str) -> None:

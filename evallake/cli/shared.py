@@ -107,7 +107,7 @@ def add_predicting_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--keep-failures",
         action="store_true",
-        help="doesn't ask again for a saved run's errors and time-outs",
+        help="counts an outage's failures as wrong, and doesn't ask again for stored errors and time-outs",
     )
     where = parser.add_mutually_exclusive_group()
     where.add_argument(

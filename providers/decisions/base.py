@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import Any, TypeVar
 
 from evallake.providers.base import Failure, ProviderError
-from evallake.providers.harness import describe_error
+from evallake.providers.harness import describe_error, failure_of
 
 # Unless a model takes fewer. An input with more is rejected, never cut.
 TOKEN_LIMIT = 4096
@@ -72,7 +72,5 @@ def timed_call(
         seconds = perf_counter() - started
         if isinstance(error, ValueError):
             return Failure(describe_error(error), "rejected"), seconds
-        return Failure(
-            describe_error(error), "timeout" if isinstance(error, TimeoutError) else "error"
-        ), seconds
+        return failure_of(error), seconds
     return outcome, perf_counter() - started

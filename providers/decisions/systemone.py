@@ -15,6 +15,7 @@ from evallake.providers.decisions.base import Decider, Question, Response
 from evallake.providers.decisions.cases import CaseByCase
 from evallake.providers.decisions.questions import picture_of, words
 from evallake.providers.openai.address import SHORTEST_HIDDEN_IN_REPLIES, find_address, find_key
+from evallake.providers.outages import ServerUnavailable, is_transient_status
 
 URL_VARIABLE = "SYSTEMONE_BASE_URL"
 KEY_VARIABLE = "SYSTEMONE_API_KEY"
@@ -110,7 +111,8 @@ class SystemOne(Decider):
         if status in _REJECTING_STATUSES:
             self._errors_in_a_row, self._has_answered = 0, True
             raise InputError(message)
-        self._fail(message, is_misplaced=status in (404, 405) or reply.is_redirect)
+        kind = ServerUnavailable if is_transient_status(status) else EvallakeError
+        self._fail(message, kind, is_misplaced=status in (404, 405) or reply.is_redirect)
 
     def _fail(
         self, message: str, kind: type[Exception] = EvallakeError, is_misplaced: bool = False

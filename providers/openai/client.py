@@ -20,6 +20,7 @@ from evallake.providers.openai.address import (
     takes_default_key,
 )
 from evallake.providers.openai.replies import CUT_BEFORE_ANSWER
+from evallake.providers.outages import is_transient_status
 
 Message = Mapping[str, Any]
 
@@ -177,7 +178,8 @@ class ChatClient:
             message = f"The server answered {error.status_code}: {said}"
             if error.status_code in _FATAL_STATUSES:
                 raise self._stop(message) from None
-            return Failure(message, "rejected" if error.status_code in _REJECTING_STATUSES else "error")
+            kind = "rejected" if error.status_code in _REJECTING_STATUSES else "error"
+            return Failure(message, kind, is_transient_status(error.status_code))
         except openai.APIConnectionError as error:
             cause = error.__cause__ or error
             message = self._hide(f"{type(cause).__name__}: {cause}.")
@@ -185,7 +187,7 @@ class ChatClient:
                 raise self._stop(message) from None
             if isinstance(error, openai.APITimeoutError):
                 return Failure(f"No reply came within the timeout of {self.options.timeout:g} s.", "timeout")
-            return Failure(message)
+            return Failure(message, is_outage=True)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             return Failure(f"The exchange didn't follow the OpenAI protocol ({type(error).__name__}).")
         self._failures_in_a_row = 0

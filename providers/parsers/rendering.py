@@ -1,6 +1,7 @@
 """The part that vision models share: workers render each page, and the model reads the image."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from evallake.ingest.errors import InputError
@@ -17,7 +18,7 @@ def check_dpi(dpi: int) -> int:
 
 def failed_page(failure: Failure, pages: Sequence[Any]) -> Detailed:
     """A document's answer, given the details of its pages up to the one that failed."""
-    return Detailed(Failure(f"Page {len(pages)}: {failure.message}", failure.kind), {"pages": pages})
+    return Detailed(replace(failure, message=f"Page {len(pages)}: {failure.message}"), {"pages": pages})
 
 
 class ImageParser(Provider):

@@ -17,6 +17,7 @@ from typing import Any, BinaryIO
 
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.providers.harness import describe_error
+from evallake.providers.outages import ServerUnavailable, is_outage
 
 # The replies begin after it. Before it comes whatever the interpreter or its wrapper printed on starting.
 GREETING = b"evallake worker\n"
@@ -63,6 +64,8 @@ def portable_error(error: BaseException) -> BaseException:
     """An error of a class that the parent has, and that it treats as it would have treated the original."""
     if isinstance(error, EvallakeError) and type(error).__module__.startswith("evallake."):
         return type(error)(describe_error(error))
+    if is_outage(error):
+        return ServerUnavailable(describe_error(error))
     kinds: dict[type, Callable[[str], BaseException]] = {TimeoutError: TimeoutError, ValueError: InputError}
     kind = next((ours for theirs, ours in kinds.items() if isinstance(error, theirs)), EvallakeError)
     return kind(describe_error(error))

@@ -36,9 +36,11 @@ def sentiment(call):
     return "Positive." if "good" in call.prompt else "It is negative"
 
 
-def evaluate(url, data=REVIEWS, task="classification", save=None, **options):
+def evaluate(url, data=REVIEWS, task="classification", save=None, keep_failures=False, **options):
     given = {"base_url": url, "retries": 0, **(LABELS if task == "classification" else {}), **options}
-    return evallake.evaluate("openai:mock", data, task=task, options=given, save=save)
+    return evallake.evaluate(
+        "openai:mock", data, task=task, options=given, save=save, keep_failures=keep_failures
+    )
 
 
 def everything_stored():
@@ -273,7 +275,7 @@ def test_a_server_that_breaks_midway_stops_the_run_and_the_next_call_resumes_it(
 )
 def test_one_bad_exchange_costs_one_example_even_if_it_is_the_first(response, kind):
     with mock_server(lambda call: response if "bad" in call.prompt else "positive") as (url, _):
-        report = evaluate(url, REVIEWS[::-1], concurrency=1)
+        report = evaluate(url, REVIEWS[::-1], concurrency=1, keep_failures=True)
     assert report.overall["accuracy"] == 0.5 and report.counts == {f"failures_{kind}": 1}
 
 
@@ -387,7 +389,7 @@ SUMMARY = [{"text": "a", "label": "b c d e"}]
 )
 def test_a_text_is_scored_as_far_as_it_is_the_answer(reply, options, recall, count):
     with mock_server(lambda call: reply) as (url, _):
-        report = evaluate(url, SUMMARY, "summarization", **options)
+        report = evaluate(url, SUMMARY, "summarization", keep_failures=True, **options)
     assert report.overall["rouge1_recall"] == recall and report.counts == ({count: 1} if count else {})
 
 

@@ -28,6 +28,7 @@ from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.runs import calling
 from evallake.warehouse.runs.answers import AnswerStore, Found, input_digests, within_batches
 from evallake.warehouse.runs.calling import Live
+from evallake.warehouse.runs.outages import OutageError, OutageWatch
 from evallake.warehouse.runs.outputs import answer_columns, from_json, provider_inputs, to_json
 from evallake.warehouse.runs.writer import Draft
 
@@ -40,7 +41,7 @@ class Reuse:
     is_trusted: bool = False
     # None, but for those of an unfinished attempt that also began with none.
     force: bool = False
-    # Errors and time-outs too.
+    # Errors and time-outs too. And an outage's failures count as wrong answers.
     keep_failures: bool = False
 
 
@@ -63,6 +64,7 @@ class Asking:
         self._fresh: list[pa.Table] = []
         self._timings: list[pa.Table] = []
         self._passed_over = 0
+        self._watch: OutageWatch | None = None
 
     @contextmanager
     def draft(self) -> Iterator[Draft]:
@@ -115,6 +117,9 @@ class Asking:
         digests = self.digests.take(wanted)
         asked = wanted.take(pc.index_in(digests.unique(), digests))
         self._say_what_is_asked(len(asked), len(failed))
+        if retries:
+            answered = stored["example_index"].filter(pc.invert(is_failed))[:1].combine_chunks()
+            self._watch = OutageWatch(self.live.name, take_rows(self.inputs, answered) if answered else None)
         if len(asked):
             self._ask(asked, failed, attempt)
         fresh = self._rows(wanted, pa.concat_tables([ANSWERS.empty_table(), *self._fresh]))
@@ -127,12 +132,14 @@ class Asking:
         rows = pa.concat_tables([stored.filter(pc.invert(is_replaced)), fresh])
         if stored.num_rows and fresh.num_rows:
             rows = rows.sort_by("example_index")
-        self._say_what_failed(rows)
         rows = self._within_limits(rows)
         try:
+            if self._watch:
+                self._watch.check()
+            self._say_what_failed(rows)
             return self._as_draft(rows, [*found.timings, *(self._timings if fresh.num_rows else [])])
-        except InputError as refusal:
-            raise InputError(f"{refusal}{'' if self.name else _kept_in_a_file(rows)}") from None
+        except (InputError, OutageError) as refusal:
+            raise type(refusal)(f"{refusal}{'' if self.name else _kept_in_a_file(rows)}") from None
 
     def _as_draft(self, rows: pa.Table, timings: Sequence[pa.Table]) -> Draft:
         return self.gold.draft(
@@ -179,7 +186,7 @@ class Asking:
             self._timings.append(timings)
 
         self.asked_count = len(indices)
-        self.live.call(take_rows(self.inputs, indices), example_id, store, bool(self.name))
+        self.live.call(take_rows(self.inputs, indices), example_id, store, bool(self.name), self._watch)
 
     def _rows(self, indices: pa.Array, answers: pa.Table) -> pa.Table:
         """The run's rows for those of the examples that have one of `answers`."""
@@ -266,6 +273,8 @@ class Asking:
 
 def _kept_in_a_file(rows: pa.Table) -> str:
     """A mistake in the scoring options must not cost the work of a run that isn't saved."""
+    if rows["prediction"].null_count == rows.num_rows:
+        return ""
     path = cache_folder("predictions") / f"{uuid.uuid4().hex[:12]}.parquet"
     path.parent.mkdir(parents=True, exist_ok=True)
     pq.write_table(rows.select(["example_id", "prediction"]).rename_columns(["id", "prediction"]), path)

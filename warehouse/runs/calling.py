@@ -1,6 +1,6 @@
 """Calls a provider, here or on workers, and hands its answers over every few seconds."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,6 +18,7 @@ from evallake.warehouse.cluster import Cluster
 from evallake.warehouse.machine import sharing_the_machine
 from evallake.warehouse.runs.checkpoints import Checkpoints
 from evallake.warehouse.runs.gold import Gold
+from evallake.warehouse.runs.outages import OutageWatch
 
 # As many inputs are Python objects at once, and can be sorted into batches together.
 INPUTS_AT_ONCE = 100_000
@@ -54,8 +55,15 @@ class Live:
         ids: Callable[[int], str],
         store: Callable[[Sequence[Answered]], object],
         is_saved: bool,
+        watch: OutageWatch | None,
     ) -> None:
         """Ask for each input. `store` may be called on another thread, but by one at a time."""
+
+        def probe(some: Column | pa.Table) -> Iterator[Answered]:
+            yield from (
+                self._on_workers(some, str) if self.cluster else answer(self.provider, some.to_pylist())
+            )
+
         with (
             progress(self.name, len(inputs)) as advance,
             Checkpoints(store) as checkpoints,
@@ -66,6 +74,8 @@ class Live:
             for batch in batches:
                 checkpoints.add(batch)
                 advance(len(batch.outputs))
+                if watch:
+                    watch.see(batch, inputs, probe)
 
     def _on_workers(self, inputs: Column | pa.Table, ids: Callable[[int], str]) -> Generator[Answered]:
         from evallake.warehouse.cluster.spread import answer_on_workers

@@ -19,7 +19,7 @@ with totals as (
         {% for name, detail in cuts.items() %}
             count(*) filter (has_prediction and contains(details, '{{ detail }}')) as {{ name }},
         {% endfor %}
-        count(*) filter (is_retry) as answered_on_retry
+        count(*) filter (is_retry and coalesce(failure, '') not in ('error', 'timeout')) as answered_on_retry
     from {{ source('lake', 'predictions') }}
     group by run_id
 )
