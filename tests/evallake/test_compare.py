@@ -15,6 +15,7 @@ from benchmarks.false_alarms import simulate
 from benchmarks.populations import examples
 from evallake.warehouse.comparing.gate import Gate
 from evallake.warehouse.dashboard.saved_runs import board_ids
+from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.throughput.trials import Workload
 from tests.redfm import DOCUMENTS
 

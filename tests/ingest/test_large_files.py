@@ -8,7 +8,7 @@ import pytest
 import evallake
 from evallake.ingest.files import json_files, source
 from evallake.ingest.readers import base, items, pairing
-from evallake.warehouse import examples
+from evallake.warehouse.lake import rows as run_rows
 
 ROWS = [
     {
@@ -25,7 +25,7 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(source, "STREAMED_JSON_BYTES", 0)
     monkeypatch.setattr(json_files, "_SLAB_BYTES", 1000)
     monkeypatch.setattr(items, "JOINED_ROWS", 1)
-    monkeypatch.setattr(examples, "_MAPPED_AT_ONCE", 64)
+    monkeypatch.setattr(run_rows, "_MAPPED_AT_ONCE", 64)
     monkeypatch.setattr(base, "_TAKEN_AT_ONCE", 64)
     monkeypatch.setattr(pairing, "_HASHED_AT_ONCE", 0)
 

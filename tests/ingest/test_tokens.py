@@ -188,7 +188,10 @@ def test_class_labels_name_the_gold_and_numbered_predictions():
     ],
 )
 def test_a_bad_output_costs_its_own_example(task, label, outputs):
-    report = evaluate(lambda inputs: outputs, [{"text": "a b", "label": label}] * len(outputs), task=task)
+    # Equal inputs would be asked for once.
+    texts = ("a b" + (" " if task == "wordsegmentation" else "b") * number for number in range(len(outputs)))
+    data = [{"text": text, "label": label} for text in texts]
+    report = evaluate(lambda inputs: outputs, data, task=task)
     assert report.counts == {"failures_invalid": len(outputs) - 1}
     assert report.overall["las" if task == "dependencyparsing" else "recall"] == 1 / len(outputs)
 

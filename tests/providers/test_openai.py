@@ -39,7 +39,7 @@ def sentiment(call):
 def evaluate(url, data=REVIEWS, task="classification", save=None, keep_failures=False, **options):
     given = {"base_url": url, "retries": 0, **(LABELS if task == "classification" else {}), **options}
     return evallake.evaluate(
-        "openai:mock", data, task=task, options=given, save=save, keep_failures=keep_failures
+        "openai:mock", data, task=task, options=given, save=save, reuse=True, keep_failures=keep_failures
     )
 
 
@@ -330,7 +330,8 @@ def test_exactly_the_chosen_number_of_requests_are_in_flight():
         return sentiment(call)
 
     with mock_server(answer) as (url, _):
-        assert evaluate(url, REVIEWS * 6, concurrency=3).overall["accuracy"] == 1
+        data = [row | {"text": f"{row['text']} {number}"} for number, row in enumerate(REVIEWS * 6)]
+        assert evaluate(url, data, concurrency=3).overall["accuracy"] == 1
     assert max(seen) == 3
 
 
