@@ -11,6 +11,7 @@ import evallake
 from benchmarks.early_stopping import simulate
 from evallake.ingest.errors import InputError
 from evallake.providers.base import Provider
+from evallake.warehouse.runs.outages import OutageError
 from evallake.warehouse.scoring.project import compiled_project
 from evallake.warehouse.stopping.sequential import SequentialTest
 from tests.projects import rows
@@ -122,6 +123,15 @@ def test_a_baselines_outage_makes_no_candidate_better():
         baseline = outcomes.append_column("failure", pa.array([failure, None] * 200))
         with SequentialTest(compiled_project(), outcomes["example_id"], baseline, 0) as test:
             assert test.verdict(candidate)["verdict"] == verdict
+
+
+def test_the_candidates_outage_ends_the_run_without_a_verdict():
+    def flaky(texts):
+        return [evallake.Failure("down", "timeout") if int(text) % 3 else label(text, 4) for text in texts]
+
+    with pytest.raises(OutageError):
+        evallake.evaluate(flaky, GOLD, task="classification", against="main", save="head")
+    assert rows("select name from runs") == [("main",)]
 
 
 def test_the_p_value_is_the_inverse_of_the_gamblers_mean_capital():

@@ -35,6 +35,7 @@ from evallake.warehouse.runs.answers import (
     within_batches,
 )
 from evallake.warehouse.runs.calling import Live
+from evallake.warehouse.runs.outages import OutageError, OutageWatch
 from evallake.warehouse.runs.outputs import answer_columns, from_json, provider_inputs, to_json
 from evallake.warehouse.runs.sampling import warn_of_equal_samples
 from evallake.warehouse.runs.writer import Draft
@@ -48,7 +49,7 @@ class Reuse:
     is_trusted: bool = False
     # None, but for those of an unfinished attempt that also began with none.
     force: bool = False
-    # Errors and time-outs too.
+    # Errors and time-outs too. And an outage's failures count as wrong answers.
     keep_failures: bool = False
 
 
@@ -74,6 +75,8 @@ class Asking:
         self._fresh: list[pa.Table] = []
         self._timings: list[pa.Table] = []
         self._passed_over = 0
+        self._watch: OutageWatch | None = None
+        self._answered_input: Column | pa.Table | None = None
 
     @contextmanager
     def draft(self) -> Iterator[Draft]:
@@ -125,6 +128,9 @@ class Asking:
         keys = self.keys.take(wanted)
         asked = wanted.take(pc.index_in(keys.unique(), keys))
         self._say_what_is_asked(len(asked), len(failed))
+        self._note_an_answered_input(stored)
+        if retries:
+            self._watch = OutageWatch(self.live.name, self._answered_input)
         if len(asked):
             self._ask(asked, failed, attempt)
         fresh = self._rows(wanted, pa.concat_tables([ANSWERS.empty_table(), *self._fresh]))
@@ -136,17 +142,24 @@ class Asking:
         is_replaced = pc.is_in(stored["example_index"], fresh["example_index"].combine_chunks())
         rows = pa.concat_tables([stored.filter(pc.invert(is_replaced)), fresh])
         self._has_new_answers |= bool(fresh.num_rows)
+        self._note_an_answered_input(fresh)
         return rows.sort_by("example_index") if stored.num_rows and fresh.num_rows else rows
 
+    def _note_an_answered_input(self, rows: pa.Table) -> None:
+        is_failed = pc.is_in(rows["failure"], pa.array(TRANSIENT_FAILURES))
+        if answered := rows["example_index"].filter(pc.invert(is_failed))[:1].combine_chunks():
+            self._answered_input = take_rows(self.inputs, answered)
+
     def _completed(self, found: Found, attempt: str) -> Draft:
-        rows = self._answered(pa.arange(0, len(self.keys)), found, attempt)
-        warn_of_equal_samples(self.live.name, rows)
-        self._say_what_failed(rows)
-        rows = self._within_limits(rows)
+        rows = self._within_limits(self._answered(pa.arange(0, len(self.keys)), found, attempt))
         try:
+            if self._watch:
+                self._watch.check()
+            self._say_what_failed(rows)
+            warn_of_equal_samples(self.live.name, rows)
             return self._as_draft(rows, [*found.timings, *(self._timings if self._has_new_answers else [])])
-        except InputError as refusal:
-            raise InputError(f"{refusal}{'' if self.name else _kept_in_a_file(rows)}") from None
+        except (InputError, OutageError) as refusal:
+            raise type(refusal)(f"{refusal}{'' if self.name else _kept_in_a_file(rows)}") from None
 
     def _as_draft(self, rows: pa.Table, timings: Sequence[pa.Table]) -> Draft:
         return self.gold.draft(
@@ -194,7 +207,7 @@ class Asking:
             self._timings.append(timings)
 
         self.asked_count += len(indices)
-        self.live.call(take_rows(self.inputs, indices), example_id, store, bool(self.name))
+        self.live.call(take_rows(self.inputs, indices), example_id, store, bool(self.name), self._watch)
 
     def _rows(self, indices: pa.Array, answers: pa.Table) -> pa.Table:
         """The run's rows for those of the examples that have one of `answers`."""
@@ -280,9 +293,13 @@ class Asking:
 
 def _kept_in_a_file(rows: pa.Table) -> str:
     """A mistake in the scoring options must not cost the work of a run that isn't saved."""
+    if rows["prediction"].null_count == rows.num_rows:
+        return ""
     path = cache_folder("predictions") / f"{uuid.uuid4().hex[:12]}.parquet"
     path.parent.mkdir(parents=True, exist_ok=True)
-    pq.write_table(rows.select(["example_id", "prediction"]).rename_columns(["id", "prediction"]), path)
+    pq.write_table(
+        rows.select(["example_id", "sample", "prediction"]).rename_columns({"example_id": "id"}), path
+    )
     return f"\nThe finished predictions are kept. Score them with --pred {path} in place of the provider."
 
 

@@ -55,6 +55,9 @@ class AskingUntilDecided(Asking):
                 known = pa.concat_tables([ANSWERS.empty_table(), *self._fresh, found.answers])
                 wanted = rows_of_examples(examples, gold.repeats)
                 parts.append(super()._answered(wanted, replace(found, answers=known), attempt))
+                if self._watch:
+                    # An outage must not decide that the candidate is worse.
+                    self._watch.check()
                 rows = self._within_limits(pa.concat_tables(parts).sort_by("example_index"))
                 self._scoring = self._settled(rows, unanswered)
                 scorable = Scorable("candidate", self.task, self._scoring, [rows], repeats=gold.repeats)

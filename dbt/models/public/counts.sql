@@ -28,7 +28,7 @@ with totals as (
         count(*) filter ({{ is_own_example }})
         - count(distinct hash(input, gold)) filter ({{ is_own_example }})
             as duplicate_examples,
-        count(*) filter (is_retry) as answered_on_retry
+        count(*) filter (is_retry and coalesce(failure, '') not in ('error', 'timeout')) as answered_on_retry
     from {{ source('lake', 'predictions') }}
     group by run_id
 )
