@@ -127,7 +127,10 @@ def test_a_baselines_outage_makes_no_candidate_better():
 
 def test_the_candidates_outage_ends_the_run_without_a_verdict():
     def flaky(texts):
-        return [evallake.Failure("down", "timeout") if int(text) % 3 else label(text, 4) for text in texts]
+        return [
+            evallake.Failure("down", "timeout", is_outage=True) if int(text) % 3 else label(text, 4)
+            for text in texts
+        ]
 
     with pytest.raises(OutageError):
         evallake.evaluate(flaky, GOLD, task="classification", against="main", save="head")
