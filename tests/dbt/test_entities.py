@@ -76,7 +76,8 @@ def test_real_systems(data, folder, mode, key):
         )
         assert overall["token_accuracy"] == pytest.approx(figures["token_accuracy"], abs=1e-9)
         assert overall["tokens"] == expected["tokens"]
-        assert report.counts == ({"differing_tokens": 1283} if "mic-cis" in name else {})
+        duplicates = {"duplicate_examples": 6} if folder == "wnut17" else {}
+        assert report.counts == duplicates | ({"differing_tokens": 1283} if "mic-cis" in name else {})
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -60,12 +60,12 @@ def test_every_language_is_a_slice_and_a_corpus_of_its_own():
 def test_empty_mentions_are_dropped_and_counted():
     document = deepcopy(DOCUMENTS[2])
     document["entities"].insert(1, {"uri": "Q1", "boundaries": [3, 3], "surfaceform": "", "type": "ORG"})
-    for provider, task, support in (
-        ("entity.gazetteer", "entity_extraction", 4),
-        ("disambiguation.cascade", "disambiguation", 1),
+    for provider, task, support, duplicates in (
+        ("entity.gazetteer", "entity_extraction", 4, {}),
+        ("disambiguation.cascade", "disambiguation", 1, {"duplicate_examples": 1}),
     ):
         report = evallake.evaluate(provider, [document], task=task)
-        assert (report.support, report.counts) == (support, {"empty_mentions_dropped": 1})
+        assert (report.support, report.counts) == (support, {"empty_mentions_dropped": 1} | duplicates)
 
 
 @pytest.mark.parametrize(
@@ -183,7 +183,8 @@ def test_a_clusterer_sees_one_language_whole_and_no_identity():
         return [1 // (mention["language"] != "de") for mention in mentions]
 
     report = evallake.evaluate(provider, DOCUMENTS, task="disambiguation")
-    assert [len(call) for call in seen] == [4] * 7 and report.counts == {"failures_error": 4}
+    assert [len(call) for call in seen] == [4] * 7
+    assert report.counts == {"failures_error": 4, "duplicate_examples": 7}
     assert seen[6][0] == {
         "text": "诺达船厂",
         "type": "ORG",

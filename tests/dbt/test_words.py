@@ -239,4 +239,6 @@ def test_a_providers_words_align_with_multiword_tokens(tmp_path):
 def test_a_missing_prediction_counts_as_wrong(task, label, metric, value):
     gold = [{"id": name, "label": label} for name in "ab"]
     report = evaluate(data=gold, predictions=[{"id": "b", "prediction": label}], task=task)
-    assert (report.overall[metric], report.counts) == (value, {"missing_predictions": 1})
+    # A segmenter's input is its gold's words, joined.
+    duplicates = {"duplicate_examples": 1} if task == "wordsegmentation" else {}
+    assert (report.overall[metric], report.counts) == (value, {"missing_predictions": 1} | duplicates)
