@@ -86,7 +86,7 @@ def read_predictions(
             _taken(reader.predictions(None, each), pc.index_in(examples.ids, each.ids)) for each in samples
         ]
     else:
-        sampled = source and SampledSource(source, reader)
+        sampled = SampledSource(source, reader) if source else None
         first = reader.predictions(sampled, examples)
         found = [reader.predictions(each, examples) for each in (sampled.each_sample() if sampled else ())]
         if not found:

@@ -2,7 +2,7 @@
 
 import typing
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
@@ -44,14 +44,16 @@ class Scorable:
     name: str | None = None
     suite: str | None = None
     # How many samples each example has. No table has only some of them.
-    repeats: int = 1
+    repeats: int = field(default=1, kw_only=True)
 
     @classmethod
     def of(cls, run: Run, tables: Iterable[pa.Table] = (), timings: pa.Table | None = None) -> "Scorable":
         task = get_task(run.task)
         options, buckets = task.parse_scoring(run.scoring), bucket_count(task, run.example_count)
         buckets = None if run.stopped_early else buckets
-        return cls(run.run_id, task, options, tables, timings, buckets, run.name, run.suite, run.repeats)
+        return cls(
+            run.run_id, task, options, tables, timings, buckets, run.name, run.suite, repeats=run.repeats
+        )
 
     def chunks(self) -> Iterator[pa.Table]:
         """Pieces small enough that memory stays flat however long the run is."""
