@@ -2,6 +2,8 @@
 
 import random
 from collections.abc import Callable
+from functools import partial
+from itertools import accumulate
 from typing import Any
 
 Row = dict[str, Any]
@@ -16,6 +18,25 @@ def _label(gold: random.Random, model: random.Random, rate: float) -> Row:
     label = gold.choices(_CLASSES, [5, 3, 2])[0]
     others = [other for other in _CLASSES if other != label]
     return {"label": label, "prediction": model.choice(others) if model.random() < rate else label}
+
+
+def _rare_positive(gold: random.Random, model: random.Random, rate: float) -> Row:
+    """One example in a hundred is positive. The model misses `rate` of those, and invents as many."""
+    is_positive = gold.random() < 0.01
+    is_wrong = model.random() < (rate if is_positive else rate / 99)
+    return {"label": "yes" if is_positive else "no", "prediction": "yes" if is_positive != is_wrong else "no"}
+
+
+def _zipf(class_count: int) -> Maker:
+    """The k-th class is 1/k as common as the first, in the gold and among the mistakes."""
+    names = [f"class {number}" for number in range(class_count)]
+    weights = list(accumulate(1 / rank for rank in range(1, class_count + 1)))
+
+    def make(gold: random.Random, model: random.Random, rate: float) -> Row:
+        [label], [guess] = (dice.choices(names, cum_weights=weights) for dice in (gold, model))
+        return {"label": label, "prediction": guess if model.random() < rate else label}
+
+    return make
 
 
 def _tags(gold: random.Random, model: random.Random, rate: float) -> Row:
@@ -33,14 +54,15 @@ def _text(gold: random.Random, model: random.Random, rate: float) -> Row:
     return {"label": " ".join(words), "prediction": " ".join(heard[model.random() < 0.2 :])}
 
 
-def _decision(gold: random.Random, model: random.Random, rate: float) -> Row:
-    """The model is surer than it should be."""
+def _decision(gold: random.Random, model: random.Random, rate: float, excess: float = 0.5) -> Row:
+    """The model is surer than it should be, by `excess` times the rate."""
     label, confidence = gold.choice(["no", "yes"]), model.uniform(0.7, 1)
-    is_right = model.random() < confidence - rate / 2
+    is_right = model.random() < confidence - rate * excess
     answer = {"type": "noul", "noul": confidence if is_right == (label == "yes") else 1 - confidence}
     return {"question": {"type": "noul", "instructions": "Decide."}, "label": label, "prediction": answer}
 
 
+# Each name starts with its task.
 MAKERS: dict[str, Maker] = {
     "classification": _label,
     "decision": _decision,
@@ -48,10 +70,18 @@ MAKERS: dict[str, Maker] = {
     "speechrecognition": _text,
     "summarization": _text,
     "translation": _text,
+    "classification, 1% positive": _rare_positive,
+    "classification, 50 Zipf classes": _zipf(50),
+    "classification, 500 Zipf classes": _zipf(500),
+    "decision, nearly calibrated": partial(_decision, excess=0.15),
 }
 
 
-def examples(task: str, count: int, gold_seed: int, model_seed: int, rate: float = 0.2) -> list[Row]:
+def task_of(population: str) -> str:
+    return population.partition(",")[0]
+
+
+def examples(population: str, count: int, gold_seed: int, model_seed: int, rate: float = 0.2) -> list[Row]:
     """One gold seed with two model seeds gives two equally good models on the same examples."""
     gold, model = random.Random(f"gold {gold_seed}"), random.Random(f"model {model_seed}")
-    return [MAKERS[task](gold, model, rate) for _ in range(count)]
+    return [MAKERS[population](gold, model, rate) for _ in range(count)]

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from evallake.providers.registry import Registration
     from evallake.warehouse.comparing.comparison import Comparison
     from evallake.warehouse.comparing.gate import Gate
+    from evallake.warehouse.comparing.ranking import Ranking
     from evallake.warehouse.report import Report
     from evallake.warehouse.suites.base import Claim, Suite
     from evallake.warehouse.suites.pinning import pin
@@ -49,6 +50,7 @@ _HOMES = {
     "providers.registry": ("Registration",),
     "warehouse.comparing.comparison": ("Comparison",),
     "warehouse.comparing.gate": ("Gate",),
+    "warehouse.comparing.ranking": ("Ranking",),
     "warehouse.report": ("Report",),
     "warehouse.suites.base": ("Claim", "Suite"),
     "warehouse.suites.pinning": ("pin",),
@@ -68,6 +70,7 @@ __all__ = [
     "InputError",
     "Provider",
     "ProviderError",
+    "Ranking",
     "Registration",
     "Report",
     "Suite",

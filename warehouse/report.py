@@ -57,9 +57,7 @@ class Report:
         task = get_task(known["task"])
         known["not_comparable"] = task.caveat(known["signature"])
         if ci:
-            known |= _interval_fields(
-                task, {name: overall[name] for name in _uncounted(metrics)}, nested_intervals(bounds)
-            )
+            known |= _interval_fields(task, {name: overall[name] for name in _uncounted(metrics)}, bounds)
         return cls(
             overall=overall, per_class=grouped.pop("class", {}), support=support, slices=grouped, **known
         )
@@ -124,6 +122,16 @@ def nested_intervals(bounds: pa.Table) -> dict[str, dict[str, Intervals]]:
     return nested
 
 
+def withheld_intervals(metrics: pa.Table) -> dict[str, str]:
+    """Each metric of the whole run that these examples give no interval, to the reason."""
+    rows = metrics.filter((pc.field("slice_by") == "all") & pc.field("no_interval").is_valid()).to_pylist()
+    return {
+        row["metric"].removesuffix(BOUNDS[0]): row["no_interval"]
+        for row in rows
+        if row["metric"].endswith(BOUNDS[0])
+    }
+
+
 def why_no_intervals(reasons: Mapping[str, str]) -> list[str]:
     """A sentence for each reason, which names the metrics that it holds for."""
     return [
@@ -138,7 +146,8 @@ def _uncounted(metrics: pa.Table) -> list[str]:
     return list(metrics["metric"].filter(wanted).to_pylist())
 
 
-def _interval_fields(task: Task, overall: Metrics, nested: dict[str, dict[str, Intervals]]) -> dict[str, Any]:
+def _interval_fields(task: Task, overall: Metrics, bounds: pa.Table) -> dict[str, Any]:
+    nested, withheld = nested_intervals(bounds), withheld_intervals(bounds)
     intervals = nested.pop("all", {}).get("all", {})
     lacking = [name for name in overall if name not in intervals]
     return {
@@ -148,7 +157,7 @@ def _interval_fields(task: Task, overall: Metrics, nested: dict[str, dict[str, I
         "no_interval": {
             name: "Its value is undefined."
             if overall[name] is None
-            else task.why_not_resampled(name) or "Its model gives none."
+            else task.why_not_resampled(name) or withheld.get(name) or "Its model gives none."
             for name in lacking
         },
     }

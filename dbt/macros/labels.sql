@@ -33,14 +33,19 @@
     means, `support`, and each class's own scores. It is one query in brackets, so more can be added to it
     with `union all`. Inside a mean, a class's 0 / 0 counts as 0.
 #}
-{% macro label_metrics(sums) -%}
+{% macro label_metrics(sums, one_per_example=false) -%}
     {%- set ratios = {'Precision': precision(), 'Recall': recall(), 'F1': f1()} -%}
-    {%- set scores = {'accuracy': ratio('correct', 'support')} -%}
-    {%- for mean, divisor in [('weighted', 'support'), ('macro', 'class_count')] -%}
-        {%- for name in ratios -%}
-            {#- Not a `ratio`, whose divisor would be taken for the number of trials. #}
-            {%- do scores.update({mean ~ name: mean ~ name ~ '_total / nullif(' ~ divisor ~ ', 0)'}) -%}
-        {%- endfor -%}
+    {%- set scores = {
+        'accuracy': share('correct', 'support', one_per_example),
+        'weightedRecall': share('correct', 'support', one_per_example)
+    } -%}
+    {%- set too_rare = "if(rare_support > support / 20, 'Over 5% of the gold is in classes of fewer than "
+        ~ fewest_units() ~ " examples, whose scores are biased.', null)" -%}
+    {%- for name in ratios -%}
+        {%- do scores.update({'macro' ~ name: macro_mean(ratio('macro' ~ name ~ '_total', 'class_count'), 'least_support')}) -%}
+    {%- endfor -%}
+    {%- for name in ['weightedPrecision', 'weightedF1'] -%}
+        {%- do scores.update({name: dict(share(name ~ '_total', 'support'), no_interval=too_rare)}) -%}
     {%- endfor -%}
     (
         with classes as (
@@ -51,10 +56,14 @@
             select
                 {{ grain() }},
                 {%- for name, expression in ratios.items() %}
+                    {%- if name != 'Recall' %}
                     {{ exact_sum('(tp + fn) * coalesce(' ~ expression ~ ', 0)') }} as weighted{{ name }}_total,
+                    {%- endif %}
                     {{ exact_sum('coalesce(' ~ expression ~ ', 0)') }} as macro{{ name }}_total,
                 {%- endfor %}
                 count(*) as class_count,
+                min(tp + fn) as least_support,
+                sum(if(tp + fn < {{ fewest_units() }}, tp + fn, 0)) as rare_support,
                 sum(tp) as correct,
                 sum(tp + fn) as support
             from classes
@@ -67,6 +76,6 @@
 
         {{ metric_rows('overall', scores=scores, counts={'support': 'coalesce(support, 0)'}) }}
         union all
-        {{ class_match_metric_rows('classes') }}
+        {{ class_match_metric_rows('classes', one_per_example=one_per_example) }}
     )
 {%- endmacro %}

@@ -1,22 +1,22 @@
 {#
     The rows of a `_metrics` model. Each mapping goes from a metric's name to its expression:
     `scores` are better when higher, `errors` and `seconds` when lower, and `counts` are neither.
+
+    In place of an expression, a metric may be a mapping of these, which its interval takes into account:
+    `value`, the expression; `denominator`, how many items it is a share of; `is_proportion`, whether it counts
+    successes among trials, at most one to an example; `noise`, what chance alone would make of a true 0; and
+    `no_interval`, the reason where none would be valid.
 #}
-
-{# What a plain `ratio` divides by, else null. At 0% and 100%, an interval has only this to go on. #}
-{% macro _denominator(expression) -%}
-    {%- set parts = expression.split(') / nullif(') -%}
-    {%- set is_ratio = parts | length == 2 and expression.startswith('((') and expression.endswith(', 0))') -%}
-    {{ 'nullif(' ~ parts[1][:-1] if is_ratio else 'null' }}
-{%- endmacro %}
-
 {% macro _metric_list(scores, errors, counts, seconds) -%}
     [
         {%- for kind, metrics in [('score', scores), ('error', errors), ('count', counts), ('seconds', seconds)] %}
-        {%- for name, expression in metrics.items() %}
+        {%- for name, given in metrics.items() %}
+        {%- set metric = given if given is mapping else {'value': given} %}
         {
-            'metric': '{{ name }}', 'kind': '{{ kind }}', 'value': ({{ expression }})::double,
-            'denominator': {{ _denominator(expression | string) }}::double
+            'metric': '{{ name }}', 'kind': '{{ kind }}', 'value': ({{ metric['value'] }})::double,
+            {%- for field, type in [
+                ('denominator', 'double'), ('is_proportion', 'boolean'), ('noise', 'double'), ('no_interval', 'varchar')
+            ] %} '{{ field }}': ({{ metric.get(field, 'null') }})::{{ type }},{% endfor %}
         },
         {%- endfor %}
         {%- endfor %}
@@ -58,23 +58,53 @@
     {{ ratio('2 * ' ~ prefix ~ 'tp', '2 * ' ~ prefix ~ 'tp + ' ~ prefix ~ 'fp + ' ~ prefix ~ 'fn') }}
 {%- endmacro %}
 
-{# Precision, recall, F1 and their counts, from the columns `<prefix>tp`, `<prefix>fp` and `<prefix>fn`. #}
+{# A `ratio` as a metric that states its denominator. At 0% and 100%, an interval has only that to go on. #}
+{% macro share(numerator, denominator, is_proportion=false) -%}
+    {{ return({
+        'value': ratio(numerator, denominator), 'denominator': denominator, 'is_proportion': is_proportion
+    }) }}
+{%- endmacro %}
+
+{# A `share` of examples, each of which is a success or not. It has Wilson's interval. #}
+{% macro proportion(successes, trials) -%}
+    {{ return(share(successes, trials, is_proportion=true)) }}
+{%- endmacro %}
+
+{# A mean over classes as a metric, given the examples in the smallest. Resampling can't show a class that is unseen. #}
+{% macro macro_mean(value, least_support) -%}
+    {{ return({
+        'value': value,
+        'denominator': least_support,
+        'no_interval': 'if(' ~ least_support ~ ' < ' ~ fewest_units() ~ ", 'A class has fewer than " ~ fewest_units()
+            ~ " examples in the gold, so other examples would have other classes.', null)"
+    }) }}
+{%- endmacro %}
+
+{# Precision, recall and F1 as metrics, from the columns `<prefix>tp`, `<prefix>fp` and `<prefix>fn`. #}
+{% macro _match_scores(prefix, name_prefix, one_per_example=false) -%}
+    {%- set tp, fp, fn = prefix ~ 'tp', prefix ~ 'fp', prefix ~ 'fn' -%}
+    {{ return({
+        name_prefix ~ 'precision': share(tp, tp ~ ' + ' ~ fp, one_per_example),
+        name_prefix ~ 'recall': share(tp, tp ~ ' + ' ~ fn, one_per_example),
+        name_prefix ~ 'f1': share(tp, tp ~ ' + (' ~ fp ~ ' + ' ~ fn ~ ') / 2')
+    }) }}
+{%- endmacro %}
+
+{# Those three and their counts. #}
 {% macro match_metric_rows(relation, prefix='') -%}
     {{ metric_rows(
         relation,
-        scores={
-            prefix ~ 'precision': precision(prefix), prefix ~ 'recall': recall(prefix), prefix ~ 'f1': f1(prefix)
-        },
+        scores=_match_scores(prefix, prefix),
         counts={prefix ~ 'tp': prefix ~ 'tp', prefix ~ 'fp': prefix ~ 'fp', prefix ~ 'fn': prefix ~ 'fn'}
     ) }}
 {%- endmacro %}
 
-{# The same for each class, under names without the prefix. #}
-{% macro class_match_metric_rows(relation, prefix='') -%}
+{# The same for each class, under names without the prefix. `one_per_example` says that an example has one label. #}
+{% macro class_match_metric_rows(relation, prefix='', one_per_example=false) -%}
     {{ class_metric_rows(
         relation,
         support=prefix ~ 'tp + ' ~ prefix ~ 'fn',
-        scores={'precision': precision(prefix), 'recall': recall(prefix), 'f1': f1(prefix)},
+        scores=_match_scores(prefix, '', one_per_example),
         counts={'tp': prefix ~ 'tp', 'fp': prefix ~ 'fp', 'fn': prefix ~ 'fn'}
     ) }}
 {%- endmacro %}

@@ -47,6 +47,16 @@
     (md5_number({{ bucket }} || ':' || {{ block }}) >> 65)::bigint
 {%- endmacro %}
 
+{# Fewer independent units than this say too little about their own spread. #}
+{% macro fewest_units() -%}
+    5
+{%- endmacro %}
+
+{# Fewer resamples than this give neither an interval nor a test. #}
+{% macro fewest_resamples() -%}
+    100
+{%- endmacro %}
+
 {% macro z_975() -%}
     1.959963984540::double
 {%- endmacro %}

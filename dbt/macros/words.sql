@@ -13,6 +13,11 @@
     {{ ratio('2 * ' ~ correct, gold ~ ' + ' ~ predicted) }}
 {%- endmacro %}
 
+{# The same as a metric. #}
+{% macro word_f1_share(correct, gold, predicted) -%}
+    {{ return(share(correct, '(' ~ gold ~ ' + ' ~ predicted ~ ') / 2')) }}
+{%- endmacro %}
+
 {# A predicted label after the option `label_map`, which is usually empty and then not looked into. #}
 {% macro mapped_label(label) -%}
     case when cardinality(label_map) = 0 then {{ label }} else coalesce(label_map[{{ label }}], {{ label }}) end

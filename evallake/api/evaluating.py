@@ -43,6 +43,7 @@ def evaluate(
     top_k: int | None = None,
     label_map: Mapping[Any, Any] | None = None,
     by: str | Sequence[str] = (),
+    group: str | None = None,
     ci: bool = False,
     limit: int | None = None,
     save: str | None = None,
@@ -60,8 +61,9 @@ def evaluate(
         evaluate(data="gold.jsonl", predictions="found.jsonl", task="redaction")
 
     With neither, the predictions are a column of `data`. Nothing is written unless `save` names the run.
-    With `ci`, the report has a 95% interval for each figure. With `reuse`, the lake's answers of a function
-    or a server are taken to be what it would say now.
+    With `ci`, the report has a 95% interval for each figure, and examples with one value of the column `group`
+    count as one in it. With `reuse`, the lake's answers of a function or a server
+    are taken to be what it would say now.
     """
     if data is None:
         provider, data = None, provider
@@ -86,13 +88,14 @@ def evaluate(
         prediction=predicted_col,
         predicted_label=predicted_label_col,
         by=by,
+        group=group,
         fields=fields,
     )
     reader = chosen.reader(
         columns,
         scoring_options(chosen, scoring or {}, top_k, label_map or {}),
         "provider" if provider is not None else "gold" if predictions is None else "file",
-        keeps_inputs=provider is not None or save is not None or own_folder() is not None,
+        keeps_inputs=any(each is not None for each in (provider, save, group, own_folder())),
     )
 
     def report(draft: Draft, dataset: str, example_count: int) -> Report:

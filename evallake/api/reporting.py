@@ -9,10 +9,11 @@ from evallake.api.arguments import as_texts, chosen_columns, gold_sources, names
 from evallake.ingest.errors import InputError
 from evallake.ingest.progress import noting, progress
 from evallake.ingest.readers.base import Columns
-from evallake.warehouse.lake.records import Origin, Run
+from evallake.warehouse.lake.records import Origin, Run, group_in
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.report import Report
 from evallake.warehouse.runs.gold import Gold
+from evallake.warehouse.runs.grouping import grouped_by
 from evallake.warehouse.runs.rescoring import asked_scoring, sliced_by, with_gold, with_scoring
 from evallake.warehouse.runs.writer import Draft, check_name, draft_of, origin_of
 from evallake.warehouse.runs.writer import save as save_run
@@ -27,15 +28,16 @@ def show(
     run: str | Report,
     *,
     by: str | Sequence[str] = (),
+    group: str | None = None,
     ci: bool = False,
     lake: str | os.PathLike[str] | None = None,
 ) -> Report:
     """A saved run's report. `by` slices it by any columns of its gold, named at the time or not."""
     opened = Lake(lake)
     found = opened.find_run(run_reference(run))
-    if not names_in(by) and not found.is_throughput:
+    if not names_in(by) and group is None and not found.is_throughput:
         return stored_report(Scores(opened), found, ci)
-    draft = draft_of(opened, found)
+    draft = grouped_by(draft_of(opened, found), group)
     sliced = replace(draft, rows=sliced_by(draft.rows, names_in(by)))
     return replace(unsaved_report(sliced, ci, origin_of(found)), run_id=found.run_id)
 
@@ -51,6 +53,7 @@ def rescore(
     top_k: int | None = None,
     label_map: Mapping[Any, Any] | None = None,
     by: str | Sequence[str] = (),
+    group: str | None = None,
     ci: bool = False,
     save: str | None = None,
     tags: Mapping[str, Any] | None = None,
@@ -67,9 +70,10 @@ def rescore(
     settings = scoring_options(task, scoring or {}, top_k, label_map or {}, asked_scoring(draft))
     origin = Origin(name=save or found.name, dataset=found.dataset, row_limit=found.row_limit)
     if gold is None:
+        draft = grouped_by(draft, group)
         draft = with_scoring(replace(draft, rows=sliced_by(draft.rows, names_in(by))), settings)
     else:
-        given = vars(chosen_columns(id=id_col, text=text_col, label=label_col, by=by))
+        given = vars(chosen_columns(id=id_col, text=text_col, label=label_col, by=by, group=group))
         columns = Columns(**draft.arguments.get("columns", {}) | {name: v for name, v in given.items() if v})
         reader = task.reader(columns, settings, "file")
         with noting() as notes:
@@ -110,6 +114,7 @@ def unsaved_report(draft: Draft, ci: bool, origin: Origin | None = None) -> Repo
     names = (origin.name, origin.suite) if origin else (None, None)
     with progress("Scoring", rows.num_rows) as advance:
         unsaved = Scorable("unsaved", task, draft.scoring, [rows], None, buckets, *names)
+        unsaved = replace(unsaved, group=group_in(draft.arguments))
         metrics = score(compiled_project(), unsaved, advance=advance)
     return Report.from_metrics(
         metrics,

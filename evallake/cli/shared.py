@@ -61,8 +61,15 @@ def add_gold_arguments(parser: argparse.ArgumentParser, is_required: bool) -> No
 
 def add_report_arguments(parser: argparse.ArgumentParser) -> None:
     add_repeated(parser, "--by", "COLUMN", "also scores each value of a gold column")
+    add_group_argument(parser)
     parser.add_argument("--ci", action="store_true", help="adds a 95%% interval to each figure")
     parser.add_argument("--json", action="store_true", help="prints the report as JSON")
+
+
+def add_group_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--group", action=Once, metavar="COLUMN", help="resamples examples with one value of it together"
+    )
 
 
 def add_saving_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,7 +79,7 @@ def add_saving_arguments(parser: argparse.ArgumentParser) -> None:
 
 def gold_keywords(args: argparse.Namespace) -> dict[str, Any]:
     """The flags of those three groups, as `evaluate` and `rescore` take them."""
-    plain = ("id_col", "text_col", "label_col", "top_k", "by", "ci", "save", "lake")
+    plain = ("id_col", "text_col", "label_col", "top_k", "by", "group", "ci", "save", "lake")
     return {name: getattr(args, name) for name in plain} | {
         "scoring": split_pairs(args.scoring, "--scoring"),
         "label_map": split_pairs(args.label_map, "--label-map"),

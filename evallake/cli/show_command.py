@@ -14,4 +14,4 @@ def execute(args: argparse.Namespace) -> None:
     with without_pandas():
         from evallake.api.reporting import show
 
-        print_report(show(args.run, by=args.by, ci=args.ci, lake=args.lake), args.json)
+        print_report(show(args.run, by=args.by, group=args.group, ci=args.ci, lake=args.lake), args.json)

@@ -10,6 +10,9 @@ from evallake.ingest.parts.rows import Rows
 
 Question = Mapping[str, Any]
 
+# The column that a case shares with its translations and its shuffled repeat, which vary together.
+ORIGINAL_CASE = "original_case"
+
 
 @dataclass(frozen=True)
 class Native:
@@ -95,6 +98,8 @@ class Part:
     after: "Part | None" = None
     # The part whose cases this one asks again, and which is always run with it.
     repeats: "Part | None" = None
+    # Parts with one name here hold the same cases in the same order, translated or shuffled.
+    parallel: str | None = None
 
     @property
     def with_earlier(self) -> tuple["Part", ...]:

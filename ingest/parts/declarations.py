@@ -17,9 +17,10 @@ def _part(
     wording: str | None,
     build: Callable[[Materials], Iterator[Case]],
     *tables: Dataset | Table,
+    parallel: str | None = None,
 ) -> Part:
     whole = (each if isinstance(each, Table) else Table(each.name, each.files) for each in tables)
-    return Part(name=name, cases=cases, wording=wording, build=build, tables=tuple(whole))
+    return Part(name=name, cases=cases, wording=wording, build=build, tables=tuple(whole), parallel=parallel)
 
 
 def _sharing_a_generator(*parts: Part) -> Iterator[Part]:
@@ -39,7 +40,8 @@ def _massive(name: str, cases: int, wording: str, label: str, language: str) -> 
     files = tuple(rf"{each}(\.test)?\.jsonl" for each in (locale, "en-US"))
     native = Native("massive", files, {"text": "utt", "label_text": label})
     table = Table(dataset.name, (f"test/{language}.json.gz",), native)
-    return _part(name, cases, wording, partial(builders.drawn_candidates, labels=labels), table)
+    build = partial(builders.drawn_candidates, labels=labels)
+    return _part(name, cases, wording, build, table, parallel=wording)
 
 
 def _reordered(part: Part) -> Part:
@@ -116,6 +118,7 @@ COLAB = (
             "xnli",
             _state(premise="premise", hypothesis="hypothesis"),
             Table(sources.XNLI.name, (file,)),
+            parallel="xnli",
         )
         for language, file in zip(sources.XNLI_15, sources.XNLI.files, strict=True)
     ),

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from evallake.ingest.acquisition import PinError
-from evallake.ingest.parts.base import Case, Located, Materials, Part, Table
+from evallake.ingest.parts.base import ORIGINAL_CASE, Case, Located, Materials, Part, Table
 from evallake.ingest.parts.composite import Composite
 from evallake.ingest.readers.base import Examples
 from evallake.ingest.readers.decisions.reader import decision_examples
@@ -63,6 +63,7 @@ def _records(part: Part, number: int, case: Case) -> Iterator[dict[str, Any]]:
         yield {
             "suite": part.name,
             "case": str(number),
+            ORIGINAL_CASE: f"{part.parallel or (part.repeats or part).name}/{number}",
             "workflow": case.workflow,
             "state": case.state,
             "image": case.image and str(case.image),

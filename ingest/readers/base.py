@@ -39,6 +39,8 @@ class Columns:
     # Dependency parsing only: the relations, where they stand apart from the heads.
     predicted_label: str | None = None
     by: tuple[str, ...] = ()
+    # Examples with one value of this column are resampled together.
+    group: str | None = None
     # Our name to theirs, for the fields inside a nested value: {"start": "begin_offset"}.
     fields: Mapping[str, str] = field(default_factory=dict)
     # Renames the gold's labels as it is read.

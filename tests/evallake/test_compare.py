@@ -14,8 +14,8 @@ import evallake
 from benchmarks.false_alarms import simulate
 from benchmarks.populations import examples
 from evallake.warehouse.comparing.gate import Gate
-from evallake.warehouse.dashboard.saved_runs import board_ids
 from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.scoring.leaderboards import board_ids
 from tests.redfm import DOCUMENTS
 
 

@@ -1,26 +1,72 @@
-"""The examples on which a candidate does better or worse than the baseline."""
+"""The examples and slices on which a candidate does better or worse than the baseline."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.warehouse.database import fetch, literal
+from evallake.warehouse.comparing.level import set_level
+from evallake.warehouse.database import fetch, literal, open_database
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.relations import INTERNAL, connect_to
 from evallake.warehouse.scoring.scores import Scores
+from evallake.warehouse.scoring.units import has_wider_units, units_of
 from evallake.warehouse.tasks import get_task
 
+NO_TEXT = "(none)"
+# The counts of a run's examples that have no answer, through no doing of the model.
+_UNANSWERED = ("failures_error", "failures_timeout", "missing_predictions")
+_NO_UNITS = pa.schema([("example_id", pa.string()), ("unit", pa.string())]).empty_table()
 
-def changed_examples(scores: Scores, baseline: Run, candidate: Run) -> pa.Table:
+
+def paired_examples(scores: Scores, baseline: Run, candidate: Run) -> pa.Table:
+    """The rows of `comparing_examples`, for runs that `differences` has accepted."""
+    return _of_both(scores, baseline, candidate, "comparing_examples")
+
+
+def changed_examples(scores: Scores, paired: pa.Table) -> pa.Table:
     """`example_id`, `change` ("fixed" or "broken"), and the example's headline in `baseline` and `candidate`.
 
-    For runs that `differences` has accepted. The largest changes come first.
+    The largest changes come first.
     """
-    return _of_both(scores, baseline, candidate, "comparing_changes")
+    with open_database() as database:
+        database.register("paired_examples", paired)
+        return fetch(database, scores.project.sql["comparing_changes"])
+
+
+def changed_slices(scores: Scores, baseline: Run, candidate: Run, paired: pa.Table, alpha: float) -> pa.Table:
+    """The rows of `comparing_slices`: those that changed, at a false discovery rate of `alpha`."""
+    task, sql = get_task(baseline.task), scores.project.sql
+    shards = scores.lake.predictions(baseline) if has_wider_units(task, baseline.group) else ()
+    units = [units_of(task, baseline.group, shard) for shard in shards]
+    with _connected(scores, baseline, candidate) as database:
+        set_level(database, alpha)
+        database.register("paired_examples", paired)
+        database.register("row_units", pa.concat_tables([_NO_UNITS, *units]))
+        database.execute(f"""
+            set variable input_is_path = {task.input_is_path};
+            create temp view example_units as select distinct * from row_units;
+            create temp view members as {sql["comparing_members"]}
+        """)
+        return fetch(database, sql["comparing_slices"]).drop_columns("comparison")
+
+
+def unanswered_count(counts: dict[str, int]) -> int:
+    """Of a run's counts, those of calls that failed or timed out and of predictions that are missing."""
+    return sum(counts.get(name, 0) for name in _UNANSWERED)
+
+
+def unanswered(scores: Scores, baseline: Run, candidate: Run) -> tuple[list[str], float]:
+    """The ids of the examples that only the candidate has an answer for, and their share of all."""
+    if baseline.is_throughput or not unanswered_count(baseline.counts):
+        return [], 0
+    [row] = _of_both(scores, baseline, candidate, "comparing_unanswered").to_pylist()
+    return row["example_ids"], row["share"]
 
 
 def agreement(scores: Scores, baseline: Run, candidate: Run) -> dict[str, int]:
@@ -29,27 +75,33 @@ def agreement(scores: Scores, baseline: Run, candidate: Run) -> dict[str, int]:
 
 
 def _of_both(scores: Scores, baseline: Run, candidate: Run, model: str) -> pa.Table:
+    with _connected(scores, baseline, candidate) as database:
+        return fetch(database, scores.project.sql[model])
+
+
+@contextmanager
+def _connected(scores: Scores, baseline: Run, candidate: Run) -> Iterator[duckdb.DuckDBPyConnection]:
     with connect_to(scores, list({run.run_id: run for run in (baseline, candidate)}.values())) as database:
         database.execute(f"""
             set variable baseline = {literal(baseline.run_id)};
             set variable candidate = {literal(candidate.run_id)};
             use {INTERNAL}
         """)
-        return fetch(database, scores.project.sql[model])
+        yield database
 
 
 def texts_of(lake: Lake, run: Run, column: str, ids: Collection[str]) -> dict[str, str]:
-    """The gold or the prediction of a few examples, as text."""
+    """The input, gold or prediction of a few examples, as text."""
     wanted = pa.array(ids, pa.string())
     tables = lake.predictions(run, ["example_id", column]) if ids else ()
     rows = (row for each in tables for row in each.filter(pc.is_in(each["example_id"], wanted)).to_pylist())
-    brief = get_task(run.task).brief
+    brief = get_task(run.task).brief if column != "input" else lambda value: value
     return {row["example_id"]: _as_text(row[column] and brief(row[column])) for row in rows}
 
 
 def _as_text(value: Any) -> str:
     if value is None:
-        return "(none)"
+        return NO_TEXT
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
         return " ".join(value)
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)

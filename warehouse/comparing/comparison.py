@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from evallake.warehouse.comparing.blocks import as_markdown, as_text
 from evallake.warehouse.comparing.findings import Findings
-from evallake.warehouse.comparing.wording import as_markdown, as_text
+from evallake.warehouse.comparing.verdicts import gate_lines
+from evallake.warehouse.comparing.wording import comparison_blocks
 
 
 class Comparison(Findings):
@@ -17,7 +19,11 @@ class Comparison(Findings):
         printer.text(str(self))
 
     def __str__(self) -> str:
-        return as_text(self)
+        return as_text(comparison_blocks(self, is_public=False))
 
     def to_markdown(self) -> str:
-        return as_markdown(self)
+        title = "no regression found" if self.passed else "the gate fails"
+        return as_markdown(title, comparison_blocks(self, is_public=True))
+
+    def gate_lines(self) -> list[str]:
+        return gate_lines(self)

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
+from evallake.warehouse.comparing.level import ALPHA, set_level
 from evallake.warehouse.comparing.pairing import require_comparable, unshared_metrics
 from evallake.warehouse.database import fetch, open_database
 from evallake.warehouse.lake.records import Run
@@ -23,12 +24,19 @@ _ALLOWED_RESAMPLES = range(200, 100_001)
 
 
 def differences(
-    scores: Scores, baseline: Run, candidate: Run, *, sliced: bool = True, resamples: int = RESAMPLES
+    scores: Scores,
+    baseline: Run,
+    candidate: Run,
+    *,
+    sliced: bool = True,
+    resamples: int = RESAMPLES,
+    alpha: float = ALPHA,
 ) -> pa.Table:
     """One row per slice and metric other than a count. Without `sliced`, only the whole run's, which is faster.
 
     The columns are `slice_by`, `slice`, `metric`, `kind`, `n`, `baseline`, `candidate`, `delta`, `ci_low`,
-    `ci_high`, `p_value` and `test`, which is "paired", "unpaired", or null where none is valid.
+    `ci_high` (at the level `alpha`), `p_value`, `test`, which is "paired", "unpaired", or null where none is valid,
+    `standard_error` and `units`.
     Raises InputError if the runs differ in their data or scoring settings.
     """
     if resamples not in _ALLOWED_RESAMPLES:
@@ -39,17 +47,21 @@ def differences(
     metrics = [_chosen(scores.metrics(run), unshared, sliced) for run in runs]
     buckets = None if baseline.is_throughput else bucket_count(task, baseline.example_count)
     if not buckets:
-        return unpaired_differences(scores.project, *metrics)
+        return unpaired_differences(scores.project, metrics[0], metrics[1], alpha)
     totals = [scores.read(run, "bucket_totals") for run in runs]
     if not sliced:
-        found = _paired(scores.project, task, buckets, resamples, metrics, [_whole_run(t) for t in totals])
+        found = _paired(
+            scores.project, task, buckets, resamples, alpha, metrics, [_whole_run(t) for t in totals]
+        )
         # A figure of the whole run may be made of its slices' figures, and then needs their totals after all.
         if not any(_lacks_its_pairing(row, task) for row in found.to_pylist()):
             return found
-    return _paired(scores.project, task, buckets, resamples, metrics, totals)
+    return _paired(scores.project, task, buckets, resamples, alpha, metrics, totals)
 
 
-def unpaired_differences(project: CompiledProject, baseline: pa.Table, candidate: pa.Table) -> pa.Table:
+def unpaired_differences(
+    project: CompiledProject, baseline: pa.Table, candidate: pa.Table, alpha: float
+) -> pa.Table:
     """From two tables of metrics alone, as if the runs were independent."""
     with open_database() as database:
         database.execute("""
@@ -57,7 +69,7 @@ def unpaired_differences(project: CompiledProject, baseline: pa.Table, candidate
             create table baseline_replicates (figure int, resample int, value double);
             create table candidate_replicates as from baseline_replicates
         """)
-        return _differences(database, project, [baseline, candidate])
+        return _differences(database, project, [baseline, candidate], alpha)
 
 
 def _paired(
@@ -65,6 +77,7 @@ def _paired(
     task: Task,
     buckets: int,
     resamples: int,
+    alpha: float,
     metrics: list[pa.Table],
     totals: list[pa.Table],
 ) -> pa.Table:
@@ -77,12 +90,13 @@ def _paired(
                 resampler.choose_figures(metrics[0])
             resampler.load()
             resampler.replicate(f"{side}_replicates")
-        return _differences(database, project, metrics)
+        return _differences(database, project, metrics, alpha)
 
 
 def _differences(
-    database: duckdb.DuckDBPyConnection, project: CompiledProject, metrics: list[pa.Table]
+    database: duckdb.DuckDBPyConnection, project: CompiledProject, metrics: list[pa.Table], alpha: float
 ) -> pa.Table:
+    set_level(database, alpha)
     database.register("baseline_metrics", metrics[0])
     database.register("candidate_metrics", metrics[1])
     database.execute(f"create temp table sides as {project.sql['comparing_figures']}")

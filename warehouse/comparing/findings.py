@@ -1,15 +1,18 @@
 """What `compare` found, for programs. `wording` arranges it for people."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.warehouse.comparing.changes import changed_examples
+from evallake.ingest.errors import InputError
+from evallake.warehouse.comparing.changes import changed_examples, changed_slices, paired_examples, unanswered
 from evallake.warehouse.comparing.differences import differences
-from evallake.warehouse.comparing.gate import Gate, Row, in_slices
+from evallake.warehouse.comparing.gate import MOST_UNANSWERED, Gate, Row, figure_of, in_slices
+from evallake.warehouse.comparing.variants import without_examples
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.report import headline_of, without_call_times
 from evallake.warehouse.scoring.resampling import RESAMPLES
@@ -35,34 +38,77 @@ class Findings:
     @cached_property
     def slices(self) -> pa.Table:
         """Every metric of every slice and class that the runs share, and of the whole run."""
-        return differences(self.scores, self.baseline, self.candidate, resamples=self.resamples)
+        return self._differences(sliced=True)
 
     @cached_property
     def figures(self) -> pa.Table:
         """The whole run's metrics, and those of the slices that the gate names."""
-        if self.gate.by:
-            found = in_slices(self.slices, self.gate.by)
-        else:
-            found = differences(
-                self.scores, self.baseline, self.candidate, sliced=False, resamples=self.resamples
-            )
+        found = in_slices(self.slices, self.gate.by) if self.gate.by else self._differences(sliced=False)
         return without_call_times(found, but=self.gate.metrics)
+
+    def _differences(self, sliced: bool) -> pa.Table:
+        runs = self.baseline, self.candidate
+        return differences(self.scores, *runs, sliced=sliced, resamples=self.resamples, alpha=self.gate.alpha)
 
     @cached_property
     def verdicts(self) -> list[Row]:
-        return self.gate.verdicts(self.scores.project, self.figures, self.headline)
+        """A row for each figure that may not get worse."""
+        return self.gate.verdicts(self.scores.project, self.figures, self.headline, self._conclusiveness())
 
-    @property
+    @cached_property
+    def limits(self) -> list[Row]:
+        """A row for each of the gate's `min` and `max`."""
+        return self.gate.limits(self.scores.project, self.scores.metrics(self.candidate))
+
+    @cached_property
     def passed(self) -> bool:
-        return all(row["passes"] for row in self.verdicts)
+        holds = all(row["passes"] for row in [*self.verdicts, *self.limits])
+        if self.gate.strict and not self._paired:
+            raise InputError(
+                "These runs' examples have no scores of their own, so --strict can't tell a broken one."
+            )
+        return holds and not (self.gate.strict and self.broken)
+
+    @cached_property
+    def unanswered(self) -> tuple[list[str], float]:
+        """The ids of the examples that only the candidate has an answer for, and their share of all."""
+        return unanswered(self.scores, self.baseline, self.candidate)
+
+    def where_answered(self) -> Self:
+        """The same comparison without those examples."""
+        if not (ids := self.unanswered[0]):
+            return self
+        scores, (baseline, candidate) = without_examples(self.scores, (self.baseline, self.candidate), ids)
+        return replace(self, scores=scores, baseline=baseline, candidate=candidate)
+
+    def _conclusiveness(self) -> Callable[[Row], bool]:
+        """A figure must also pass where the baseline has answers, and that must be nearly everywhere."""
+        ids, share = self.unanswered
+        if not ids or share > MOST_UNANSWERED:
+            return lambda row: not ids
+        passing = {figure_of(row) for row in self.where_answered().verdicts if row["passes"]}
+        return lambda row: figure_of(row) in passing
+
+    @cached_property
+    def _paired(self) -> pa.Table | None:
+        """Each example's headline in both runs. None for runs that only time."""
+        kinds = {row["metric"]: row["kind"] for row in self.figures.to_pylist()}
+        if self.baseline.is_throughput or kinds.get(self.headline) == "seconds":
+            return None
+        return paired_examples(self.scores, self.baseline, self.candidate)
 
     @cached_property
     def changes(self) -> pa.Table | None:
         """The examples whose headline differs, the largest change first. None for runs that only time."""
-        kinds = {row["metric"]: row["kind"] for row in self.figures.to_pylist()}
-        if self.baseline.is_throughput or kinds.get(self.headline) == "seconds":
-            return None
-        return changed_examples(self.scores, self.baseline, self.candidate)
+        return None if self._paired is None else changed_examples(self.scores, self._paired)
+
+    @cached_property
+    def changed_slices(self) -> list[Row]:
+        """The slices of the gold's columns, classes and input lengths that changed. Losses come first."""
+        if not self.changes:
+            return []
+        found = changed_slices(self.scores, self.baseline, self.candidate, self._paired, self.gate.alpha)
+        return list(found.to_pylist())
 
     @property
     def fixed(self) -> list[str]:

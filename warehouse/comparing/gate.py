@@ -1,20 +1,23 @@
 """The regression gate: which figures may not get worse, and by how much."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError, unknown_name
+from evallake.warehouse.comparing.level import ALPHA, critical_value, set_level
 from evallake.warehouse.database import fetch, literal, open_database
 from evallake.warehouse.scoring.project import CompiledProject
 
 Row = dict[str, Any]
 # For the headline, in slices that have metrics of their own, such as classes.
 STAND_INS = ("f1", "p50_seconds", "items_per_second")
+# A baseline that lacks answers for a larger share of the examples vouches for no candidate.
+MOST_UNANSWERED = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,14 +29,22 @@ class Gate:
     # In the metric's own unit, or with "%" as a share of the baseline's value.
     tolerance: float | str = 0.0
     # The level for two-sided p-values, after Holm's correction for all the figures that are judged.
-    alpha: float = 0.05
+    alpha: float = ALPHA
     # Each slice of these columns is judged too.
     by: Sequence[str] = ()
+    # A metric's name, to the least or the most that the candidate may have of it.
+    min: Mapping[str, float] = field(default_factory=dict)
+    max: Mapping[str, float] = field(default_factory=dict)
+    # Whether one broken example fails.
+    strict: bool = False
 
     def __post_init__(self) -> None:
         for name in ("metrics", "by"):
             given = getattr(self, name)
             object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
+        for side in ("min", "max"):
+            bounds = {name: _bound(side, name, given) for name, given in getattr(self, side).items()}
+            object.__setattr__(self, side, bounds)
         if not 0 <= self.allowed_loss < math.inf:
             raise InputError(
                 f'The tolerance "{self.tolerance}" must be a number from 0 up, such as 0.01, or a share of '
@@ -53,24 +64,64 @@ class Gate:
         except ValueError:
             return math.nan
 
-    def verdicts(self, project: CompiledProject, differences: pa.Table, headline: str) -> list[Row]:
-        """The judged rows of `differences`, with `adjusted_p_value`, `verdict` and `passes`."""
+    def verdicts(
+        self,
+        project: CompiledProject,
+        differences: pa.Table,
+        headline: str,
+        is_conclusive: Callable[[Row], bool] = lambda row: True,
+    ) -> list[Row]:
+        """The judged rows of `differences`, with the columns of `comparing_verdicts`.
+
+        A row that isn't conclusive can't pass.
+        """
         differences = in_slices(differences, self.by)
         judged = self._judged(differences, headline)
         with open_database() as database:
             database.register("differences", differences)
-            database.execute(f"""
-                set variable tolerance = {self.allowed_loss}::double;
-                set variable is_relative = {self.is_relative};
-                set variable alpha = {self.alpha}::double;
-                create temp view gated as from differences
+            gated = database.sql(f"""
+                from differences
                 where list_contains(({literal(judged)})[slice_by], metric)
+                    -- A class that the gold lacks is only a wrong answer, which the other figures count.
+                    and not (slice_by = 'class' and n = 0)
                     -- A metric doesn't apply to a slice on which neither run has it.
                     and (coalesce(baseline, candidate) is not null or slice_by = 'all' or not exists (
                         from differences as other where other.metric = differences.metric and other.delta is not null
                     ))
+            """).to_arrow_table()
+            conclusive = pa.array(map(is_conclusive, gated.to_pylist()), pa.bool_())
+            database.register("gated", gated.append_column("is_conclusive", conclusive))
+            tests = len(gated["p_value"].drop_null()) or 1
+            set_level(database, self.alpha)
+            database.execute(f"""
+                set variable tolerance = {self.allowed_loss}::double;
+                set variable is_relative = {self.is_relative};
+                set variable z_corrected = {critical_value(self.alpha / tests)}::double
             """)
             rows: list[Row] = fetch(database, project.sql["comparing_verdicts"]).to_pylist()
+        return rows
+
+    def limits(self, project: CompiledProject, metrics: pa.Table) -> list[Row]:
+        """A row of `comparing_limits` for each of `min` and `max`, given the candidate's metrics."""
+        limits = [
+            {"metric": name, "side": side, "bound": bound}
+            for side, bounds in (("min", self.min), ("max", self.max))
+            for name, bound in bounds.items()
+        ]
+        if not limits:
+            return []
+        whole_run = metrics.filter((pc.field("slice_by") == "all") & (pc.field("kind") != "bootstrap"))
+        kinds = {row["metric"]: row["kind"] for row in whole_run.to_pylist()}
+        for name in (name for name in (*self.min, *self.max) if name not in kinds):
+            raise unknown_name("metric", name, kinds)
+        for name in (name for name in self.min if kinds[name] in ("error", "seconds")):
+            raise InputError(f"Lower is better for {name}, so --min would pass the worst. Use --max.")
+        for name in (name for name in self.max if kinds[name] == "score"):
+            raise InputError(f"Higher is better for {name}, so --max would pass the worst. Use --min.")
+        with open_database() as database:
+            database.register("limits", pa.Table.from_pylist(limits))
+            database.register("candidate_metrics", whole_run)
+            rows: list[Row] = fetch(database, project.sql["comparing_limits"]).to_pylist()
         return rows
 
     def _judged(self, differences: pa.Table, headline: str) -> dict[str, list[str]]:
@@ -89,6 +140,20 @@ class Gate:
                 )
             judged[column] = found if self.metrics else found[:1]
         return judged
+
+
+def _bound(side: str, metric: str, given: Any) -> float:
+    try:
+        bound = float(given)
+    except (TypeError, ValueError):
+        bound = math.nan
+    if not math.isfinite(bound):
+        raise InputError(f'The {side} of {metric} must be a number, such as 0.9, and is "{given}".')
+    return bound
+
+
+def figure_of(row: Row) -> tuple[str, str, str]:
+    return row["slice_by"], row["slice"], row["metric"]
 
 
 def metrics_by(differences: pa.Table, column: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Finds two runs, and refuses them unless they were scored alike on the same examples."""
 
-import re
 from collections.abc import Iterator
 
 import pyarrow as pa
@@ -9,8 +8,9 @@ from evallake.ingest.errors import InputError
 from evallake.warehouse.database import open_database
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.scoring.leaderboards import shared_settings
 from evallake.warehouse.tasks import get_task
-from evallake.warehouse.tasks.base import NOT_COMPARABLE, Task
+from evallake.warehouse.tasks.base import Task
 
 # What is wrong with some examples, to the SQL that finds them.
 _MISMATCHES = {
@@ -35,6 +35,9 @@ def require_comparable(lake: Lake, baseline: Run, candidate: Run) -> None:
             *_data_differences(lake, baseline, candidate),
             *scoring_differences(get_task(baseline.task), baseline.signature, candidate.signature),
         ]
+    if baseline.group != candidate.group:
+        # Their resamples would hold different examples.
+        problems.append("They were saved with different groups. Choose one with --group.")
     if problems:
         raise InputError(
             f"The runs {baseline.run_id} and {candidate.run_id} can't be compared. {' '.join(problems)} "
@@ -56,19 +59,6 @@ def unshared_metrics(task: Task, baseline: str, candidate: str) -> list[str]:
     """Patterns for the metrics that follow a provider's own settings, where those differ."""
     changed = (name for name, _, _ in _changed_settings(baseline, candidate))
     return [task.own_settings[name] for name in changed if name in task.own_settings]
-
-
-def shared_settings(signature: str) -> dict[str, str]:
-    """What two runs must have in common. Each model has its own names for labels, so it may have its own map."""
-    settings = dict(part.partition(":")[::2] for part in signature.split("|") if part != NOT_COMPARABLE)
-    if "relabel" in settings:
-        renames_gold = settings["relabel"] != "predictions"
-    else:
-        # Tags that are numbers are named on both sides.
-        renames_gold = bool(re.search(r"(^|,)\d+=", settings.get("label_map", "")))
-    if "label_map" in settings and not renames_gold:
-        settings["label_map"] = "none"
-    return settings
 
 
 def _changed_settings(baseline: str, candidate: str) -> Iterator[tuple[str, str, str]]:

@@ -18,12 +18,13 @@ from evallake.warehouse.dashboard.boards import make_boards, run_key
 from evallake.warehouse.dashboard.content import Board
 from evallake.warehouse.dashboard.examples import Shelf
 from evallake.warehouse.dashboard.rivals import add_paired_tests
-from evallake.warehouse.dashboard.saved_runs import board_ids, board_title, saved_section
+from evallake.warehouse.dashboard.saved_runs import board_title, saved_section
 from evallake.warehouse.lake.atomic import write_text
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.publishing.choosing import next_snapshot, unscored_section
 from evallake.warehouse.results.snapshot import Figure
+from evallake.warehouse.scoring.leaderboards import board_ids
 from evallake.warehouse.scoring.relations import connect_to
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite

@@ -100,8 +100,18 @@ class Run(Origin):
         """Whether it was only timed, and so has no examples."""
         return not self.files_in("predictions")
 
+    @property
+    def group(self) -> str | None:
+        return group_in(self.arguments)
+
     def files_in(self, folder: str) -> list[str]:
         return [path for path in self.files if path.startswith(f"{folder}/")]
+
+
+def group_in(arguments: Mapping[str, Any]) -> str | None:
+    """The column of the gold whose values are a run's units of resampling."""
+    group: str | None = arguments.get("columns", {}).get("group")
+    return group
 
 
 def runs_table(runs: Iterable[Run]) -> pa.Table:

@@ -14,7 +14,7 @@ from evallake.providers.credentials import masked, masked_text
 from evallake.providers.registry import provider_name, registrations
 from evallake.warehouse.lake.records import Run, as_json
 from evallake.warehouse.lake.store import DamagedError, Lake
-from evallake.warehouse.report import nested_intervals, split_intervals
+from evallake.warehouse.report import nested_intervals, split_intervals, withheld_intervals
 from evallake.warehouse.results.appendix import Published
 from evallake.warehouse.results.snapshot import (
     Entry,
@@ -153,14 +153,15 @@ def _public_system(provider: str, options: Mapping[str, Any]) -> dict[str, Any]:
 
 def scored_section(scores: Scores, run: Run) -> Section:
     """A class that the gold lacks was named by the provider, which may have copied it from an example."""
-    figures = _figures(scores.metrics(run))
+    figures = _figures(metrics := scores.metrics(run))
     classes = {figure.slice: figure.n for figure in figures if figure.slice_by == "class"}
     if get_task(run.task).layout.class_heading is None:
         classes = {}
     public = [figure for figure in figures if figure.slice_by != "class" or classes.get(figure.slice)]
     withheld = sum(not support for support in classes.values())
     found = {"metrics": public, "classes_withheld": withheld, "has_images": _has_images(scores.lake, run)}
-    return unscored_section(run).model_copy(update=found | {"scored_by": scores.project.version})
+    found |= {"no_interval": withheld_intervals(metrics), "scored_by": scores.project.version}
+    return unscored_section(run).model_copy(update=found)
 
 
 def _has_images(lake: Lake, run: Run) -> bool:

@@ -8,11 +8,13 @@ import pyarrow as pa
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.progress import log
+from evallake.warehouse.comparing.changes import unanswered_count
 from evallake.warehouse.comparing.comparison import Comparison
 from evallake.warehouse.comparing.differences import unpaired_differences
-from evallake.warehouse.comparing.gate import Gate, Row
+from evallake.warehouse.comparing.gate import MOST_UNANSWERED, Gate, Row
 from evallake.warehouse.comparing.pairing import scoring_differences
-from evallake.warehouse.comparing.wording import verdict_lines
+from evallake.warehouse.comparing.variants import as_compared
+from evallake.warehouse.comparing.verdicts import limit_lines, verdict_lines
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.publishing.choosing import described_section, is_run_of, is_system
 from evallake.warehouse.results.snapshot import Section, Snapshot
@@ -105,28 +107,35 @@ def _baseline(section: Section, published: Sequence[Section]) -> Section | None:
 
 
 def _judge(scores: Scores, gate: Gate, baseline: Section | None, run: Run) -> Judgement:
-    if baseline is None:
-        return Judgement(
-            run, True, f"Nothing is published on these examples to compare run {run.run_id} with."
-        )
-    stored = next((each for each in scores.lake.runs() if is_run_of(baseline, each)), None)
     try:
-        if stored:
-            verdicts = Comparison(scores, stored, run, gate).verdicts
-        else:
-            verdicts = _verdicts_from_page(scores, gate, baseline, run)
+        passes, lines = _findings(scores, gate, baseline, run)
     except InputError as refusal:
         return Judgement(run, False, f"Run {run.run_id} can't be shown to be no worse. {refusal} {_OVERRIDE}")
-    passes = all(row["passes"] for row in verdicts)
-    # Each lake numbers its own runs, so the id of another lake's run may be this run's too.
-    published = f"run {baseline.run_id}" if stored else "run"
-    lines = [
-        f"Run {run.run_id} against the published {published} of {baseline.measured_at[:10]}:",
-        *verdict_lines(verdicts, gate, get_task(run.task)),
-        *[_UNPAIRED] * (not stored),
-        *[_OVERRIDE] * (not passes),
-    ]
-    return Judgement(run, passes, " ".join(lines))
+    return Judgement(run, passes, " ".join(lines if passes else [*lines, _OVERRIDE]))
+
+
+def _findings(scores: Scores, gate: Gate, baseline: Section | None, run: Run) -> tuple[bool, list[str]]:
+    """Whether the run passes, and the sentences that say why."""
+    stored = baseline and next((each for each in scores.lake.runs() if is_run_of(baseline, each)), None)
+    if baseline and stored:
+        compared, (first, second) = as_compared(scores, [stored, run], False, (), run.group)
+        comparison = Comparison(compared, first, second, gate)
+        opening = (
+            f"Run {run.run_id} against the published run {baseline.run_id} of {baseline.measured_at[:10]}:"
+        )
+        return comparison.passed, [opening, *comparison.gate_lines()]
+    judged = gate.limits(scores.project, scores.metrics(run))
+    if baseline is None:
+        lines = [
+            f"Nothing is published on these examples to compare run {run.run_id} with.",
+            *limit_lines(judged),
+        ]
+    else:
+        verdicts = _verdicts_from_page(scores, gate, baseline, run)
+        opening = f"Run {run.run_id} against the published run of {baseline.measured_at[:10]}:"
+        lines = [opening, *verdict_lines(verdicts, gate, get_task(run.task)), *limit_lines(judged), _UNPAIRED]
+        judged += verdicts
+    return all(row["passes"] for row in judged), lines
 
 
 def _verdicts_from_page(scores: Scores, gate: Gate, baseline: Section, run: Run) -> list[Row]:
@@ -135,6 +144,10 @@ def _verdicts_from_page(scores: Scores, gate: Gate, baseline: Section, run: Run)
     problems = scoring_differences(task, baseline.signature, run.signature)
     if (baseline.revision, baseline.example_count) != (run.revision, run.example_count):
         problems.append(f"The published run {baseline.run_id} read other data.")
+    if gate.strict:
+        problems.append(
+            f"This lake lacks the published run {baseline.run_id}, so nothing shows which examples broke."
+        )
     if problems:
         raise InputError(" ".join(problems))
     rows = [
@@ -142,5 +155,9 @@ def _verdicts_from_page(scores: Scores, gate: Gate, baseline: Section, run: Run)
         for figure in baseline.metrics
         for ending, value in zip(("", *BOUNDS), (figure.value, figure.ci_low, figure.ci_high), strict=True)
     ]
-    found = unpaired_differences(scores.project, pa.Table.from_pylist(rows, METRICS), scores.metrics(run))
-    return gate.verdicts(scores.project, found, task.headline)
+    found = unpaired_differences(
+        scores.project, pa.Table.from_pylist(rows, METRICS), scores.metrics(run), gate.alpha
+    )
+    gap = unanswered_count(baseline.counts) - unanswered_count(run.counts)
+    is_conclusive = gap <= MOST_UNANSWERED * run.example_count
+    return gate.verdicts(scores.project, found, task.headline, lambda row: is_conclusive)

@@ -191,7 +191,7 @@ def _missing_intervals(section: Section, overall: Figures) -> list[str]:
         name for name, each in overall.items() if each.kind in ("score", "error") and each.ci_low is None
     )
     reasons = {name: why for name in names if (why := get_task(section.task).why_not_resampled(name))}
-    return why_no_intervals(reasons)
+    return why_no_intervals(reasons | section.no_interval)
 
 
 def _appendix_blocks(section: Section) -> Iterator[str]:

@@ -97,6 +97,8 @@ class Section(Entry):
     scored_by: str | None = None
     # Its run is in the lake, and the SQL of the last publication could not score it.
     is_outdated: bool = False
+    # A metric of the whole run, to why these examples give it no interval.
+    no_interval: dict[str, str] = {}
     metrics: list[Figure]
     appendix: Appendix = Appendix()
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from evallake.ingest.progress import log, noting
 from evallake.ingest.readers.base import Examples, Reader
+from evallake.warehouse.runs.grouping import group_column
 from evallake.warehouse.runs.writer import Draft
 from evallake.warehouse.tasks.base import Task
 
@@ -26,6 +27,14 @@ class Gold:
         if limit is None or limit >= len(self.examples):
             return self
         return dataclasses.replace(self, examples=self.examples.take(pa.arange(0, limit)))
+
+    def __post_init__(self) -> None:
+        # A mistyped column must be refused before a provider is paid.
+        _ = self.group
+
+    @property
+    def group(self) -> str | None:
+        return group_column(self.reader.columns.group, self.examples.columns)
 
     def draft(
         self,
@@ -52,7 +61,7 @@ class Gold:
             notes=list(dict.fromkeys([*self.notes, *notes, *noticed, *counted])),
             arguments={
                 "scoring": {name: getattr(asked, name) for name in self.task.settings},
-                "columns": dataclasses.asdict(self.reader.columns),
+                "columns": dataclasses.asdict(self.reader.columns) | {"group": self.group},
             },
             **provenance,
         )

@@ -33,6 +33,7 @@ class Plugin(BasePlugin):
         views |= {
             scorer: sources.examples(task) for scorer, task in {task.scorer: task for task in tasks}.items()
         }
+        views["stored_replicates"] = sources.scores("replicates")
         for name, query in views.items():
             conn.execute(f"create or replace view {name} as {query}")
         conn.execute("set schema = 'main'")

@@ -14,7 +14,7 @@ from evallake.warehouse.lake.rows import as_stored
 from evallake.warehouse.machine import sharing_the_machine
 from evallake.warehouse.scoring.own_metrics import own_mistake
 from evallake.warehouse.scoring.project import TIMING_MODEL, CompiledProject, compiled_project, scorer_models
-from evallake.warehouse.scoring.resampling import with_intervals
+from evallake.warehouse.scoring.resampling import NO_REASONS, Keep, interval_columns, with_intervals
 from evallake.warehouse.scoring.scorable import (
     METRIC_COLUMNS,
     Scorable,
@@ -22,10 +22,8 @@ from evallake.warehouse.scoring.scorable import (
     predictions_sql,
     with_slice_groups,
 )
+from evallake.warehouse.scoring.units import Clustering
 from evallake.warehouse.tasks.base import Task
-
-# Is given the name of a derived table, and some of its rows.
-Keep = Callable[[str, pa.Table], object]
 
 
 def score(
@@ -41,9 +39,10 @@ def score(
         sharing_the_machine(),
         open_database(preserve_insertion_order=False, temp_directory="") as database,
     ):
-        sums, found = [], []
+        sums, found, clustering = [], [], Clustering(run.task, run.group)
+        chunks = map(clustering.note, run.chunks()) if run.bucket_count else run.chunks()
         sum_chunk = partial(_sum_chunk, database, project, run, keep is not None)
-        for row_count, chunk_sums, derived in threaded_map(sum_chunk, run.chunks(), usable_cores()):
+        for row_count, chunk_sums, derived in threaded_map(sum_chunk, chunks, usable_cores()):
             sums.append(chunk_sums)
             for name, rows in derived.items():
                 assert keep
@@ -51,16 +50,15 @@ def score(
             advance(row_count)
         if sums:
             database.register(sums_model, summed := pa.concat_tables(sums))
-            figures = partial(fetch, database, _with_denominators(project.sql[metrics_model]))
-            keep_totals = partial(keep, "bucket_totals") if keep else lambda totals: None
+            figures = partial(fetch, database, interval_columns(project.sql[metrics_model]))
             found.append(
-                with_intervals(database, project, run.task, run.bucket_count, summed, figures, keep_totals)
+                with_intervals(database, project, run, clustering.is_clustered, summed, figures, keep)
             )
         if run.timings is not None:
             database.register("samples", run.timings)
             database.execute(f"create temp view lake_timings as select *, {run.run_columns()} from samples")
             found.append(fetch(database, f"select {METRIC_COLUMNS} from ({project.sql[TIMING_MODEL]}\n)"))
-        return pa.concat_tables(found)
+        return pa.concat_tables([*found, NO_REASONS], promote_options="default")
 
 
 def count_problems(task: Task, rows: pa.Table) -> dict[str, int]:
@@ -130,9 +128,3 @@ def _require_independent(cursor: duckdb.DuckDBPyConnection, source: str, sql: st
             "wrong for slices and intervals. Compute it from that example alone, with no window, rank or mean "
             "over others, and combine the sums in the _metrics model."
         )
-
-
-def _with_denominators(model_sql: str) -> str:
-    """The rows of a `_metrics` model. One that isn't written with `metric_rows` may state no denominator."""
-    optional = "select null::double as denominator where false"
-    return f"select {METRIC_COLUMNS}, denominator from (from ({model_sql}\n) union all by name {optional})"

@@ -15,9 +15,10 @@ from evallake.warehouse.scoring.sources import Sources, empty_sql
 _TABLES = ("runs", "latest_runs", "metrics")
 _VIEWS = (
     *("predictions", "examples", "timings", "counts", "example_headlines", "outcomes"),
-    *("label_pairs", "confusions", "parse_verdicts"),
+    *("label_pairs", "confusions", "parse_verdicts", "leaderboards", "standings"),
 )
-PUBLIC = (*_TABLES, "example_scores", *(name for name in _VIEWS if name != "example_headlines"))
+_STEPS = ("example_headlines", "leaderboards")
+PUBLIC = (*_TABLES, "example_scores", *(name for name in _VIEWS if name not in _STEPS))
 # Nobody will attach the file under this name, which would make the schema's name ambiguous.
 INTERNAL = "_evallake"
 _KNOWN = ("run_id", "name", "suite", "task")
@@ -65,6 +66,7 @@ def define(
         "lake_predictions": ("predictions", sources.predictions()),
         "lake_timings": ("timings", sources.timings()),
         "example_scores": ("example_scores", sources.scores("example_scores")),
+        "lake_stored_replicates": ("replicates", sources.scores("replicates")),
     }
     for name, (source, _) in views.items():
         connection.execute(f"create view {name} as {empty_sql(connection, source)}")

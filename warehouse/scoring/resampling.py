@@ -9,55 +9,75 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import EvallakeError
 from evallake.ingest.progress import log
-from evallake.warehouse.database import literal
+from evallake.warehouse.database import fetch, literal
 from evallake.warehouse.scoring.project import CompiledProject, scorer_models
-from evallake.warehouse.scoring.scorable import METRIC_COLUMNS
+from evallake.warehouse.scoring.scorable import METRIC_COLUMNS, Scorable
 from evallake.warehouse.tasks.base import Task
 
 # A model states a metric's interval as two more rows, whose names end so.
 BOUNDS = ("_ci_low", "_ci_high")
 RESAMPLES = 1000
-_FEWEST_RESAMPLES = 20
+# Gives a table of metrics the column in which those rows say why they are null.
+NO_REASONS = pa.table({"no_interval": pa.array([], pa.string())})
 # Rows of resampled sums: in all for one column of slices, and in memory at once.
 _BUDGET = 250_000
 _BATCH_ROWS = 300_000
+# A column of slices with more sums than this gets only `_PROBES` resamples, which show what the classes don't affect.
+MOST_CELLS = 25_000
+_PROBES = 10
+_MANY_CLASSES = 50
+# What a metrics model may say about a figure for the sake of its interval. `metric_rows` explains them.
+_HINTS = {"denominator": "double", "is_proportion": "boolean", "noise": "double", "no_interval": "varchar"}
+
+# Is given the name of a derived table, and some of its rows.
+Keep = Callable[[str, pa.Table], object]
 
 
 class ResamplingError(EvallakeError):
     """A metrics model that scores a run may still fail on a resample, as on the logarithm of 0."""
 
 
+def interval_columns(model_sql: str) -> str:
+    """The rows of a `_metrics` model with its hints. One that isn't written with `metric_rows` may give none."""
+    optional = ", ".join(f"null::{kind} as {name}" for name, kind in _HINTS.items())
+    rows = f"from ({model_sql}\n) union all by name select {optional} where false"
+    return f"select {METRIC_COLUMNS}, {', '.join(_HINTS)} from ({rows})"
+
+
 def with_intervals(
     connection: duckdb.DuckDBPyConnection,
     project: CompiledProject,
-    task: Task,
-    buckets: int | None,
+    run: Scorable,
+    is_clustered: bool,
     sums: pa.Table,
     get_metrics: Callable[[], pa.Table],
-    keep_bucket_totals: Callable[[pa.Table], object],
+    keep: Keep | None,
 ) -> pa.Table:
     """The metrics as the lake stores them, with the rows `<metric>_ci_low` and `<metric>_ci_high` added."""
-    if not buckets or not sums.num_rows:
-        return get_metrics().drop_columns("denominator")
+    if not run.bucket_count or not sums.num_rows:
+        return get_metrics().drop_columns(list(_HINTS))
     # A cursor has temporary tables and variables of its own.
     with connection.cursor() as database, ThreadPoolExecutor(1) as pool:
         # Each statement is planned on one core, which takes longer than running it.
         metrics = pool.submit(get_metrics)
-        resampler = Resampler(database, project, task, buckets)
+        resampler = Resampler(database, project, run.task, run.bucket_count)
+        resampler.set(is_clustered=is_clustered)
         database.register("run_sums", sums)
         resampler.build("bucket_totals", "resampling_totals")
-        keep_bucket_totals(database.sql("from bucket_totals").to_arrow_table())
+        if keep:
+            keep("bucket_totals", database.sql("from bucket_totals").to_arrow_table())
         resampler.load()
         resampler.choose_figures(metrics.result())
-        stored = metrics.result().drop_columns("denominator")
+        stored = metrics.result().drop_columns(list(_HINTS))
         try:
             resampler.replicate("replicates")
         except ResamplingError as error:
             log.warning("The run has no intervals. %s", error)
             return stored
-        resampler.build("intervals", "resampling_intervals")
-        intervals = database.sql(f"select {METRIC_COLUMNS} from intervals").to_arrow_table()
-    return pa.concat_tables([stored, intervals])
+        if keep:
+            keep("replicates", fetch(database, project.sql["resampling_kept"]))
+        intervals = fetch(database, project.sql["resampling_intervals"])
+    return pa.concat_tables([stored, intervals], promote_options="default")
 
 
 class Resampler:
@@ -73,7 +93,8 @@ class Resampler:
     ) -> None:
         self.database, self.sql, self.task = database, project.sql, task
         self.resamples, budget = resamples, _BUDGET * resamples // RESAMPLES
-        self.set(bucket_count=buckets, resamples=resamples, fewest_resamples=_FEWEST_RESAMPLES, budget=budget)
+        self.set(bucket_count=buckets, resamples=resamples, budget=budget)
+        self.set(most_cells=MOST_CELLS, probes=_PROBES)
 
     def set(self, **variables: float) -> None:
         self.database.execute(";".join(f"set variable {name} = {value}" for name, value in variables.items()))
@@ -104,9 +125,12 @@ class Resampler:
                 estimates.*,
                 row_number() over ()::integer as figure,
                 ({literal(ceilings)}::map(varchar, double))[metric] as most,
-                -- Classes, and slices that a model makes up, draw on the whole run.
-                coalesce(units.units, (select units from units where slice_by = 'all')) as units
-            from estimates left join units using (slice_by, slice)
+                -- Common classes, and slices that a model makes up, draw on the whole run.
+                coalesce(units.units, whole.units) as units,
+                whole.is_clustered
+            from estimates
+            left join units using (slice_by, slice)
+            cross join (select units, is_clustered from units where slice_by = 'all') as whole
             where kind != 'count' and metric in (select unnest({literal(chosen)}::varchar[]))
         """)
 
@@ -118,22 +142,29 @@ class Resampler:
         """
         self._replicate(table)
         if self._count(f"cells where resamples < {self.resamples}"):
+            self.set(most_classes=1 if self._count(f"cells where resamples = {_PROBES}") else _MANY_CLASSES)
             self.build("crowded", "resampling_crowded")
             if self._count("crowded"):
                 self._extend(table, "from bucket_totals anti join crowded using (statistic)")
-                if self._headline_draws(table) < self.resamples / 2:
+                if self._headline_lacks_resamples(table):
                     self._extend(table, self.sql["resampling_merged"])
 
     def _count(self, rows: str) -> int:
         return int(self.database.sql(f"select count(*) from {rows}").fetchall()[0][0])
 
-    def _headline_draws(self, table: str) -> int:
-        headline = f"slice_by = 'all' and metric = {literal(self.task.headline)}"
-        return self._count(f"{table} where figure in (select figure from figures where {headline})")
+    def _headline_lacks_resamples(self, table: str) -> bool:
+        """Whether it has under half of them in the whole run, or only the probes in a column of slices."""
+        short = f"""(
+            select slice_by from {table} inner join figures using (figure)
+            where metric = {literal(self.task.headline)}
+            group by slice_by, slice
+            having max(resample) < if(slice_by = 'all', {self.resamples // 2}, {_PROBES})
+        )"""
+        return self._count(short) > 0
 
     def _extend(self, table: str, totals: str) -> None:
         self.load(totals)
-        self.database.execute(f"delete from cells where resamples = {_FEWEST_RESAMPLES}")
+        self.database.execute(f"delete from cells where resamples = {_PROBES}")
         self._replicate("simplified")
         self.database.execute(f"create or replace temp view drawn as from {table}")
         self.database.execute(f"insert into {table} {self.sql['resampling_extension']}")

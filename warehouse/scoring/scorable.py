@@ -2,7 +2,7 @@
 
 import typing
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
@@ -13,6 +13,7 @@ from evallake.ingest.parallel import usable_cores
 from evallake.warehouse.database import literal
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.rows import stored_schema
+from evallake.warehouse.scoring.units import unit_sql
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task
 
@@ -38,6 +39,8 @@ class Scorable:
     options: Any
     # Tables of `run_schema`, which may be read one at a time.
     tables: Iterable[pa.Table]
+    # The column of the gold whose values are the units of resampling.
+    group: str | None = field(default=None, kw_only=True)
     timings: pa.Table | None = None
     # How many buckets the examples are hashed into, for intervals. None where none are wanted.
     bucket_count: int | None = None
@@ -48,7 +51,7 @@ class Scorable:
     def of(cls, run: Run, tables: Iterable[pa.Table] = (), timings: pa.Table | None = None) -> "Scorable":
         task = get_task(run.task)
         options, buckets = task.parse_scoring(run.scoring), bucket_count(task, run.example_count)
-        return cls(run.run_id, task, options, tables, timings, buckets, run.name, run.suite)
+        return cls(run.run_id, task, options, tables, timings, buckets, run.name, run.suite, group=run.group)
 
     def chunks(self) -> Iterator[pa.Table]:
         """Pieces small enough that memory stays flat however long the run is."""
@@ -80,7 +83,7 @@ class Scorable:
     def source_sql(self, chunk: pa.Table, relation: str) -> str:
         """The source for one chunk. Options are constants, so the planner drops the branches that are off."""
         # With no id, an example is known by its position, as it would be if it were stored.
-        unit = _unit_sql(self.task) if self.bucket_count else "null"
+        unit = unit_sql(self.task, self.group, relation) if self.bucket_count else "null"
         added = [self.run_columns(), f"{unit}::varchar as resampling_unit"]
         if "slice_group" not in chunk.column_names:
             added += ["null::bigint as slice_group", "null::map(varchar, varchar) as group_slices"]
@@ -88,13 +91,16 @@ class Scorable:
 
 
 def many_runs_sql(rows: str, runs: Sequence[Scorable]) -> str:
-    """The source for several runs of one task, from a relation of their observed rows and `run_id`."""
+    """The source for several runs of one task, from a relation of their observed rows and `run_id`.
+
+    dbt resamples nothing, so the units make no difference here.
+    """
     options = " union all ".join(f"select {run.run_columns()}" for run in runs)
     first_alike = "min(example_index) over (partition by run_id, to_json(slices))"
     return f"""
         select
             {_EXAMPLE_COLUMNS},
-            if(bucket_count is null, null, {_unit_sql(runs[0].task)}) as resampling_unit,
+            if(bucket_count is null, null, example_id) as resampling_unit,
             if(slices is null, null, {first_alike}) as slice_group,
             if(example_index = slice_group, slices, null) as group_slices
         from {rows} inner join ({options}) using (run_id)
@@ -131,10 +137,6 @@ def observations(task: Task, observed: pa.Table) -> pa.Table | None:
         return None
     unchanged = set(stored_schema(task).names) - {"example_index", "gold", "prediction"}
     return observed.drop_columns(list(unchanged))
-
-
-def _unit_sql(task: Task) -> str:
-    return f"coalesce(({task.resampling_unit})::varchar, example_id)"
 
 
 def with_slice_groups(chunk: pa.Table) -> pa.Table:

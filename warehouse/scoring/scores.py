@@ -28,6 +28,16 @@ METRICS = pa.schema(
         *((name, pa.string()) for name in ("run_id", "slice_by", "slice", "metric", "kind")),
         ("value", pa.float64()),
         ("n", pa.int64()),
+        ("no_interval", pa.string()),
+    ]
+)
+REPLICATES = pa.schema(
+    [
+        ("run_id", pa.string()),
+        ("metric", pa.string()),
+        ("units", pa.float64()),
+        ("resample", pa.int32()),
+        ("value", pa.float64()),
     ]
 )
 EXAMPLE_SCORES = pa.schema(
@@ -92,7 +102,7 @@ class Scores:
     def folder(self, run: Run) -> str:
         """`scores/<run_id>/<digest of the run and the built-in code>/<digest of the team's own metrics>`."""
         task = get_task(run.task)
-        scored = [run.task, run.name, run.suite, run.scoring, run.example_count, run.files]
+        scored = [run.task, run.name, run.suite, run.scoring, run.example_count, run.files, run.group]
         digest = value_digest([self.project.version, *scored])[:12]
         return f"scores/{run.run_id}/{digest}/{self.project.own_version(task.scorer)}"
 
@@ -168,6 +178,7 @@ class Scores:
                 writers[table].write_table(rows.cast(writers[table].schema))
 
             keep("example_scores", EXAMPLE_SCORES.empty_table())
+            keep("replicates", REPLICATES.empty_table())
             metrics = score(self.project, scorable, keep, advance).cast(METRICS)
             keep(
                 "metrics", metrics.sort_by([(name, "ascending") for name in ("slice_by", "slice", "metric")])
@@ -214,7 +225,7 @@ class Scores:
 
 def _tables(run: Run) -> list[str]:
     """The derived tables that scoring leaves."""
-    task, tables = get_task(run.task), ["metrics", "example_scores"]
+    task, tables = get_task(run.task), ["metrics", "example_scores", "replicates"]
     if not run.is_throughput and task.has_observer:
         tables.append("observations")
     if not run.is_throughput and bucket_count(task, run.example_count):

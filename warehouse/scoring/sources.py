@@ -13,8 +13,9 @@ from evallake.warehouse.database import identifier, literal, typed_nothing
 from evallake.warehouse.lake.records import JSON_FIELDS, TIMINGS, Run, runs_table
 from evallake.warehouse.lake.rows import TEXT_MAP, stored_schema
 from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.scoring.leaderboards import board_ids
 from evallake.warehouse.scoring.scorable import Scorable, many_runs_sql, predictions_sql
-from evallake.warehouse.scoring.scores import EXAMPLE_SCORES, METRICS, Stored
+from evallake.warehouse.scoring.scores import EXAMPLE_SCORES, METRICS, REPLICATES, Stored
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task
 
@@ -36,6 +37,7 @@ _SCHEMAS = {
     "timings": TIMINGS.append(pa.field("run_id", pa.string())),
     "example_scores": EXAMPLE_SCORES,
     "metrics": METRICS,
+    "replicates": REPLICATES,
 }
 _FILES = pa.schema([("run_id", pa.string()), ("path", pa.string())])
 
@@ -64,7 +66,9 @@ class Sources:
             [get_task(run.task).scorer if run.run_id in self.stored else None for run in self.runs],
             pa.string(),
         )
-        self.connection.register("records", runs_table(self.runs).append_column("scorer", scorers))
+        boards = pa.array(board_ids(self.runs).values(), pa.string())
+        records = runs_table(self.runs).append_column("scorer", scorers).append_column("leaderboard", boards)
+        self.connection.register("records", records)
         owners = [{"run_id": run.run_id, "path": path} for run in self.scored for path in run.files]
         self.connection.register("owners", pa.Table.from_pylist(owners, _FILES))
         as_json = ", ".join(f"{name}::json as {name}" for name in JSON_FIELDS)
@@ -86,7 +90,7 @@ class Sources:
         return self._union("timings", [f"from {self._shards(runs, 'timings')}"] if runs else [])
 
     def scores(self, table: str) -> str:
-        """The stored `metrics` or `example_scores`."""
+        """The stored `metrics`, `example_scores` or `replicates`."""
         return self._union(table, [f"from {self._derived(self.scored, table)}"] if self.scored else [])
 
     def examples(self, task: Task) -> str:

@@ -34,12 +34,14 @@ _SUITE_EXTRAS = {
     "options": dict,
     "scoring": dict,
     "by": _TEXTS,
+    "group": str,
     "description": str,
     "claims": list,
     "fail_on_regression": _SWITCH,
     "reuse": bool,
 }
 _GATE_KEYS = {"metrics": _TEXTS, "tolerance": _AMOUNT, "alpha": float, "by": _TEXTS}
+_GATE_KEYS |= {"min": dict, "max": dict, "strict": bool}
 _PARTS_EXTRAS = {"provider": str, "options": dict, "description": str, "reuse": bool}
 _CLAIM_KEYS = {"system": str, "figures": dict, "source": str}
 _TYPE_NAMES = {
@@ -184,7 +186,7 @@ def _suite(name: str, table: Any, datasets: Mapping[str, tuple[Dataset, dict[str
     if (known := spelled_as_in(datasets, wanted)) is None:
         raise unknown_name("dataset", wanted, datasets)
     dataset, naming = datasets[known]
-    by = table.pop("by", [])
+    by, group = table.pop("by", []), table.pop("group", None)
     claims = [
         _checked(claim, f"[[suites.{name}.claims]]", _CLAIM_KEYS, {"note": str})
         for claim in table.pop("claims", [])
@@ -196,7 +198,7 @@ def _suite(name: str, table: Any, datasets: Mapping[str, tuple[Dataset, dict[str
     return Suite(
         name=name,
         dataset=dataset,
-        columns=Columns(by=by, **naming),
+        columns=Columns(by=by, group=group, **naming),
         claims=tuple(Claim(**claim | {"figures": _as_texts(claim["figures"])}) for claim in claims),
         **table,
     )

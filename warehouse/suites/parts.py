@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from evallake.ingest.errors import InputError, unknown_name
-from evallake.ingest.parts.base import Part
+from evallake.ingest.parts.base import ORIGINAL_CASE, Part
 from evallake.ingest.parts.composite import Composite
 from evallake.ingest.parts.sources import SOURCES
+from evallake.ingest.readers.base import Columns
 from evallake.providers.decisions import DEFAULT_DECIDER
 from evallake.warehouse.suites.base import Suite
 
@@ -19,7 +20,10 @@ if TYPE_CHECKING:
 def suite_of_parts(name: str, parts: Sequence[Part], **keys: Any) -> Suite:
     usual = {"provider": DEFAULT_DECIDER, "scoring": {"protocol": "laya", "diagnostics": True}}
     dataset = Composite(name=name, parts=_with_originals(parts), known=SOURCES)
-    return Suite(name=name, task="decision", dataset=dataset, appendix=_appendix, **usual | keys)
+    columns = Columns(group=ORIGINAL_CASE)
+    return Suite(
+        name=name, task="decision", dataset=dataset, columns=columns, appendix=_appendix, **usual | keys
+    )
 
 
 def parts_of(suites: Iterable[Suite]) -> dict[str, tuple[Suite, Part]]:

@@ -85,7 +85,7 @@ class Task:
     layout: Layout = field(default_factory=Layout)
     # A setting as the signature spells it, to why figures scored under it can't be compared with others.
     caveats: Mapping[str, str] = field(default_factory=dict)
-    # SQL over the columns of the dbt source. Examples for which it is equal are resampled
+    # SQL over a run's stored columns. Examples for which it is equal are resampled
     # together. Where it is null, an example stands alone.
     resampling_unit: str = "null"
     # A metric's name, or a pattern such as "*", to why resampling gives it no valid interval or test.

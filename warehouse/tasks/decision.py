@@ -18,11 +18,6 @@ _PROTOCOLS = {
 }
 _MAX_BINS = 99
 _SAMPLE_ROWS = 200
-# A case's questions vary together. In Laya's suites, so do its translations and its shuffled repeat.
-_UNIT = (
-    "regexp_replace(regexp_replace(coalesce(gold['case'], gold['group']), '^order/', 'colab/'), "
-    r"'^(massive51|colab/\w+)[./][a-z]{2}(-[A-Z]{2})?/', '\1/')"
-)
 
 
 @dataclass(frozen=True)
@@ -134,7 +129,8 @@ TASK = Task(
     settle=_settle,
     asks_once=lambda options: options.protocol == "jevbench",
     caveats={"stopped:true": "The run was stopped early. The tasks that it never reached count as wrong."},
-    resampling_unit=_UNIT,
+    # A case's questions vary together, and so do paraphrases.
+    resampling_unit="coalesce(gold['case'], gold['group'])",
     not_resampled={
         **dict.fromkeys(("aurc", "acc_at_*_coverage"), "It ranks all the answers, which sums can't do."),
         **dict.fromkeys(

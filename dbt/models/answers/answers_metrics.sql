@@ -5,14 +5,14 @@ with totals as (
 )
 
 {# With no gold answer, an example's F1 is its exact match. #}
-{% set unanswerable_score = ratio('exact_match - answerable_exact_match', 'examples - answerable') %}
+{% set unanswerable_score = proportion('exact_match - answerable_exact_match', 'examples - answerable') %}
 {{ metric_rows(
     'totals',
     scores={
-        'exact_match': ratio('exact_match', 'examples'),
-        'f1': ratio('f1', 'examples'),
-        'HasAns_exact': ratio('answerable_exact_match', 'answerable'),
-        'HasAns_f1': ratio('answerable_f1', 'answerable'),
+        'exact_match': proportion('exact_match', 'examples'),
+        'f1': share('f1', 'examples'),
+        'HasAns_exact': proportion('answerable_exact_match', 'answerable'),
+        'HasAns_f1': share('answerable_f1', 'answerable'),
         'NoAns_exact': unanswerable_score,
         'NoAns_f1': unanswerable_score
     },

@@ -1,1 +1,1 @@
-{{ label_metrics(ref('classification_sums')) }}
+{{ label_metrics(ref('classification_sums'), one_per_example=true) }}

@@ -12,8 +12,8 @@ with
             max(value) filter (
                 isfinite(value) and not regexp_matches(stored.metric, '_ci_(low|high)$')
             ) as value,
-            max(value) filter (suffix(stored.metric, '_ci_low')) as low,
-            max(value) filter (suffix(stored.metric, '_ci_high')) as high
+            max(value) filter (suffix(stored.metric, '_ci_low')) as ci_low,
+            max(value) filter (suffix(stored.metric, '_ci_high')) as ci_high
         from {{ source('comparing', side ~ '_metrics') }} as stored
         where kind != 'count'
         group by all
@@ -33,9 +33,7 @@ select
     baseline.value as baseline,
     candidate.value as candidate,
     candidate.value - baseline.value as delta,
-    -- The margins of the difference if the runs were independent, from each one's own interval.
-    sqrt(pow(candidate.value - candidate.low, 2) + pow(baseline.high - baseline.value, 2)) as margin_below,
-    sqrt(pow(candidate.high - candidate.value, 2) + pow(baseline.value - baseline.low, 2)) as margin_above
+    {{ unpaired_margins('baseline', 'candidate') }}
 from baseline
 full outer join candidate using ({{ figure }})  -- noqa: ST07
 where slice_by in (select shared.slice_by from shared)

@@ -1,3 +1,5 @@
+{% set inflated = "'Chance inflates an ECE, by more than resampling can show.'" %}
+
 with sums as materialized (
     select
         {{ grain() }},
@@ -19,7 +21,8 @@ totals as (
 families as (
     select
         {{ grain() }},
-        avg({{ ratio('correct', 'correct + wrong + skipped') }} order by class) as macro_accuracy
+        avg({{ ratio('correct', 'correct + wrong + skipped') }} order by class) as macro_accuracy,
+        min(correct + wrong + skipped) as smallest_family
     from ({{ class_totals('sums', ['correct', 'wrong', 'skipped']) }})
     group by {{ grain() }}
 ),
@@ -36,7 +39,10 @@ calibration as (
     select
         {{ grain() }},
         sum(size) as scored,
-        {{ calibration_error('size', 'bin_right', 'bin_confidence') }} as ece
+        {{ calibration_error('size', 'bin_right', 'bin_confidence') }} as ece,
+        -- The ECE to expect of a calibrated model with these confidences.
+        {{ exact_sum('sqrt(2 / pi() * abs(bin_confidence * (1 - bin_confidence / nullif(size, 0))))') }}
+        / nullif(sum(size), 0) as calibrated_ece
     from bins
     group by {{ grain() }}
 ),
@@ -45,7 +51,8 @@ calibration as (
 places as (
     select
         {{ grain() }},
-        avg({{ f1() }} order by class) as macro_f1
+        avg({{ f1() }} order by class) as macro_f1,
+        min(tp + fn) as smallest_place
     from (
         select
             *,
@@ -65,6 +72,7 @@ balance as (
     select
         {{ grain() }},
         avg({{ recall() }} order by class) as balanced_accuracy,
+        min(nullif(tp + fn, 0)) as smallest_class,
         {{ ratio('max(tp + fn)', 'sum(tp + fn)') }} as majority_class_accuracy
     from classes
     group by {{ grain() }}
@@ -119,26 +127,26 @@ published as (
 {{ metric_rows(
     'figures',
     scores={
-        'accuracy': 'accuracy',
-        'accuracy_attempted': ratio('correct', 'correct + wrong'),
-        'macro_accuracy': 'macro_accuracy',
-        'balanced_accuracy': 'balanced_accuracy',
+        'accuracy': proportion('correct', 'correct + wrong + skipped'),
+        'accuracy_attempted': proportion('correct', 'correct + wrong'),
+        'macro_accuracy': macro_mean('macro_accuracy', 'smallest_family'),
+        'balanced_accuracy': macro_mean('balanced_accuracy', 'smallest_class'),
         'majority_class_accuracy': 'majority_class_accuracy',
-        'macro_f1': 'macro_f1',
+        'macro_f1': macro_mean('macro_f1', 'smallest_place'),
         'acc_at_50_coverage': 'acc_at_50_coverage',
         'acc_at_80_coverage': 'acc_at_80_coverage',
-        'coverage': ratio('attempted', 'examples'),
-        'operational_success': ratio('attempted - failed', 'attempted'),
-        'schema_validity': ratio('valid', 'attempted'),
-        'schema_validity_strict': ratio('valid - renormalized', 'attempted')
+        'coverage': proportion('attempted', 'examples'),
+        'operational_success': proportion('attempted - failed', 'attempted'),
+        'schema_validity': proportion('valid', 'attempted'),
+        'schema_validity_strict': proportion('valid - renormalized', 'attempted')
     },
     errors={
-        'ece': 'ece',
-        'brier': ratio('brier', 'scored'),
+        'ece': {'value': 'ece', 'noise': 'calibrated_ece'},
+        'brier': share('brier', 'scored'),
         'nll': ratio('nll', 'scored'),
         'aurc': 'aurc',
-        'ordinal_mae': ratio('ordinal_error', 'levels'),
-        'score_mae': ratio('score_error', 'levels')
+        'ordinal_mae': share('ordinal_error', 'levels'),
+        'score_mae': share('score_error', 'levels')
     },
     counts={
         'support': 'examples',
@@ -154,8 +162,8 @@ published as (
 union all
 {{ metric_rows(
     'figures',
-    scores={'soft_accuracy': ratio('soft_accuracy', 'soft_answered')},
-    errors={'brier_vs_soft': ratio('brier_vs_soft', 'soft_answered'), 'tvd': 'mean_tvd'},
+    scores={'soft_accuracy': share('soft_accuracy', 'soft_answered')},
+    errors={'brier_vs_soft': share('brier_vs_soft', 'soft_answered'), 'tvd': share('tvd', 'soft_answered')},
     where='soft_answered + soft_unanswered > 0'
 ) }}
 union all
@@ -202,14 +210,14 @@ union all
 union all
 {{ metric_rows(
     'reliability',
-    scores={'accuracy': ratio('bin_right', 'size'), 'mean_confidence': ratio('bin_confidence', 'size')},
+    scores={'accuracy': proportion('bin_right', 'size'), 'mean_confidence': share('bin_confidence', 'size')},
     counts={'support': 'size'},
     n='size'
 ) }}
 union all
 {{ metric_rows(
     'published',
-    scores={'reference_accuracy': ratio('correct', 'planned')},
+    scores={'reference_accuracy': proportion('correct', 'planned')},
     counts={
         'reference_attempted': 'planned - unattempted',
         'reference_correct': 'correct',
@@ -225,7 +233,7 @@ union all
 {{ metric_rows(
     'figures',
     errors={
-        'ece_shipped': 'ece_shipped',
+        'ece_shipped': {'value': 'ece_shipped', 'no_interval': inflated},
         'ece_refit': 'ece_refit',
         'nll_shipped': 'nll_shipped',
         'nll_refit': 'nll_refit',
@@ -243,7 +251,7 @@ union all
 union all
 {{ metric_rows(
     'figures',
-    errors={'flip_rate': ratio('flipped', 'flipped + unflipped')},
+    errors={'flip_rate': proportion('flipped', 'flipped + unflipped')},
     counts={'flips': 'flipped', 'flip_pairs': 'flipped + unflipped'},
     n='(flipped + unflipped)',
     where='flipped + unflipped > 0'
@@ -252,7 +260,7 @@ union all
 {{ metric_rows(
     'sets',
     scores={'mean_accuracy': 'mean_accuracy'},
-    errors={'mean_ece': 'mean_ece'},
+    errors={'mean_ece': {'value': 'mean_ece', 'no_interval': inflated}},
     counts={'parts': 'parts'}
 ) }}
 union all
@@ -266,7 +274,7 @@ union all
 {{ metric_rows(
     'sets',
     errors={
-        'mean_ece_shipped': 'mean_ece_shipped',
+        'mean_ece_shipped': {'value': 'mean_ece_shipped', 'no_interval': inflated},
         'mean_ece_refit': 'mean_ece_refit',
         'mean_nll_shipped': 'mean_nll_shipped',
         'mean_nll_refit': 'mean_nll_refit'
@@ -275,6 +283,6 @@ union all
     where='refit_parts > 0'
 ) }}
 union all
-{{ metric_rows('application_classes', scores={'recall': recall()}, n='(tp + fn)') }}
+{{ metric_rows('application_classes', scores={'recall': proportion('tp', 'tp + fn')}, n='(tp + fn)') }}
 union all
-{{ class_match_metric_rows('classes') }}
+{{ class_match_metric_rows('classes', one_per_example=true) }}

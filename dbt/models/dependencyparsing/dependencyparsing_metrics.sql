@@ -16,9 +16,9 @@ with totals as (
     {{ metric_rows(
         'totals',
         scores={
-            name: word_f1(name ~ '_correct', 'gold_' ~ words, 'predicted_' ~ words),
-            name ~ '_precision': ratio(name ~ '_correct', 'predicted_' ~ words),
-            name ~ '_recall': ratio(name ~ '_correct', 'gold_' ~ words)
+            name: word_f1_share(name ~ '_correct', 'gold_' ~ words, 'predicted_' ~ words),
+            name ~ '_precision': share(name ~ '_correct', 'predicted_' ~ words),
+            name ~ '_recall': share(name ~ '_correct', 'gold_' ~ words)
         },
         counts={name ~ '_correct': name ~ '_correct'}
     ) }}

@@ -7,13 +7,13 @@ with totals as (
 
 {{ metric_rows(
     'totals',
-    errors={'wer': error_rate('word_edits', 'reference_words')},
+    errors={'wer': {'value': error_rate('word_edits', 'reference_words'), 'denominator': 'reference_words'}},
     counts={'support': 'examples', 'word_edits': 'word_edits', 'reference_words': 'reference_words'}
 ) }}
 union all
 {{ metric_rows(
     'totals',
-    errors={'cer': error_rate('char_edits', 'reference_chars')},
+    errors={'cer': {'value': error_rate('char_edits', 'reference_chars'), 'denominator': 'reference_chars'}},
     counts={'char_edits': 'char_edits', 'reference_chars': 'reference_chars'},
     where='cer_examples > 0'
 ) }}

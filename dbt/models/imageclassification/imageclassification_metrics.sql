@@ -10,11 +10,12 @@ top_k_accuracy as (
         'top' || (top_k / examples)::bigint || 'Accuracy' as metric,
         'score' as kind,
         top_k_hits / examples as value,
-        examples as denominator
+        examples as denominator,
+        true as is_proportion
     from totals
     where examples > 0
 )
 
 select * from top_k_accuracy
 union all by name
-{{ label_metrics(ref('imageclassification_sums')) }}
+{{ label_metrics(ref('imageclassification_sums'), one_per_example=true) }}

@@ -51,7 +51,8 @@ select
     examples::bigint as n,
     metric,
     kind,
-    value
+    value,
+    if(aggregation = 'mean', examples, null) as denominator
 from combined
 where metric not in ('score', 'support')
 union all by name
@@ -64,6 +65,7 @@ select
     case
         when left_out = 0 then value
         when kind = 'score' then unweighted_score / (scored + left_out)
-    end as value
+    end as value,
+    if(aggregation = 'mean', examples, null) as denominator
 from combined
 where is_headline

@@ -5,7 +5,7 @@ with totals as (
 {{ match_metric_rows('totals') }}
 union all
 {{ metric_rows(
-    'totals', scores={'token_accuracy': ratio('correct_tokens', 'tokens')}, counts={'tokens': 'tokens'}
+    'totals', scores={'token_accuracy': share('correct_tokens', 'tokens')}, counts={'tokens': 'tokens'}
 ) }}
 union all
 -- Over entities, what a classifier calls accuracy is only recall again.

@@ -53,7 +53,10 @@ rates as (
 
 {{ metric_rows(
     'rates',
-    scores={'pass_rate': 'pass_rate', 'official_pass_rate': 'official_pass_rate'},
+    scores={
+        'pass_rate': {'value': 'pass_rate', 'denominator': 'passed + failed'},
+        'official_pass_rate': {'value': 'official_pass_rate', 'denominator': 'passed + failed'}
+    },
     counts={
         'passed': 'passed',
         'official_passed': 'official_passed',

@@ -5,9 +5,9 @@ with totals as (
 {{ metric_rows(
     'totals',
     scores={
-        'accuracy': word_f1('tp', 'tp + fn', 'predicted_words'),
-        'precision': ratio('tp', 'predicted_words'),
-        'recall': recall()
+        'accuracy': word_f1_share('tp', 'tp + fn', 'predicted_words'),
+        'precision': share('tp', 'predicted_words'),
+        'recall': share('tp', 'tp + fn')
     },
     counts={'correct': 'tp', 'predicted_words': 'predicted_words'}
 ) }}

@@ -15,7 +15,8 @@ intervals as (
         slice,
         regexp_replace(figures.metric, '_ci_(low|high)$', '') as metric,
         max(value) filter (suffix(figures.metric, '_ci_low')) as ci_low,
-        max(value) filter (suffix(figures.metric, '_ci_high')) as ci_high
+        max(value) filter (suffix(figures.metric, '_ci_high')) as ci_high,
+        max(no_interval) as no_interval
     from figures
     where is_bound
     group by all
@@ -34,7 +35,8 @@ select
     figures.value,
     intervals.ci_low,
     intervals.ci_high,
-    figures.n
+    figures.n,
+    intervals.no_interval
 from figures
 inner join {{ ref('runs') }} as runs on figures.run_id = runs.run_id
 left join intervals

@@ -120,6 +120,48 @@ models:
         description: The upper end.
       - name: n
         description: "The slice's examples, or the class's support."
+      - name: no_interval
+        description: Why these examples give it no interval. Null where it has one, or where its metric never does.
+
+  - name: standings
+    description: One row per leaderboard, metric of the whole run, and run. Its tests are those of `compare`.
+    data_tests:
+      - unique_together: {arguments: {columns: [leaderboard, metric, run_id]}}
+    columns:
+      - name: leaderboard
+        description: The same for runs with the same gold, dataset, scoring and group. It starts with their suite's name.
+        data_tests:
+          - not_null
+      - name: metric
+        description: The metric's name. Counts aren't ranked.
+      - name: run_id
+        description: The latest run of a name, or of a suite's provider and options.
+        data_tests:
+          - relationships: {arguments: {to: ref('runs'), field: run_id}}
+      - name: name
+        description: "The name that the run was saved under, or its suite's."
+      - name: provider
+        description: The run's provider.
+      - name: kind
+        description: "A `score` is better when higher, an `error` or `seconds` when lower."
+      - name: value
+        description: Null where it is undefined.
+      - name: ci_low
+        description: "The lower end of its 95% interval, if it has one."
+      - name: ci_high
+        description: The upper end.
+      - name: rank
+        description: From 1 for the best value. Equal values share a rank, and an undefined one has none.
+      - name: verdict
+        description: How it stands against the first, at a level of 0.05.
+        data_tests:
+          - accepted_values: {arguments: {values: [best, not significantly worse, worse, untested, undefined]}}
+      - name: p_value
+        description: Two-sided, against the first, after Holm's correction for all pairs of the runs. Null for the first.
+      - name: p_value_above
+        description: The same, against the run just above it.
+      - name: test
+        description: "`paired`, or `unpaired` for timings. Null where no test against the first is valid."
 
   - name: predictions
     description: One row per run and example, with what the provider said.

@@ -1,2 +1,2 @@
-select * exclude (scorer)  -- noqa: AM04
+select * exclude (scorer, leaderboard)  -- noqa: AM04
 from {{ source('lake', 'runs') }}

@@ -1,9 +1,15 @@
 {% set columns = 'run_id, slice_by, slice, metric, kind, value, n' %}
 
 {% for scorer in scorers().split() + ['timing'] %}
-    select {{ columns }} from {{ ref(scorer ~ '_metrics') }}
+    select
+        {{ columns }},
+        null::varchar as no_interval
+    from {{ ref(scorer ~ '_metrics') }}
     union all
 {% endfor %}
 -- Each resample goes through its scorer's metrics model again, which is a loop that dbt can't run.
-select {{ columns }} from {{ source('lake', 'stored_metrics') }}
+select
+    {{ columns }},
+    no_interval
+from {{ source('lake', 'stored_metrics') }}
 where kind = 'bootstrap'

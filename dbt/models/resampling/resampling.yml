@@ -13,8 +13,8 @@ sources:
         description: The rows of `resampling_cells`.
       - name: figures
         description: >
-          One row per slice and metric that is resampled, numbered by `figure`, with its slice's `units`, and the
-          `most` that it can be.
+          One row per slice and metric that is resampled, numbered by `figure`, with its slice's `units`, the
+          `most` that it can be, and what its model says about it through `metric_rows`.
       - name: replicates
         description: One row per figure and resample in which it is defined.
       - name: crowded
@@ -26,9 +26,9 @@ sources:
 
 models:
   - name: resampling_totals
-    description: One row per slice, class, statistic and bucket whose total is not 0.
+    description: One row per slice, class, statistic and bucket whose total is not 0. `is_clustered` says whether any examples share a unit.
   - name: resampling_units
-    description: One row per slice, with how many independent units it has.
+    description: One row per slice and rare class, with how many independent units it has.
   - name: resampling_cells
     description: One row per slice, class and statistic, with its buckets' totals and how often to resample them.
   - name: resampling_sums
@@ -40,4 +40,6 @@ models:
   - name: resampling_extension
     description: The further replicates of each figure that was the same in every resample drawn both ways.
   - name: resampling_intervals
-    description: Two rows per figure, `<metric>_ci_low` and `<metric>_ci_high`, the ends of its 95% interval.
+    description: Two rows per figure, `<metric>_ci_low` and `<metric>_ci_high`, the ends of its 95% interval, or null with the reason in `no_interval`.
+  - name: resampling_kept
+    description: The replicates of the whole run's figures, which the lake keeps for `standings`.

@@ -68,13 +68,16 @@ cells as (
     inner join padded on dense.cell = padded.cell
 )
 
--- The work is cells times resamples, so thousands of classes or slices get fewer.
+-- The work is cells times resamples, so thousands of classes or slices get fewer. Past the most cells, they get
+-- only the few that `resampling_extension` needs to see which figures don't depend on the classes.
 select
     *,
-    least(
-        getvariable('resamples'),
-        greatest(
-            getvariable('fewest_resamples'), getvariable('budget') // count(*) over (partition by slice_by)
+    case
+        when count(*) over slicing > getvariable('most_cells') then getvariable('probes')
+        else least(
+            getvariable('resamples'),
+            greatest({{ fewest_resamples() }}, getvariable('budget') // count(*) over slicing)
         )
-    )::integer as resamples
+    end::integer as resamples
 from cells
+window slicing as (partition by slice_by)

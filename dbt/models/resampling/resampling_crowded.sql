@@ -4,4 +4,4 @@ select
 from {{ source('resampling', 'bucket_totals') }}
 where slice_by = 'all'
 group by statistic
-having count(distinct class) > 50
+having count(distinct class) > getvariable('most_classes')

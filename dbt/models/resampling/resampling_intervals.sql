@@ -9,6 +9,7 @@ moments as (
     select
         figures.figure,
         count(*) as draws,
+        max(replicates.resample) + 1 as resamples,
         {{ exact_sum(deviation) }} / count(*) as mean_deviation,
         {{ exact_sum('pow(' ~ deviation ~ ', 2)') }} / count(*) as mean_square,
         min(replicates.value) as lowest,
@@ -18,61 +19,49 @@ moments as (
     group by figures.figure
 ),
 
-spreads as (
+-- The bootstrap's estimates of standard error and bias.
+estimates as (
     select
         figures.*,
         greatest(abs(figures.value), 1) as scale,
-        coalesce(moments.draws, 1) as draws,
-        coalesce(moments.highest - moments.lowest > 1e-9 * scale, false) as does_vary,
         sqrt(greatest(moments.mean_square - pow(moments.mean_deviation, 2), 1e-20))
-        * sqrt(moments.draws / greatest(moments.draws - 1, 1)) * scale as spread,
-        -- A mean over rare classes, or a sum of absolute gaps, drifts with the size of the sample.
-        case
-            when does_vary and abs(moments.mean_deviation) * scale > 3 * spread / sqrt(moments.draws)
-                then moments.mean_deviation * scale
-            else 0
-        end as bias,
+        * sqrt(moments.draws / greatest(moments.draws - 1, 1)) * scale as standard_error,
+        moments.mean_deviation * scale as bias,
+        least(figures.units, coalesce(figures.denominator, nullif(figures.n, 0))) as sample,
+        coalesce(moments.resamples, 0) >= {{ fewest_resamples() }} as is_resampled,
+        coalesce(moments.highest - moments.lowest > 1e-9 * scale, false) as does_vary,
         least(figures.value, moments.lowest) >= 0 as is_size,
-        is_size and figures.kind = 'score'
-        and greatest(figures.value, moments.highest) <= 1 + 1e-6 as is_share,
+        is_size and greatest(figures.value, moments.highest) <= 1 + 1e-6 as is_fraction,
         least(greatest(figures.value, 0), 1) as share,
-        greatest(1, least(figures.units, coalesce(figures.denominator, nullif(figures.n, 0)))) as sample
+        greatest(least(moments.draws, sample) - 1, 1)::bigint as degrees
     from figures
     left join moments on figures.figure = moments.figure
 ),
 
--- How many independent trials would make a share vary as much. Halves of a sample vary as if it were about
--- three smaller. That stands in for Student's t, which a share of plain successes and failures doesn't need.
-sized as (
+methods as (
     select
         *,
-        share * (1 - share) / pow(spread, 2) as raw_trials,
-        least(raw_trials + 3, greatest(raw_trials, sample)) as effective_trials,
-        not does_vary or raw_trials = 0 as is_flat,
-        -- A plain count, which varies as independent trials would. Wilson's own interval then has no noise.
-        coalesce(
-            coalesce(denominator, n) = n and n > 0
-            and abs(value * n - round(value * n)) < 1e-6
-            and abs(ln(greatest(effective_trials, 1e-9) / greatest(n, 1)))
-            < 2.5 * sqrt(2 / draws + 2 / getvariable('bucket_count')),
-            false
-        ) as is_binomial
-    from spreads
-),
-
-settled as (
-    select
-        *,
-        -- A few examples hold most of an error, so its spread is less sure than their number suggests.
-        greatest(least(draws - 1, if(is_share, null, greatest(sample / 2, 5))), 1)::bigint as degrees,
-        case when is_flat then sample when is_binomial then n else effective_trials end as trials,
         case
-            when is_share and (is_flat or is_binomial) or not does_vary then {{ z_975() }}
-            else {{ student_t_975('degrees') }}
-        end as critical,
-        -- An error has no upper limit. Its variance is taken to grow with it, as that of a count does.
-        pow(critical, 2) * if(does_vary and value > 0, pow(spread, 2) / value, scale / sample) as step
-    from sized
+            when no_interval is not null then null
+            when is_proportion and not is_clustered then 'wilson'
+            when not is_resampled then null
+            -- With no spread to go on, each unit is taken for one trial, the most that a fraction can vary.
+            when not does_vary or sample < {{ fewest_units() }}
+                then if(is_fraction and denominator > 0, 'wilson by units', null)
+            when kind = 'score' and is_fraction and share > 0 and share < 1 then 'korn-graubard'
+            when kind != 'score' and is_size and value > 0 then 'logarithmic'
+            else 'normal'
+        end as method,
+        {{ student_t_975('degrees') }} * standard_error as margin,
+        case method
+            when 'wilson' then denominator
+            when 'wilson by units' then sample
+            when 'korn-graubard'
+                then least(
+                    share * (1 - share) * pow({{ z_975() }} / margin, 2), if(is_proportion, denominator, null)
+                )
+        end as trials
+    from estimates
 ),
 
 bounded as (
@@ -80,14 +69,18 @@ bounded as (
         *,
         {% for name, side in [('low', '-'), ('high', '+')] %}
             case
-                when is_share then {{ wilson_bound('share', 'trials', 'critical', side) }}
-                when is_size then value + step / 2 {{ side }} sqrt(step * value + pow(step, 2) / 4)
-                else value {{ side }} critical * if(does_vary, spread, scale / sqrt(sample))
+                when starts_with(method, 'wilson')
+                    then {{ wilson_bound('share', 'trials', z_975(), side) }}
+                when method = 'korn-graubard'
+                    then {{ wilson_bound('share', 'trials', z_975(), side) }} - bias
+                when method = 'logarithmic' then value * exp({{ side }}least(margin / value, 50)) - bias
+                when method = 'normal' then value {{ side }} margin - bias
             end as {{ name }},
         {% endfor %}
         case when is_size then 0 end as floor_value,
-        if(is_share, 1, most) as ceiling_value
-    from settled
+        if(is_fraction and kind = 'score', 1, most) as ceiling_value,
+        coalesce(value - margin <= noise, false) as may_be_zero
+    from methods
 )
 
 select
@@ -96,9 +89,19 @@ select
     slice,
     unnest([metric || '_ci_low', metric || '_ci_high']) as metric,
     'bootstrap' as kind,
-    unnest([
-        least(value, greatest(floor_value, low - greatest(bias, 0))),
-        greatest(value, least(ceiling_value, high - least(bias, 0)))
-    ]) as value,
-    n
+    unnest(case
+        when method is null then [null, null]
+        else [
+            if(may_be_zero, 0, least(value, greatest(floor_value, low))),
+            greatest(value, least(ceiling_value, high))
+        ]
+    end)::double as value,
+    n,
+    case
+        when method is not null then null
+        when bounded.no_interval is not null then bounded.no_interval
+        when not is_resampled then 'The classes or slices are too many to resample.'
+        when sample < {{ fewest_units() }} then 'It rests on fewer than {{ fewest_units() }} independent examples.'
+        else 'It is the same in every resample, so they say nothing of its spread.'
+    end as no_interval
 from bounded

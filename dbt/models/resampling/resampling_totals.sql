@@ -5,7 +5,8 @@ select
     class,
     statistic,
     bucket,
-    round(sum(fixed_point_total)::double / {{ fixed_point_unit() }} * 16777216) / 16777216 as total
+    round(sum(fixed_point_total)::double / {{ fixed_point_unit() }} * 16777216) / 16777216 as total,
+    getvariable('is_clustered') as is_clustered
 from {{ source('resampling', 'run_sums') }}
 group by slice_by, slice, class, statistic, bucket
 having total != 0

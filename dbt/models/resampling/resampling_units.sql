@@ -1,21 +1,36 @@
-with counted as (
+with totals as (
+    select * from {{ source('resampling', 'bucket_totals') }}
+),
+
+slices as (
     select
         slice_by,
         slice,
-        sum(total) as examples,
-        count(*) as filled,
-        getvariable('bucket_count') as buckets
-    from {{ source('resampling', 'bucket_totals') }}
+        any_value(is_clustered) as is_clustered,
+        -- Units that share a bucket count as one, which errs towards a wider interval.
+        if(any_value(totals.is_clustered), count(*), sum(total)) as units
+    from totals
     where statistic = 'examples' and class is null
     group by slice_by, slice
+),
+
+classes as (
+    select
+        class,
+        count(distinct bucket) as filled
+    from totals
+    where slice_by = 'all' and class is not null
+    group by class
 )
 
--- Units may share a bucket, so their number is estimated from how many buckets are filled.
+select * from slices
+union all
+-- Once most buckets hold a class, their number says little about how many examples do.
 select
-    slice_by,
-    slice,
-    case
-        when filled = buckets then examples
-        else least(examples, round(-buckets * ln(1 - filled / buckets)))
-    end as units
-from counted
+    'class' as slice_by,
+    classes.class as slice,
+    slices.is_clustered,
+    classes.filled as units
+from classes
+inner join slices on slices.slice_by = 'all'
+where slices.is_clustered or classes.filled * 2 <= getvariable('bucket_count')

@@ -4,7 +4,7 @@
 {% set means = {} %}
 {% for kind in kinds %}
     {% for name in [kind, kind ~ '_precision', kind ~ '_recall'] %}
-        {% do means.update({name: ratio(name, 'examples')}) %}
+        {% do means.update({name: share(name, 'examples')}) %}
     {% endfor %}
 {% endfor %}
 

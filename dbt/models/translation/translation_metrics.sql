@@ -34,16 +34,20 @@ chrf as (
 {{ metric_rows(
     'scored',
     scores={
-        'bleu': 'bleu',
+        'bleu': {'value': 'bleu', 'denominator': 'examples'},
         'brevity_penalty': 'brevity_penalty',
-        'precision_1': ratio('matches_1', 'predicted_1'),
-        'precision_2': ratio('matches_2', 'predicted_2'),
-        'precision_3': ratio('matches_3', 'predicted_3'),
-        'precision_4': ratio('matches_4', 'predicted_4'),
+        'precision_1': share('matches_1', 'predicted_1'),
+        'precision_2': share('matches_2', 'predicted_2'),
+        'precision_3': share('matches_3', 'predicted_3'),
+        'precision_4': share('matches_4', 'predicted_4'),
     },
     counts={'support': 'examples', 'predicted_tokens': 'predicted_1', 'reference_tokens': 'reference_tokens'}
 ) }}
 {% for variant in ['chrf', 'chrf++'] %}
     union all
-    {{ metric_rows('chrf', scores={variant: 'score'}, where="variant = '" ~ variant ~ "'") }}
+    {{ metric_rows(
+        'chrf',
+        scores={variant: {'value': 'score', 'denominator': 'examples'}},
+        where="variant = '" ~ variant ~ "'"
+    ) }}
 {% endfor %}

@@ -1,0 +1,41 @@
+"""Which runs took the same test, and so stand on one leaderboard."""
+
+import re
+from collections.abc import Iterable
+
+from evallake.ingest.digests import value_digest
+from evallake.warehouse.lake.records import Run
+from evallake.warehouse.tasks.base import NOT_COMPARABLE
+
+
+def board_ids(runs: Iterable[Run]) -> dict[str, str]:
+    """By run id. Runs with the same gold, scoring and group share a board, if they also share their inputs or file.
+
+    Translations of one dataset have the same labels, and are still different tests.
+    """
+    datasets: dict[tuple[str | None, str, str], str] = {}
+    ids = {}
+    for run in runs:
+        dataset = datasets.setdefault((run.suite, run.gold_digest, run.inputs_digest), run.dataset)
+        test = [examples_digest(run), shared_settings(run.signature), dataset, run.group]
+        # No suite's name starts with `_`.
+        ids[run.run_id] = f"{run.suite or ''}_{value_digest(test)[:8]}"
+    return ids
+
+
+def examples_digest(run: Run) -> str:
+    """A measurement of throughput has inputs, but no gold."""
+    return run.gold_digest or run.inputs_digest
+
+
+def shared_settings(signature: str) -> dict[str, str]:
+    """What two runs must have in common. Each model has its own names for labels, so it may have its own map."""
+    settings = dict(part.partition(":")[::2] for part in signature.split("|") if part != NOT_COMPARABLE)
+    if "relabel" in settings:
+        renames_gold = settings["relabel"] != "predictions"
+    else:
+        # Tags that are numbers are named on both sides.
+        renames_gold = bool(re.search(r"(^|,)\d+=", settings.get("label_map", "")))
+    if "label_map" in settings and not renames_gold:
+        settings["label_map"] = "none"
+    return settings
