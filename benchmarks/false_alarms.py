@@ -18,18 +18,18 @@ _SEARCHES_AT_ONCE = 100
 # 5,000 examples in 25 shops, 4 regions, 3 classes and 200 lengths. The models err independently, which is the
 # hardest case: real ones tend to miss the same examples.
 _MEMBERS = """
-    with examples as (
+    with examples as materialized (
         select
             comparison,
             example::varchar as unit,
             (random() < $accuracy)::double as baseline,
             (random() < $accuracy - if(example % 25 = 7, $loss, 0))::double as candidate,
-            candidate - baseline as gain,
             [example % 25, floor(4 * random()), floor(3 * random()), floor(200 * random())]::int[] as places
         from range($trials) as trials (comparison), range(5000) as numbers (example)
     )
     select
         * exclude (places),
+        candidate - baseline as gain,
         unnest(['column', 'column', 'class', 'input length']) as origin,
         unnest(['shop', 'region', 'class', 'input length']) as slice_by,
         unnest(places)::varchar as value

@@ -62,7 +62,7 @@
                     {{ exact_sum('coalesce(' ~ expression ~ ', 0)') }} as macro{{ name }}_total,
                 {%- endfor %}
                 count(*) as class_count,
-                min(tp + fn) as least_support,
+                if(count(*) = 1 and {{ one_per_example }}, 0, min(tp + fn)) as least_support,
                 sum(if(tp + fn < {{ fewest_units() }}, tp + fn, 0)) as rare_support,
                 sum(tp) as correct,
                 sum(tp + fn) as support

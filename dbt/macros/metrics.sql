@@ -70,13 +70,17 @@
     {{ return(share(successes, trials, is_proportion=true)) }}
 {%- endmacro %}
 
-{# A mean over classes as a metric, given the examples in the smallest. Resampling can't show a class that is unseen. #}
+{#
+    A mean over classes as a metric, given the examples in the smallest. Resampling can't show a class that is unseen,
+    so a gold that ought to have several classes and has one gives 0. At 0% or 100%, the smallest class sizes the interval.
+#}
 {% macro macro_mean(value, least_support) -%}
+    {%- set reason = 'Other examples may have other classes: the gold has only one, or one with fewer than '
+        ~ fewest_units() ~ ' examples.' -%}
     {{ return({
         'value': value,
-        'denominator': least_support,
-        'no_interval': 'if(' ~ least_support ~ ' < ' ~ fewest_units() ~ ", 'A class has fewer than " ~ fewest_units()
-            ~ " examples in the gold, so other examples would have other classes.', null)"
+        'denominator': 'if(' ~ value ~ ' in (0, 1), ' ~ least_support ~ ', null)',
+        'no_interval': 'if(' ~ least_support ~ ' < ' ~ fewest_units() ~ ", '" ~ reason ~ "', null)"
     }) }}
 {%- endmacro %}
 

@@ -53,9 +53,7 @@ def compare(
         metrics=metrics, tolerance=tolerance, alpha=alpha, by=by, min=min or {}, max=max or {}, strict=strict
     )
     if others and (answered or resamples != RESAMPLES):
-        raise InputError(
-            "--answered and --resamples are for two runs. A ranking reads the resamples that the lake keeps."
-        )
+        raise InputError("--answered and --resamples are for two runs, not for a ranking.")
     opened = Lake(lake)
     runs = [opened.find_run(run_reference(run)) for run in (baseline, candidate, *others)]
     scores, runs = as_compared(Scores(opened), runs, common, gate.by, group)

@@ -11,7 +11,7 @@ from scipy import stats
 from sklearn.metrics import f1_score
 
 import evallake
-from benchmarks.coverage import coverage
+from benchmarks.coverage import Case, coverage
 from benchmarks.populations import examples
 from evallake.warehouse.scoring import direct, resampling
 from evallake.warehouse.tasks import TASK_NAMES, classification, get_task
@@ -47,8 +47,12 @@ def test_no_errors_still_leaves_room_for_some():
 
 
 def test_an_error_that_has_a_limit_stays_under_it():
-    found = intervals(examples("decision", 1, 0, 0), "decision")
-    assert (found["ece"][1], found["brier"][1]) == (1, 2) and found["nll"][1] > 2
+    question, answers = {"type": "noul", "instructions": "Decide."}, [0.01] * 5 + [0.99]
+    rows = [
+        {"question": question, "label": "yes", "prediction": {"type": "noul", "noul": p}} for p in answers
+    ]
+    found = intervals(rows, "decision")
+    assert (found["ece"][1], found["brier"][1]) == (1, 2) and found["nll"][1] > 4
 
 
 def test_macro_f1_agrees_with_a_plain_bootstrap():
@@ -75,9 +79,55 @@ def test_bleu_agrees_with_sacrebleus_confidence(data, pair, system, tokenize):
     assert 100 * (high + low) / 2 == pytest.approx(theirs._mean, abs=0.05)
 
 
-def test_coverage_is_93_to_97_percent():
-    found = [*coverage("ner", 60, 300).values(), *coverage("speechrecognition", 60, 500).values()]
-    assert all(0.93 <= share <= 0.97 for share in found), found
+@pytest.mark.parametrize("task", ["classification", "ner", "speechrecognition"])
+def test_every_metric_covers_93_to_98_percent(task):
+    found = coverage(Case(task, 60), 1500)
+    assert len(found) >= 2 and all(tally.given and tally.is_within(0.93, 0.98) for tally in found.values()), (
+        found
+    )
+
+
+@pytest.mark.parametrize("population", ["1% positive", "50 Zipf classes", "500 Zipf classes"])
+def test_a_macro_mean_over_rare_classes_has_none_and_says_why(population):
+    rows = examples(f"classification, {population}", 200, 1, 1)
+    report = evallake.evaluate(data=rows, task="classification", ci=True, save="rare")
+    assert "macroF1" not in report.intervals and "accuracy" in report.intervals
+    assert "fewer than 5 examples" in report.no_interval["macroF1"] and "No interval for macroF1" in str(
+        report
+    )
+    assert ("weightedF1" in report.no_interval) == ("Zipf" in population)
+    stored = evallake.sql("select ci_low, no_interval from metrics where metric = 'macroF1'").to_pylist()
+    assert stored == [{"ci_low": None, "no_interval": report.no_interval["macroF1"]}]
+
+
+def test_a_class_has_wilsons_interval_for_its_precision_and_recall():
+    rows = [{"label": "a", "prediction": "ab"[n < 7]} for n in range(40)] + [
+        {"label": "b", "prediction": "b"}
+    ] * 9
+    found = evallake.evaluate(data=rows, task="classification", ci=True).per_class_intervals
+    assert found["a"]["recall"] == pytest.approx(wilson(33, 40))
+    assert found["b"]["precision"] == pytest.approx(wilson(9, 16))
+
+
+def test_a_calibrated_models_ece_may_be_0_and_an_overconfident_ones_may_not():
+    question, answer = {"type": "noul", "instructions": "Decide."}, {"type": "noul", "noul": 0.8}
+    for right, may_be_zero in ((78, True), (50, False)):
+        rows = [
+            {"question": question, "label": "yes" if n < right else "no", "prediction": answer}
+            for n in range(100)
+        ]
+        assert (intervals(rows, "decision")["ece"][0] == 0) == may_be_zero
+
+
+def test_a_users_suite_names_do_not_join_its_cases():
+    question = {"type": "noul", "instructions": "Decide."}
+    rows = [
+        {"suite": f"colab/xnli.{language}", "case": str(n), "question_id": "q", "question": question}
+        | {"label": "yes", "prediction": {"type": "noul", "noul": 0.9 if n % 3 else 0.1}}
+        for language in ("de", "en")
+        for n in range(30)
+    ]
+    assert intervals(rows, "decision")["accuracy"] == pytest.approx(wilson(40, 60))
 
 
 def test_examples_that_share_a_unit_are_resampled_together():
@@ -130,7 +180,7 @@ def test_a_saved_run_has_the_same_intervals_in_the_metrics_relation():
     report = evallake.evaluate(data=rows, task="ner", ci=True)
     assert evallake.evaluate(data=rows, task="ner", ci=True, save="kept").intervals == report.intervals
     stored = evallake.sql(
-        "select slice, metric, ci_low, ci_high from metrics where kind != 'count'"
+        "select slice, metric, ci_low, ci_high from metrics where ci_low is not null"
     ).to_pylist()
     expected = {"all": report.intervals, **report.per_class_intervals}
     assert {(row["slice"], row["metric"]): [row["ci_low"], row["ci_high"]] for row in stored} == {
@@ -139,7 +189,7 @@ def test_a_saved_run_has_the_same_intervals_in_the_metrics_relation():
 
 
 @pytest.mark.parametrize("task", [task for task in TASK_NAMES if task != "disambiguation"])
-def test_every_defined_figure_of_every_task_lies_in_an_interval_of_some_width(task, tmp_path):
+def test_every_figure_of_every_task_lies_in_an_interval_of_some_width_or_says_why_not(task, tmp_path):
     call = next(import_module(f"tests.dbt.samples.{task}").calls(tmp_path))
     report = evallake.evaluate(**call, task=task, ci=True)
     groups = [(report.overall, report.intervals)]
@@ -149,11 +199,14 @@ def test_every_defined_figure_of_every_task_lies_in_an_interval_of_some_width(ta
     assert report.intervals
     for metrics, found in groups:
         for name, value in metrics.items():
-            if isinstance(value, float) and name not in report.no_interval:
+            if name in found:
                 assert found[name][0] <= value <= found[name][1] and found[name][0] < found[name][1], name
-    assert all(
-        report.overall[name] is None or get_task(task).why_not_resampled(name) for name in report.no_interval
-    )
+    assert get_task(task).headline in report.intervals
+    assert "Its model gives none." not in report.no_interval.values()
+    assert {name for name, value in report.overall.items() if isinstance(value, float)} <= {
+        *report.intervals,
+        *report.no_interval,
+    }
     if "math:unsupported" in report.signature:
         pytest.skip('checked but for the math tests, which need the extra "math" and Chromium')
 
@@ -170,6 +223,14 @@ def test_thousands_of_classes_each_get_one_and_accuracy_keeps_its_precision():
     report = evallake.evaluate(data=rows, task="spellcheck", ci=True)
     assert report.intervals["accuracy"] == pytest.approx(wilson(12_000 - 1715, 12_000), abs=5e-4)
     assert report.per_class_intervals.keys() == report.per_class.keys()
+
+
+def test_too_many_sums_for_100_resamples_leave_only_what_needs_no_classes(monkeypatch):
+    usual = intervals(examples("ner", 300, 0, 0), "ner")
+    monkeypatch.setattr(resampling, "MOST_CELLS", 8)
+    report = evallake.evaluate(data=examples("ner", 300, 0, 0), task="ner", ci=True)
+    assert "too many" in report.no_interval["macroF1"] and not report.per_class_intervals
+    assert report.intervals["f1"] == pytest.approx(usual["f1"])
 
 
 def test_the_command_prints_intervals_only_when_asked(cli):

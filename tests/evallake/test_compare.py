@@ -16,20 +16,8 @@ from benchmarks.populations import examples
 from evallake.warehouse.comparing.gate import Gate
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.leaderboards import board_ids
+from tests.comparing import labels, saved
 from tests.redfm import DOCUMENTS
-
-
-def labels(wrong, count=200, **columns):
-    return [
-        {"id": f"e{n}", "label": "ab"[n % 2], "prediction": "ab"[(n + (n in wrong)) % 2]}
-        | {name: value(n) for name, value in columns.items()}
-        for n in range(count)
-    ]
-
-
-def saved(baseline, candidate, task="classification", **more):
-    for name, rows in (("old", baseline), ("new", candidate)):
-        evallake.evaluate(data=rows, task=task, save=name, **more)
 
 
 @pytest.mark.parametrize(("fixed", "broken"), [(0, 4), (5, 12), (10, 10), (20, 6)])
@@ -210,7 +198,7 @@ def test_bleus_p_value_agrees_with_sacrebleus_randomisation_test(data):
 
 
 def test_equal_models_fail_at_most_5_percent_and_a_worse_one_mostly_does():
-    assert simulate("classification", 80, 100)["gate fails"] <= 0.05
+    assert simulate("classification", 80, 250)["gate fails"] <= 0.05
     assert simulate("classification", 200, 20, candidate_rate=0.4)["gate fails"] >= 0.9
 
 

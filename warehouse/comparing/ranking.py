@@ -124,7 +124,8 @@ class Ranking:
             yield Table(headings, [_cells(row) for row in self[metric]], text_columns=2)
         pairs = len(self.runs) * (len(self.runs) - 1) // 2
         yield [
-            f"The p-values have Holm's correction for the {pairs:,} pairs of runs. The level is {self.gate.alpha:g}."
+            f"The level is {self.gate.alpha:g}, after Holm's correction for the {pairs:,} pairs of runs.",
+            f"The gate tests each run against {first.name} at {self.comparisons[0].gate.alpha:.2g}.",
         ]
         yield self.gate_lines(hides_classes=is_public and get_task(first.task).layout.class_heading is None)
 

@@ -52,7 +52,7 @@ places as (
     select
         {{ grain() }},
         avg({{ f1() }} order by class) as macro_f1,
-        min(tp + fn) as smallest_place
+        if(count(*) = 1, 0, min(tp + fn)) as smallest_place
     from (
         select
             *,
@@ -72,7 +72,7 @@ balance as (
     select
         {{ grain() }},
         avg({{ recall() }} order by class) as balanced_accuracy,
-        min(nullif(tp + fn, 0)) as smallest_class,
+        if(count(nullif(tp + fn, 0)) = 1, 0, min(nullif(tp + fn, 0))) as smallest_class,
         {{ ratio('max(tp + fn)', 'sum(tp + fn)') }} as majority_class_accuracy
     from classes
     group by {{ grain() }}

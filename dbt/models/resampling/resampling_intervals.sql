@@ -73,13 +73,15 @@ bounded as (
                     then {{ wilson_bound('share', 'trials', z_975(), side) }}
                 when method = 'korn-graubard'
                     then {{ wilson_bound('share', 'trials', z_975(), side) }} - bias
-                when method = 'logarithmic' then value * exp({{ side }}least(margin / value, 50)) - bias
+                when method = 'logarithmic' then value * exp({{ side }}least(margin / value, 50))
                 when method = 'normal' then value {{ side }} margin - bias
             end as {{ name }},
         {% endfor %}
         case when is_size then 0 end as floor_value,
         if(is_fraction and kind = 'score', 1, most) as ceiling_value,
-        coalesce(value - margin <= noise, false) as may_be_zero
+        -- Chance only ever adds to such a figure, so only its lower end allows for the bias.
+        case when value - margin <= noise then value when noise is not null then greatest(bias, 0) else 0 end
+            as inflation
     from methods
 )
 
@@ -92,7 +94,7 @@ select
     unnest(case
         when method is null then [null, null]
         else [
-            if(may_be_zero, 0, least(value, greatest(floor_value, low))),
+            least(value, greatest(floor_value, low - inflation)),
             greatest(value, least(ceiling_value, high))
         ]
     end)::double as value,

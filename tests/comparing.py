@@ -1,0 +1,16 @@
+"""Runs of two labels, wrong where a test says."""
+
+import evallake
+
+
+def labels(wrong, count=200, **columns):
+    return [
+        {"id": f"e{n}", "label": "ab"[n % 2], "prediction": "ab"[(n + (n in wrong)) % 2]}
+        | {name: value(n) for name, value in columns.items()}
+        for n in range(count)
+    ]
+
+
+def saved(baseline, candidate, task="classification", **more):
+    for name, rows in (("old", baseline), ("new", candidate)):
+        evallake.evaluate(data=rows, task=task, save=name, **more)
