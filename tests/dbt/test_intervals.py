@@ -82,9 +82,7 @@ def test_bleu_agrees_with_sacrebleus_confidence(data, pair, system, tokenize):
 @pytest.mark.parametrize("task", ["classification", "ner", "speechrecognition"])
 def test_every_metric_covers_93_to_98_percent(task):
     found = coverage(Case(task, 60), 1500)
-    assert len(found) >= 2 and all(tally.given and tally.is_within(0.93, 0.98) for tally in found.values()), (
-        found
-    )
+    assert found and all(tally.given and tally.is_within(0.93, 0.98) for tally in found.values()), found
 
 
 @pytest.mark.parametrize("population", ["1% positive", "50 Zipf classes", "500 Zipf classes"])

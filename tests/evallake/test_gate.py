@@ -12,7 +12,7 @@ def save_with_time_outs(name, timed_out, wrong=(), count=300):
     def model(texts):
         answers = ["ab"[(int(text) + (int(text) in wrong)) % 2] for text in texts]
         return [
-            evallake.Failure("timeout", "slow") if int(text) in timed_out else answer
+            evallake.Failure("Too slow.", "timeout") if int(text) in timed_out else answer
             for text, answer in zip(texts, answers, strict=True)
         ]
 

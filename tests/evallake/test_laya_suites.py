@@ -119,6 +119,9 @@ def test_a_part_downloads_only_its_own_file(hub):
     )
     fetched = {path.rpartition("/")[2] for method, path, _ in hub.requests if "/resolve/" in path}
     assert fetched == {"ja.json.gz", "zh-TW.json.gz"}
+    # A case and its translation are one unit of resampling.
+    units = evallake.sql(f"select count(distinct columns ->> '{run.group}') from outcomes")
+    assert units[0].to_pylist() == [100]
 
 
 def test_dagster_has_assets_only_for_the_parts_that_are_named(monkeypatch):
@@ -183,10 +186,13 @@ def test_the_model_is_given_the_image_that_a_row_holds(data, tmp_path, monkeypat
 
 
 def test_a_changed_image_is_predicted_again(stamps):
-    runs = [measure_suite("stamps_as_choices", providers=["model.py:first"]) for _ in range(2)]
+    runs = [measure_suite("stamps_as_choices", providers=["model.py:first"], reuse=True) for _ in range(2)]
     shutil.copyfile("images/lemon.png", "images/koala.png")
-    changed = measure_suite("stamps_as_choices", providers=["model.py:first"])
-    assert runs[0].prediction_id == runs[1].prediction_id != changed.prediction_id
+    changed = measure_suite("stamps_as_choices", providers=["model.py:first"], reuse=True)
+    assert (
+        runs[0].prediction_id == runs[1].prediction_id != changed.prediction_id
+        and changed.measured_at > runs[0].measured_at
+    )
 
 
 @pytest.mark.models

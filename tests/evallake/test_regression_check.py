@@ -41,10 +41,10 @@ def first():
 
 def test_the_check_blocks_the_page_until_the_regression_is_accepted(first, cli):
     before, worse = page(), release(10)
-    error = cli("run", "--suite", "towns", status=1)
+    error = cli("run", "--suite", "towns", "--reuse", status=1)
     assert "no_regression" in error and "significantly worse" in error and "paired" in error
     assert page() == before
-    cli("run", "--suite", "towns", "--accept-regression")
+    cli("run", "--suite", "towns", "--reuse", "--accept-regression")
     assert published() == [worse.run_id]
 
 
@@ -138,3 +138,23 @@ def test_a_mistaken_gate_names_the_file_and_the_fix(setting, message, cli):
     gate(setting)
     error = cli("list", "suites", status=2)
     assert "evallake.toml" in error and message in error
+
+
+def test_a_minimum_holds_back_even_the_first_run_and_strict_one_broken_example(warnings):
+    gate("{ min = { coverage_recall = 0.9 }, strict = true }")
+    release(30)
+    evallake.publish()
+    assert published() == [] and "its minimum is 0.9" in warnings[-1]
+    good = release(0)
+    evallake.publish()
+    release(1)
+    evallake.publish()
+    assert published() == [good.run_id] and "strict FAILS" in warnings[-1]
+
+
+def test_a_suite_that_gains_a_group_is_still_compared_with_its_published_run(first, warnings):
+    with Path("evallake.toml").open("a") as config:
+        config.write('group = "town"\n')
+    grouped = release(1)
+    evallake.publish()
+    assert grouped.group == "town" and published() == [grouped.run_id]
