@@ -164,6 +164,7 @@ def test_a_gap_of_ten_points_takes_few_calls_and_equal_systems_are_seldom_called
         ({"tolerance": 2}, "One point is 0.01"),
         ({"tolerance": -1}, "from 0 up"),
         ({"against": None, "tolerance": 0.1}, "Name one with --against"),
+        ({"data": [row | {"team": "x"} for row in GOLD], "group": "team"}, 'grouped by "team"'),
         ({"workers": 2}, "Leave out --workers"),
     ],
 )

@@ -119,6 +119,9 @@ def test_a_part_downloads_only_its_own_file(hub):
     )
     fetched = {path.rpartition("/")[2] for method, path, _ in hub.requests if "/resolve/" in path}
     assert fetched == {"ja.json.gz", "zh-TW.json.gz"}
+    # A case and its translation are one unit of resampling.
+    units = evallake.sql(f"select count(distinct columns ->> '{run.group}') from outcomes")
+    assert units[0].to_pylist() == [100]
 
 
 def test_dagster_has_assets_only_for_the_parts_that_are_named(monkeypatch):

@@ -122,6 +122,10 @@ class Run(Origin):
                 "with --reuse and without --against."
             )
 
+    @property
+    def group(self) -> str | None:
+        return group_in(self.arguments)
+
     def files_in(self, folder: str) -> list[str]:
         return [path for path in self.files if path.startswith(f"{folder}/")]
 
@@ -129,6 +133,12 @@ class Run(Origin):
 def is_early_stop(against: Mapping[str, Any]) -> bool:
     """Whether a run's size depends on its own results, which no fixed-size interval or test allows for."""
     return bool(against and against["asked"] < against["example_count"])
+
+
+def group_in(arguments: Mapping[str, Any]) -> str | None:
+    """The column of the gold whose values are a run's units of resampling."""
+    group: str | None = arguments.get("columns", {}).get("group")
+    return group
 
 
 def runs_table(runs: Iterable[Run]) -> pa.Table:

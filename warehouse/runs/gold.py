@@ -13,6 +13,7 @@ from evallake.ingest.progress import log, noting
 from evallake.ingest.readers.base import Examples, Reader
 from evallake.ingest.readers.samples import read_gold
 from evallake.warehouse.lake.samples import examples_of_rows, sample_numbers
+from evallake.warehouse.runs.grouping import group_column
 from evallake.warehouse.runs.writer import Draft
 from evallake.warehouse.tasks.base import Task
 
@@ -64,6 +65,14 @@ class Gold:
         """Each row's sample."""
         return sample_numbers(len(self.examples) // self.repeats, self.repeats)
 
+    def __post_init__(self) -> None:
+        # A mistyped column must be refused before a provider is paid.
+        _ = self.group
+
+    @property
+    def group(self) -> str | None:
+        return group_column(self.reader.columns.group, self.examples.columns)
+
     def draft(
         self,
         rows: pa.Table,
@@ -89,7 +98,7 @@ class Gold:
             notes=list(dict.fromkeys([*self.notes, *notes, *noticed, *counted])),
             arguments={
                 "scoring": {name: getattr(asked, name) for name in self.task.settings},
-                "columns": dataclasses.asdict(self.reader.columns),
+                "columns": dataclasses.asdict(self.reader.columns) | {"group": self.group},
             },
             **provenance,
         )

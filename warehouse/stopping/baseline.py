@@ -29,6 +29,11 @@ class Baseline:
             )
         if run.task != task.name or run.is_throughput:
             self._refuse(f"It has no scored examples of {task.name}.")
+        if group := gold.group or run.group:
+            raise InputError(
+                f'--against takes examples to be independent, and these are grouped by "{group}". '
+                "Save the whole run, and use `compare`."
+            )
         run.require_fixed_size("be the baseline")
         # Options that were given alike are yet to be settled, and are checked then.
         given = task.signature(task.parse_scoring(run.arguments.get("scoring", run.scoring)))
