@@ -145,6 +145,7 @@ def test_compare_pairs_examples_whatever_their_samples():
     comparison = evallake.compare("once", "four")
     assert (sorted(comparison.fixed), comparison.broken) == (["mostly", "split"], ["tied"])
     assert comparison["accuracy"]["delta"] == pytest.approx(0.1) and "5 examples" in str(comparison)
+    assert "b | c | a" in str(comparison)
     tests = {row["metric"]: row["test"] for row in evallake.compare("four", "perfect").figures.to_pylist()}
     assert tests["pass^4"] == tests["majority@2"] == "paired"
     evaluate(2, data=GOLD[3:0:-1], save="some", reuse=True)

@@ -44,7 +44,11 @@ def texts_of(lake: Lake, run: Run, column: str, ids: Collection[str]) -> dict[st
     tables = lake.predictions(run, ["example_id", column]) if ids else ()
     rows = (row for each in tables for row in each.filter(pc.is_in(each["example_id"], wanted)).to_pylist())
     brief = get_task(run.task).brief
-    return {row["example_id"]: _as_text(row[column] and brief(row[column])) for row in rows}
+    # An example's samples may differ, and each text is shown once.
+    texts: dict[str, dict[str, None]] = {}
+    for row in rows:
+        texts.setdefault(row["example_id"], {})[_as_text(row[column] and brief(row[column]))] = None
+    return {example_id: " | ".join(distinct) for example_id, distinct in texts.items()}
 
 
 def _as_text(value: Any) -> str:

@@ -8,7 +8,7 @@ models:
   - name: repeats_statistics
     description: >
       One row per run, example, k and statistic, for runs with repeats whose examples are right or wrong. The
-      class is k, and the `example_index` is that of the example's first sample.
+      class is as `k=4`, which keeps it apart from numbered labels, and the `example_index` is that of the example's first sample.
   - name: repeats_sums
     description: One row per run, slice, k and statistic, summed over examples.
   - name: repeats_metrics

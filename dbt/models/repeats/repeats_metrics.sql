@@ -8,7 +8,7 @@ with totals as (
     select
         {{ grain() }},
         repeated::bigint as n,
-        '{{ name }}' || class as metric,
+        '{{ name }}' || split_part(class, '=', 2) as metric,
         'score' as kind,
         {{ statistic }} / repeated as value,
         repeated as denominator

@@ -102,4 +102,4 @@ judged as (
             and chances.k = majorities.k
 )
 
-{{ statistic_rows('judged', ['repeated', 'any_right', 'all_right', 'majority_right'], class='k') }}
+{{ statistic_rows('judged', ['repeated', 'any_right', 'all_right', 'majority_right'], class="('k=' || k)") }}
