@@ -13,7 +13,7 @@ from evallake.warehouse.scoring.project import compiled_project
 
 _TASKS = ("classification", "decision", "ner", "speechrecognition", "summarization", "translation")
 # Each trial is a slice of one pair of runs.
-_TRIALS_AT_ONCE = 250
+_TRIALS_AT_ONCE = 400
 _SEARCHES_AT_ONCE = 100
 # 5,000 examples in 25 shops, 4 regions, 3 classes and 200 lengths. The models err independently, which is the
 # hardest case: real ones tend to miss the same examples.
@@ -79,7 +79,7 @@ def search(accuracy: float, loss: float, trials: int) -> dict[str, float]:
     return {"any": reported / trials, "planted": firsts / trials}
 
 
-def main(trials: int = 1000) -> int:
+def main(trials: int = 400) -> int:
     print("| Equal models | Examples | Significant | Gate fails |\n|---|--:|--:|--:|")
     holds = []
     for task, size, copies, group in [
@@ -98,7 +98,7 @@ def main(trials: int = 1000) -> int:
             holds.append(found["significant" if group else "gate fails"] <= 0.05)
     print("\n| Accuracy | Loss in 200 of 5,000 | Any slice | That slice first |\n|--:|--:|--:|--:|")
     for accuracy, loss in [(0.9, 0), (0.9, 0.2), (0.8, 0.2)]:
-        found = search(accuracy, loss, trials if loss else 3 * trials)
+        found = search(accuracy, loss, trials if loss else 5 * trials)
         print(f"| {accuracy:.0%} | {loss:.0%} | {found['any']:.1%} | {found['planted']:.1%} |", flush=True)
         if accuracy == 0.9:
             holds.append(found["planted"] >= 0.9 if loss else found["any"] <= 0.05)

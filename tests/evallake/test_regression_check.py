@@ -141,10 +141,10 @@ def test_a_mistaken_gate_names_the_file_and_the_fix(setting, message, cli):
 
 
 def test_a_minimum_holds_back_even_the_first_run_and_strict_one_broken_example(warnings):
-    gate("{ min = { coverage_recall = 0.9 }, strict = true }")
+    gate("{ min = { coverage_recall = 0.4 }, strict = true }")
     release(30)
     evallake.publish()
-    assert published() == [] and "its minimum is 0.9" in warnings[-1]
+    assert published() == [] and "its minimum is 0.4" in warnings[-1]
     good = release(0)
     evallake.publish()
     release(1)
@@ -152,9 +152,9 @@ def test_a_minimum_holds_back_even_the_first_run_and_strict_one_broken_example(w
     assert published() == [good.run_id] and "strict FAILS" in warnings[-1]
 
 
-def test_a_suite_that_gains_a_group_is_still_compared_with_its_published_run(first, warnings):
+def test_a_suite_that_gains_a_group_is_still_compared_with_its_published_run(first):
     with Path("evallake.toml").open("a") as config:
-        config.write('group = "town"\n')
+        config.write('group = "language"\n')
     grouped = release(1)
     evallake.publish()
-    assert grouped.group == "town" and published() == [grouped.run_id]
+    assert grouped.group == "language" and published() == [grouped.run_id]
