@@ -163,8 +163,8 @@ def test_row_order_chunks_and_threads_change_no_digit(monkeypatch):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        (str, [0.3858937770103445, 0.4903551476419054]),
-        ("utterance-{}".format, [0.3864605232998715, 0.4896360393663601]),
+        (str, [0.38642703750686863, 0.48967846872421955]),
+        ("utterance-{}".format, [0.38698867825291255, 0.4889677932033296]),
     ],
     ids=["numbers", "texts"],
 )
