@@ -2,8 +2,8 @@
 
 import shutil
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,10 +13,10 @@ from evallake.warehouse.lake.records import ERASED, Run, now
 from evallake.warehouse.lake.samples import all_samples
 from evallake.warehouse.lake.store import Lake, record_path
 from evallake.warehouse.runs.answers import UNFINISHED
-from evallake.warehouse.runs.rescoring import asked_scoring, with_scoring
 from evallake.warehouse.runs.writer import draft_of, files_under, rewritten
 from evallake.warehouse.scoring.dbt_command import DBT_FOLDER
 from evallake.warehouse.scoring.querying import WAREHOUSE, query, refresh
+from evallake.warehouse.tasks.base import DERIVED
 from evallake.warehouse.verifying import Leftovers
 
 
@@ -112,14 +112,23 @@ def _without(lake: Lake, run: Run, indices: Sequence[int]) -> Run:
     draft = draft_of(lake, run)
     examples = pa.arange(0, run.example_count)
     kept = examples.filter(pc.invert(pc.is_in(examples, pa.array(indices, pa.int64()))))
-    draft = replace(draft, rows=all_samples(draft.rows, kept))
-    # Settled options may quote labels. If what remains would be refused, it is scored as it was.
-    with suppress(InputError):
-        draft = with_scoring(draft, draft.task.parse_scoring(asked_scoring(draft)))
+    rows = all_samples(draft.rows, kept)
+    draft = replace(draft, rows=rows, scoring=_for_labels_of(rows, draft.scoring))
     erased = run.counts.get(ERASED, 0) + len(indices)
     # Its notes may quote the examples too.
     note = f"{erased:,} example(s) were erased, last on {now():%Y-%m-%d}. The run is scored on the rest."
     return rewritten(lake, run, replace(draft, counts={**draft.counts, ERASED: erased}, notes=[note]))
+
+
+def _for_labels_of(rows: pa.Table, scoring: Any) -> Any:
+    """Settled options may hold a map of every label that the run had, and a label can be an example's text."""
+    maps = [each.name for each in fields(scoring) if each.metadata == DERIVED]
+    if not (maps := [name for name in maps if isinstance(getattr(scoring, name), dict)]):
+        return scoring
+    columns = (pc.list_flatten(cells) if pa.types.is_list(cells.type) else cells for cells in (rows["gold"], rows["prediction"]))
+    labels = {label for cells in columns for label in cells.unique().to_pylist()}
+    kept = {name: {old: new for old, new in getattr(scoring, name).items() if old in labels} for name in maps}
+    return replace(scoring, **kept)
 
 
 def _change(lake: Lake, records: Sequence[Run], changed: Sequence[str], deleted: Sequence[str]) -> None:
@@ -130,7 +139,10 @@ def _change(lake: Lake, records: Sequence[Run], changed: Sequence[str], deleted:
         for run in (*records, *(run for run in before if run.run_id not in changed))
         for path in run.files
     }
-    folders = {*changed, *(run.prediction_id for run in before if run.run_id in changed)}
+    folders = set(changed)
+    # Runs of format 1 may share their predictions, and a record that can't be read may be one of them.
+    if all(isinstance(record, Run) or run_id in changed for run_id, record in lake.records().items()):
+        folders |= {run.prediction_id for run in before if run.run_id in changed}
     own = [path for folder in folders for path in files_under(lake, folder)]
     # Format 1 has a run's id one folder further down.
     own += [path for path in lake.storage.listing("scores") if folders.intersection(path.split("/"))]

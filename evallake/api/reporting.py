@@ -69,13 +69,15 @@ def rescore(
     settings = scoring_options(task, scoring or {}, top_k, label_map or {}, asked_scoring(draft))
     origin = Origin(name=save or found.name, dataset=found.dataset, row_limit=found.row_limit)
     if gold is None:
+        if id_col or text_col or label_col:
+            raise InputError("--id-col, --text-col and --label-col name columns of other gold. Give it with --gold.")
         draft = with_scoring(replace(draft, rows=sliced_by(draft.rows, names_in(by))), settings)
     else:
         given = vars(chosen_columns(id=id_col, text=text_col, label=label_col, by=by))
         columns = Columns(**draft.arguments.get("columns", {}) | {name: v for name, v in given.items() if v})
         reader = task.reader(columns, settings, "file")
         read = Gold.read(task, reader, gold_sources(gold))
-        draft = with_gold(draft, read.first(None if found.suite else found.row_limit))
+        draft = with_gold(draft, read, found.is_subset)
         origin = replace(origin, dataset=read.examples.sheet.name)
     if save is None:
         return unsaved_report(draft, ci, origin)

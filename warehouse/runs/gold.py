@@ -88,8 +88,9 @@ class Gold:
             counts=counts,
             notes=list(dict.fromkeys([*self.notes, *notes, *noticed, *counted])),
             arguments={
-                "scoring": {name: getattr(asked, name) for name in self.task.settings},
+                "scoring": self.task.stated(asked),
                 "columns": dataclasses.asdict(self.reader.columns),
+                "has_ids": self.examples.ids is not None,
             },
             **provenance,
         )

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, first_true
-from evallake.ingest.files.values import plain
+from evallake.ingest.files.values import plain, to_text
 from evallake.ingest.readers.base import Examples, Reader
 from evallake.ingest.readers.features import Features
 from evallake.providers.base import Detailed, Failure, Provider
@@ -40,7 +40,7 @@ def to_json(answer: Any) -> str:
         {"failure": value.kind, "error": value.storable} if isinstance(value, Failure) else {"output": value}
     )
     try:
-        return json.dumps(_plain(said | details))
+        return to_text(_plain(said | details))
     except (RecursionError, ValueError) as error:
         return to_json(Failure(f"The output can't be stored. {error}", "invalid"))
 
@@ -74,7 +74,7 @@ def answer_columns(reader: Reader, examples: Examples, answers: Sequence[Any]) -
     details: list[str | None] = [None] * len(outputs)
     for at, output in enumerate(answers):
         if isinstance(output, Detailed):
-            outputs[at], details[at] = output.value, json.dumps(output.details)
+            outputs[at], details[at] = output.value, to_text(output.details)
     failures = {at: output for at, output in enumerate(outputs) if isinstance(output, Failure)}
     usable = [at for at, output in enumerate(outputs) if output is not None and at not in failures]
     converted = list(_convert(reader, examples, outputs, usable, failures))

@@ -11,19 +11,13 @@ from evallake.ingest.errors import InputError, unknown_name
 from evallake.ingest.files.cells import Column
 from evallake.ingest.files.sheet import match_name
 from evallake.ingest.progress import noting
-from evallake.warehouse.database import open_database
 from evallake.warehouse.lake.rows import ANSWERS, run_table, slice_maps, with_column, with_ids
 from evallake.warehouse.lake.samples import all_samples, first_samples
 from evallake.warehouse.runs.gold import Gold
+from evallake.warehouse.runs.partners import had_ids, paired_by, partners
 from evallake.warehouse.runs.writer import Draft
 
 _SAID = ("prediction", "failure", "error", "details", *ANSWERS.names)
-# What each example of new gold is paired by, to the condition.
-_PAIRINGS = {
-    "id": "new.example_id = old.example_id",
-    "input": "new.input = old.input and new.twin = old.twin",
-    "position": "new.example_index = old.example_index",
-}
 
 
 def asked_scoring(draft: Draft) -> dict[str, Any]:
@@ -35,16 +29,19 @@ def asked_scoring(draft: Draft) -> dict[str, Any]:
 def with_scoring(draft: Draft, asked: Any) -> Draft:
     with noting() as noticed:
         settled = draft.task.settle(draft.rows, asked)
-    arguments = {**draft.arguments, "scoring": {name: getattr(asked, name) for name in draft.task.settings}}
+    arguments = {**draft.arguments, "scoring": draft.task.stated(asked)}
     return replace(
         draft, scoring=settled, arguments=arguments, notes=list(dict.fromkeys([*draft.notes, *noticed]))
     )
 
 
-def with_gold(draft: Draft, gold: Gold) -> Draft:
-    """The run's answers beside other gold. Each of its examples must have one, to the same input."""
-    rows, gold = all_samples(draft.rows, _paired(draft, gold)), gold.repeated(draft.repeats)
-    if misfit := gold.reader.find_misfit(gold.examples, rows["prediction"]):
+def with_gold(draft: Draft, gold: Gold, is_subset: bool) -> Draft:
+    """The run's answers beside other gold. Unless the run `is_subset`, each of its examples must have one."""
+    if not draft.arguments:
+        gold = _as_format_1_read_it(draft, gold)
+    gold, places = _paired(draft, gold, is_subset)
+    rows, gold = all_samples(draft.rows, places), gold.repeated(draft.repeats)
+    if misfit := gold.reader.find_stored_misfit(gold.examples, rows["prediction"]):
         raise gold.examples.sheet.error(*misfit)
     inputs = {"input": rows["input"]} if gold.examples.inputs is None else {}
     provenance = ("timings", "provider", "options", "details", "fingerprint", "scored_columns", "measured_at")
@@ -53,6 +50,17 @@ def with_gold(draft: Draft, gold: Gold) -> Draft:
         counts={"extra_predictions": max(0, draft.rows.num_rows - rows.num_rows)},
         **{name: getattr(draft, name) for name in provenance},
     )
+
+
+def _as_format_1_read_it(draft: Draft, gold: Gold) -> Gold:
+    """Such a run has no record of the columns that were named. Its slices show some of them."""
+    examples, slices = gold.examples, _entries(draft.rows["slices"])
+    if examples.columns.keys() - slices.keys() and not gold.reader.columns.label:
+        raise InputError(
+            "This run is of lake format 1, which doesn't say what column its gold was in. Name it with --label-col."
+        )
+    by = {name: cells for name, cells in examples.columns.items() if name in slices}
+    return replace(gold, examples=replace(examples, slices=by | dict(examples.slices)))
 
 
 def sliced_by(rows: pa.Table, names: Sequence[str]) -> pa.Table:
@@ -72,38 +80,28 @@ def _entries(maps: Column) -> dict[str, Column]:
     return {key: pc.map_lookup(maps, key, "first") for key in keys}
 
 
-def _paired(draft: Draft, gold: Gold) -> Column:
-    """For each example of the gold, its position among the run's examples."""
-    examples, old = gold.examples, first_samples(draft.rows)
-    has_inputs = examples.inputs is not None and old["input"].null_count < old.num_rows
-    by = "id" if examples.ids is not None else "input" if has_inputs else "position"
-    if by == "position" and len(examples) != old.num_rows:
-        raise InputError(
-            f"{examples.sheet.name} has {len(examples):,} examples and the run has {old.num_rows:,}. "
-            "With neither ids nor inputs they can be paired only by position, so they must be as many."
-        )
-    # The files of images and recordings may have moved.
-    is_same = "new.input = old.input" if has_inputs and not draft.task.input_is_path else "true"
-    twin = "row_number() over (partition by input order by example_index)" if by == "input" else "1"
-    with open_database() as database:
-        database.register("gold_rows", with_ids(run_table(draft.task, examples)))
-        database.register("run_rows", old)
-        paired = database.sql(f"""
-            select if({is_same}, old.example_index, null), old.example_index is not null
-            from (select *, {twin} as twin from gold_rows) as new
-            left join (select *, {twin} as twin from run_rows) as old on {_PAIRINGS[by]}
-            order by new.example_index
-        """).to_arrow_table()
-    if lacking := paired[0].null_count:
-        first = pc.index(paired[0].is_null(), True).as_py()
-        problem = (
-            "was given another input under this id"
-            if paired[1][first].as_py()
-            else f"has no answer for this {by}"
-        )
-        raise examples.sheet.error(
+def _paired(draft: Draft, gold: Gold, is_subset: bool) -> tuple[Gold, Column]:
+    """The gold to score, and for each of its examples the position among the run's."""
+    old = first_samples(draft.rows)
+    by = paired_by(had_ids(draft) and gold.examples.ids is not None, old, run_table(draft.task, gold.examples))
+    if by == "position":
+        gold = gold.first(old.num_rows if is_subset else None)
+        if len(gold.examples) != old.num_rows:
+            raise InputError(
+                f"{gold.examples.sheet.name} has {len(gold.examples):,} examples and the run has {old.num_rows:,}. "
+                "With neither ids nor inputs in both they can be paired only by position, so they must be as many."
+            )
+    pairs = partners(draft.task, by, with_ids(run_table(draft.task, gold.examples)), old)
+    if is_subset and pairs["place"].null_count < pairs.num_rows:
+        kept = pc.indices_nonzero(pairs["place"].is_valid())
+        gold, pairs = replace(gold, examples=gold.examples.take(kept)), pairs.take(kept)
+    if lacking := pc.sum(pc.invert(pairs["is_same_question"])).as_py():
+        first = pc.index(pairs["is_same_question"], False).as_py()
+        is_known = pairs["place"][first].is_valid
+        problem = f"was given another input under this {by}" if is_known else f"has no answer for this {by}"
+        raise gold.examples.sheet.error(
             first,
             f"the run {problem}. {lacking:,} of the examples lack an answer, and `rescore` calls no provider. "
             "`evaluate --reuse` asks for just those.",
         )
-    return paired[0]
+    return gold, pairs["place"]

@@ -264,6 +264,8 @@ def _already_saved(lake: Lake, run: Run, is_last: bool) -> Run | None:
     ]
     if not named or _substance(latest := named[-1]) != _substance(run):
         return None
+    if any(latest.tags.get(key) != value for key, value in run.tags.items() if key != GIT_COMMIT):
+        return None
     if damage := next(lake.damage(latest.files), None):
         log.warning("Run %s is damaged, so it is saved again. %s", latest.run_id, damage)
         return None
@@ -272,8 +274,7 @@ def _already_saved(lake: Lake, run: Run, is_last: bool) -> Run | None:
 
 def _substance(run: Run) -> dict[str, Any]:
     fields = {name: value for name, value in vars(run).items() if name not in _INCIDENTAL}
-    tags = {key: value for key, value in run.tags.items() if key != GIT_COMMIT}
-    return fields | {"files": list(run.files.values()), "tags": tags}
+    return fields | {"files": list(run.files.values()), "tags": None}
 
 
 def _git_commit() -> dict[str, str]:

@@ -171,7 +171,9 @@ def _require_independent(cursor: duckdb.DuckDBPyConnection, source: str, sql: st
         )"""
 
     whole = statistics("true")
-    halves = f"({statistics('example_index % 2 = 0')} union all {statistics('example_index % 2 = 1')})"
+    # One example is alone, since two halves can happen to be alike.
+    part = f"if(example_index = (select min(example_index) from temp.main.{source}), 2, example_index % 2)"
+    halves = f"({' union all '.join(statistics(f'{part} = {number}') for number in range(3))})"
     differing = f"select min(statistic) from (({whole} except {halves}) union all ({halves} except {whole}))"
     if name := cursor.sql(differing).fetchall()[0][0]:
         raise InputError(

@@ -2,12 +2,14 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
 import pyarrow as pa
 
+from evallake.ingest.errors import InputError
 from evallake.ingest.options import NoOptions, parse_options
 from evallake.ingest.readers.base import Reader
 
@@ -79,6 +81,8 @@ class Task:
     input_is_path: bool = False
     # A field of the input that may name a file, whose content then identifies the run too.
     path_field: str | None = None
+    # A field of the gold that is part of the question, so that an answer means nothing under another value of it.
+    asked_field: str | None = None
     # Whether these options follow a protocol that asks for each answer once, in series and timed. Such a
     # run keeps its failures, and stays in one process.
     asks_once: Callable[[Any], bool] = lambda options: False
@@ -113,6 +117,16 @@ class Task:
 
     def parse_scoring(self, given: Mapping[str, Any]) -> Any:
         return parse_options(self.options, given, f"scoring option of {self.name}")
+
+    def stated(self, options: Any) -> dict[str, Any]:
+        """The settings that aren't defaults. A default that follows another option can then change with it."""
+        stated = {name: getattr(options, name) for name in self.settings}
+        whole = self.options(**stated)
+        for name in reversed(self.settings):
+            others = {other: value for other, value in stated.items() if other != name}
+            with suppress(InputError):
+                stated = others if self.options(**others) == whole else stated
+        return stated
 
     def signature(self, options: Any) -> str:
         """Every setting that moves the task's numbers."""

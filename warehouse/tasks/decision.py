@@ -148,6 +148,7 @@ TASK = Task(
     },
     ceilings={"ece": 1, "ece_*": 1, "mean_ece*": 1, "tvd": 1, "flip_rate": 1, "*brier*": 2},
     path_field="image",
+    asked_field="labels",
     chunk_bytes=32_000_000,
     brief=_brief,
     needs_whole_run=lambda options: options.diagnostics,

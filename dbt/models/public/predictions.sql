@@ -9,7 +9,7 @@ select
     error,
     details,
     slices,
-    coalesce(to_json(columns), '{}'::json) as columns,
+    coalesce(to_json(columns), to_json(slices), '{}'::json) as columns,
     coalesce(sample, 0) as sample,
     answer::json as answer
 from {{ source('lake', 'predictions') }}
