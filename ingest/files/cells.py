@@ -11,10 +11,11 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evallake.ingest.errors import InputError
 from evallake.ingest.files.limits import MAX_NESTING
 from evallake.ingest.files.numerals import plain_numerals
 from evallake.ingest.files.sheet import Sheet
-from evallake.ingest.files.values import to_array
+from evallake.ingest.files.values import to_array, to_text
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
@@ -64,6 +65,15 @@ def as_keys(sheet: Sheet, column: str) -> pa.ChunkedArray:
     """Ids, classes and slices: trimmed text in which `1` is `1.0` and `TRUE` is `true`. Blank is null."""
     cells = as_text(sheet, column)
     return cells if pa.types.is_integer(sheet.table[column].type) else to_keys(cells)
+
+
+def as_keys_or_json(sheet: Sheet, column: str) -> Column:
+    """Like `as_keys`, but never an error: lists and records become JSON text."""
+    try:
+        return as_keys(sheet, column)
+    except InputError:
+        cells = sheet.table[column].to_pylist()
+        return pa.array([None if cell is None else to_text(cell) for cell in cells], pa.string())
 
 
 def to_keys(cells: Column) -> Column:

@@ -1,6 +1,6 @@
 """What every reader shares: finding the columns that hold the gold, the inputs and the predictions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import Column, as_keys, as_text, first_true
+from evallake.ingest.files.cells import Column, as_keys, as_keys_or_json, as_text, first_true
 from evallake.ingest.files.sheet import VALUE, Sheet, take_rows
 from evallake.ingest.files.source import TABLE_SUFFIXES, Source
 from evallake.ingest.progress import log
@@ -61,6 +61,8 @@ class Examples:
     notes: Mapping[str, int] = field(default_factory=dict)
     # Why `inputs` is None although the data has such a column. It stops only a provider that needs them.
     input_problem: InputError | None = None
+    # The gold's columns other than its id, input, gold and prediction, as text and under the file's names.
+    columns: Mapping[str, Column] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.gold)
@@ -74,6 +76,7 @@ class Examples:
             inputs=None if self.inputs is None else take_rows(self.inputs, indices),
             gold=take_rows(self.gold, indices),
             slices={name: take_rows(values, indices) for name, values in self.slices.items()},
+            columns={name: take_rows(values, indices) for name, values in self.columns.items()},
         )
 
 
@@ -189,7 +192,18 @@ class Reader:
         slices = {name: as_keys(sheet, column) for name, column in named.items()}
         id_column = self.optional_column(sheet, self.columns.id, self.id_names, "--id-col")
         ids = None if id_column is None else unique_ids(sheet, id_column)
-        return Examples(sheet, ids, self.input_values(sheet), gold, slices)
+        columns = self.other_columns(sheet, {label, id_column, *self.read_columns(sheet)} - {*by})
+        return Examples(sheet, ids, self.input_values(sheet), gold, slices, columns=columns)
+
+    def read_columns(self, sheet: Sheet) -> list[str | None]:
+        """The gold's columns, besides its id and label, that are read as input, gold or prediction."""
+        names = [self.columns.prediction] if self.columns.prediction else self.prediction_names
+        prediction = sheet.find(*names) if self.predictions_from == "gold" else None
+        return [self.optional_column(sheet, self.columns.text, self.text_names, "--text-col"), prediction]
+
+    def other_columns(self, sheet: Sheet, read: Collection[str | None]) -> dict[str, Column]:
+        names = sheet.table.column_names if self.keeps_inputs else []
+        return {name: as_keys_or_json(sheet, name) for name in names if name not in read}
 
     def unlabelled(self, source: Source) -> Examples:
         """Examples whose gold is null, from data that needs to hold only inputs, such as a file of lines."""

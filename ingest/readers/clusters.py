@@ -79,6 +79,9 @@ class ClusterReader(DocumentReader):
             [whole(texts), *others], fields=list(MENTION), mask=whole(texts.is_null())
         )
 
+    def read_columns(self, sheet: Sheet) -> list[str | None]:
+        return [*super().read_columns(sheet), sheet.find("context"), "is_empty"]
+
     def _one_row_per_mention(self, documents: Sheet, column: str, lists: Column) -> Sheet:
         owners, items = whole(pc.list_parent_indices(lists)), pc.list_flatten(lists)
         if pa.types.is_struct(items.type):

@@ -12,6 +12,7 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_keys
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
+from evallake.ingest.readers.arrays import whole
 from evallake.ingest.readers.base import Examples, Reader, Role
 from evallake.ingest.readers.pairing import unique_ids
 
@@ -73,4 +74,11 @@ def _one_after_another(parts: Sequence[Examples]) -> Examples:
         table["label"],
         {name: table[f"by {name}"] for name in parts[0].slices},
         sum((Counter(part.notes) for part in parts), Counter()),
+        columns={name: _joined_column(parts, name) for part in parts for name in part.columns},
     )
+
+
+def _joined_column(parts: Sequence[Examples], name: str) -> Column:
+    """One of the gold's other columns. It is null in the files that lack it."""
+    pieces = [part.columns.get(name, pa.nulls(len(part), pa.string())) for part in parts]
+    return pa.chunked_array(map(whole, pieces), pa.string())

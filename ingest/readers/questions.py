@@ -47,12 +47,18 @@ class QuestionsReader(ReferencesReader):
         question = self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
         if question is None or not self.keeps_inputs:
             return None
-        usual = [name for name in ("context", "passage", "text") if sheet.find(name) != question]
-        context = self.optional_column(sheet, self.columns.fields.get("context"), usual, "--field context=C")
-        if context is None:
+        if (context := self._context_column(sheet, question)) is None:
             return _whole_inputs(sheet, question)
         parts = pa.table([as_text(sheet, question), as_text(sheet, context)], names=QUESTION.names)
         return pa.chunked_array(map(_as_inputs, parts.to_batches()), QUESTION)
+
+    def read_columns(self, sheet: Sheet) -> list[str | None]:
+        question = self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
+        return [*super().read_columns(sheet), question and self._context_column(sheet, question)]
+
+    def _context_column(self, sheet: Sheet, question: str) -> str | None:
+        usual = [name for name in ("context", "passage", "text") if sheet.find(name) != question]
+        return self.optional_column(sheet, self.columns.fields.get("context"), usual, "--field context=C")
 
     def _answer_texts(self, sheet: Sheet, column: str) -> Sheet:
         """`sheet` with texts in place of records: `{"text": [...]}`, or a list of `{"text": ...}`."""

@@ -50,5 +50,8 @@ class RelationReader(ItemReader):
         parts = [whole(texts), whole(mentions)]
         return pa.StructArray.from_arrays(parts, fields=list(self.input_type), mask=parts[0].is_null())
 
+    def read_columns(self, sheet: Sheet) -> list[str | None]:
+        return [*super().read_columns(sheet), self.find_field(sheet, "mentions", ("entities", "mentions"))]
+
     def texts(self, examples: Examples) -> Column | None:
         return None if examples.inputs is None else pc.struct_field(examples.inputs, "text")

@@ -58,12 +58,18 @@ class ReferencesReader(Reader):
             chosen = next(iter(_numbered(sheet, (*_REFERENCE_STEMS, *usual))), None)
         return super().required_column(sheet, chosen, usual, flag)
 
-    def _references(self, sheet: Sheet, column: str) -> pa.Array:
-        """With those of columns such as `reference2`, unless the user chose the column."""
-        references = as_references(sheet, column)
+    def read_columns(self, sheet: Sheet) -> list[str | None]:
+        label = self.required_column(sheet, self.columns.label, self.label_names, "--label-col")
+        return [*super().read_columns(sheet), *self._further_columns(sheet, label)]
+
+    def _further_columns(self, sheet: Sheet, column: str) -> list[str]:
+        """Columns such as `reference2`, unless the user chose the column."""
         stems = (*_REFERENCE_STEMS, _stem(column) or fold_name(column))
-        further = [name for name in _numbered(sheet, stems) if name != column]
-        if self.columns.label or not further:
+        return [] if self.columns.label else [name for name in _numbered(sheet, stems) if name != column]
+
+    def _references(self, sheet: Sheet, column: str) -> pa.Array:
+        references = as_references(sheet, column)
+        if not (further := self._further_columns(sheet, column)):
             return references
         log.info("%s: the references are read from %s.", sheet.name, ", ".join([column, *further]))
         sets = [references, *(as_references(sheet, name) for name in further)]

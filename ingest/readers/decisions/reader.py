@@ -35,6 +35,13 @@ from evallake.ingest.readers.pairing import Pairing, rows_by_id, rows_by_order, 
 _ANSWERS = ("prediction", "failure", "error", "details")
 # Keeps a slice's name apart from those of a block's other columns.
 _SLICE = "slice:"
+_OTHER = "other:"
+# The fields that a decision's id, input and gold are made of, besides those that flags can name.
+_READ_NAMES = (
+    *QUESTION_ID_NAMES,
+    *CANDIDATE_NAMES,
+    *("question", "instructions", "criteria", "image", "gold_probs", "gold_score", REQUEST, REQUEST_ID),
+)
 
 
 class DecisionReader(Reader):
@@ -116,7 +123,14 @@ class DecisionReader(Reader):
         if self.predictions_from == "gold":
             labels = set(gold.field("label").unique().drop_null().to_pylist())
             columns |= self._answers(rows, labels, rows.cells("question_id") if has_requests else None, label)
+        if self.keeps_inputs:
+            own = rows.find(self.columns.id, *self.id_names)
+            columns |= self._other_fields(rows, {label, state, own, *self._answer_fields})
         return Sheet(rows.name, pa.table({**columns, "gold": gold}), rows.place)
+
+    def _other_fields(self, rows: Rows, read: set[str | None]) -> dict[str, Column]:
+        read = {*read, *map(rows.find, _READ_NAMES)} - {*map(rows.find, self.columns.by)}
+        return {_OTHER + name: as_keys(rows.sheet(name), name) for name in rows.names if name not in read}
 
     def _label_field(self, rows: Rows, has_requests: bool) -> str:
         if self.columns.id and not rows.start:
@@ -146,9 +160,10 @@ class DecisionReader(Reader):
 
     def _examples(self, sheet: Sheet) -> Examples:
         table = sheet.table
-        slices = {
-            name.removeprefix(_SLICE): table[name] for name in table.column_names if name.startswith(_SLICE)
-        }
+        slices, others = (
+            {name.removeprefix(mark): table[name] for name in table.column_names if name.startswith(mark)}
+            for mark in (_SLICE, _OTHER)
+        )
         types = pc.struct_field(table["gold"], "type")
         if "type" in self.columns.by or len(pc.unique(types)) > 1:
             slices["type"] = types
@@ -157,7 +172,8 @@ class DecisionReader(Reader):
             name for name in (REQUEST, REQUEST_ID, "question_id", *_ANSWERS) if name in table.column_names
         ]
         rest = replace(sheet, table=table.select(kept) if kept else pa.table({VALUE: pa.nulls(len(table))}))
-        return Examples(rest, _ids(sheet), table["input"] if has_inputs else None, table["gold"], slices)
+        inputs = table["input"] if has_inputs else None
+        return Examples(rest, _ids(sheet), inputs, table["gold"], slices, columns=others)
 
     def _answers(
         self, rows: Rows, labels: set[str], questions: list[str] | None = None, label: str | None = None

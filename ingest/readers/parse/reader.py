@@ -123,6 +123,7 @@ class ParseReader(Reader):
             inputs=pa.array([str(document.path.absolute()) for document in documents.values()]),
             gold=pa.array([list(_with_baseline(*each)) for each in documents.items()], self.gold_type),
             slices=slices,
+            columns={by: cells for by, cells in slices.items() if by != "type" and self.keeps_inputs},
         )
 
 

@@ -39,6 +39,10 @@ class ArcReader(TokenReader):
         arcs = _read_arcs(sheet, column, sheet.find(*_RELATION_NAMES), 'a column "deprel"')
         return map_items(arcs, self._renamed) if self.columns.label_map else arcs
 
+    def read_columns(self, sheet: Sheet) -> list[str | None]:
+        predicted = sheet.find(*filter(None, [self.columns.predicted_label]))
+        return [*super().read_columns(sheet), sheet.find(*_RELATION_NAMES), predicted]
+
     def _renamed(self, arcs: pa.Array) -> pa.Array:
         renames, labels = self.columns.label_map, arcs.field("label")
         renamed = pa.array(renames.values()).take(pc.index_in(labels, value_set=pa.array(renames)))

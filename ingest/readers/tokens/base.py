@@ -15,7 +15,7 @@ from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Examples, Predictions, Reader, Role
 from evallake.ingest.readers.tokens.alignment import Window, windows
 from evallake.ingest.readers.tokens.conll import ConllSheet, find_shape, read_conll
-from evallake.ingest.readers.tokens.conllu import Treebank, conllu_blocks, is_conllu, read_conllu
+from evallake.ingest.readers.tokens.conllu import LAYOUT, Treebank, conllu_blocks, is_conllu, read_conllu
 from evallake.ingest.readers.tokens.sentences import (
     SENTENCE_ID_NAMES,
     STRINGS,
@@ -124,6 +124,14 @@ class TokenReader(Reader):
         column = self._token_column(sheet) if not self.columns.text else None
         column = column or self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
         return None if column is None else as_string_lists(sheet, column)
+
+    def read_columns(self, sheet: Sheet) -> list[str | None]:
+        read = [*super().read_columns(sheet), self._token_column(sheet)]
+        if isinstance(sheet, Treebank):
+            return [*read, *LAYOUT, *self.loaded_fields("gold")]
+        if isinstance(sheet, ConllSheet) and self.predictions_from == "gold" and not self.columns.prediction:
+            return [*read, *sheet.numbered[-1:]]
+        return read
 
     def _token_column(self, sheet: Sheet) -> str | None:
         if isinstance(sheet, ConllSheet) and sheet.numbered:

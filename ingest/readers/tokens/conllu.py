@@ -35,6 +35,7 @@ IS_PART = "(is part)"
 PARTS = "(parts)"
 # Where the sentence's first token stands.
 LINE = "(line)"
+LAYOUT = (SPELLING, WIDTHS, IS_PART, PARTS, LINE)
 
 
 @dataclass(frozen=True)
