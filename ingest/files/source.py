@@ -12,6 +12,8 @@ import pyarrow as pa
 from evallake.ingest.errors import InputError
 from evallake.ingest.files import limits
 from evallake.ingest.files.content import read_bytes, split_lines, to_utf8
+from evallake.ingest.files.query import is_query, run_query
+from evallake.ingest.files.reading import Reading
 from evallake.ingest.files.sheet import Sheet, match_name
 
 _PARQUET_MAGIC = b"PAR1\x15"
@@ -30,7 +32,10 @@ TABLE_SUFFIXES = (*_DELIMITERS, *_JSON_SUFFIXES, *_PARQUET_SUFFIXES, *_WORKBOOK_
 class Source:
     """Read at most once, so that one file can serve as both gold and predictions."""
 
-    def __init__(self, data: Any, role: str = "the data") -> None:
+    def __init__(self, data: Any, role: str = "the data", reading: Reading | None = None) -> None:
+        self.reading = reading or Reading()
+        if isinstance(data, str) and is_query(data):
+            data = run_query(data, role)
         self.data = data
         self.path = Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
         self.name = os.fspath(data) if self.path else role
