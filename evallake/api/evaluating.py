@@ -10,8 +10,11 @@ import pyarrow as pa
 
 from evallake.ingest.cache import cache_folder
 from evallake.ingest.errors import InputError, unknown_name
+from evallake.ingest.files.query import Query
+from evallake.ingest.files.reading import Reading
 from evallake.ingest.files.source import Source
 from evallake.ingest.files.values import plain, to_text
+from evallake.ingest.options import parse_options
 from evallake.ingest.progress import log, progress
 from evallake.ingest.readers.base import Columns, Examples, Reader
 from evallake.warehouse.answerers import Answerer, Live, Saved, answerer_for, count_problems, first_error
@@ -46,6 +49,8 @@ def evaluate(
     predicted_col: str | None = None,
     predicted_label_col: str | None = None,
     fields: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    reading: Mapping[str, Any] | None = None,
     top_k: int | None = None,
     label_map: Mapping[Any, Any] | None = None,
     by: str | Sequence[str] = (),
@@ -77,6 +82,7 @@ def evaluate(
         raise InputError("Workers run a provider. Saved predictions need neither --cluster nor --workers.")
     chosen = get_task(task)
     settings = _settings(chosen, scoring or {}, top_k, label_map or {})
+    how = parse_options(Reading, {"encoding": encoding, **(reading or {})}, "reading option")
     reader = chosen.reader(
         Columns(
             id=_column_name(id_col),
@@ -93,9 +99,9 @@ def evaluate(
     )
     scores_at_once, plans_ahead = provider is None and save is None, chosen.plans_ahead and not ci
     with head_start(chosen.scorer, plans_ahead) if scores_at_once else nullcontext() as started:
-        examples = reader.examples(gold_sources(data))
+        examples = reader.examples(gold_sources(data, how))
         if provider is None:
-            examples, answerer = _saved(chosen, reader, examples, predictions)
+            examples, answerer = _saved(chosen, reader, examples, predictions, how)
         else:
             answerer = answerer_for(chosen, reader, examples, provider, options or {}, spread)
         if save is None:
@@ -109,20 +115,24 @@ def evaluate(
     return _score_in_lake(opened, run, ci)
 
 
-def _saved(task: Task, reader: Reader, examples: Examples, predictions: Any) -> tuple[Examples, Answerer]:
-    source = None if predictions is None else _prediction_source(reader, predictions)
+def _saved(
+    task: Task, reader: Reader, examples: Examples, predictions: Any, how: Reading
+) -> tuple[Examples, Answerer]:
+    source = None if predictions is None else _prediction_source(reader, predictions, how)
     examples = examples if source is None else reader.without_padding(examples, source)
     return examples, Saved(task, reader, examples, source)
 
 
-def _prediction_source(reader: Reader, predictions: Any) -> Source:
+def _prediction_source(reader: Reader, predictions: Any, how: Reading) -> Source:
     """Where predictions may be text, a list of strings is theirs even if each names a file."""
     if isinstance(predictions, list | tuple) and predictions:
         if reader.joins_predictions and all(map(_is_path, predictions)):
-            return Source(list(map(Source, predictions)), " + ".join(map(os.fspath, predictions)))
+            return Source(
+                [Source(path, reading=how) for path in predictions], " + ".join(map(os.fspath, predictions))
+            )
         if all(isinstance(item, os.PathLike) for item in predictions):
             raise InputError(f"This task takes one file of predictions, not {len(predictions)}.")
-    return Source(predictions, "the prediction data")
+    return Source(predictions, "the prediction data", how)
 
 
 def _settings(task: Task, scoring: Mapping[str, Any], top_k: int | None, label_map: Mapping[Any, Any]) -> Any:
@@ -143,15 +153,17 @@ def _column_name(name: str | int | None) -> str | None:
     return None if name is None else str(name)
 
 
-def gold_sources(data: Any) -> list[Source]:
+def gold_sources(data: Any, how: Reading | None = None) -> list[Source]:
     """Several paths are several sets of references. A list of other things is one table."""
     if isinstance(data, list | tuple) and data and all(_is_path(item) for item in data):
-        return [Source(path) for path in data]
-    return [Source(data, "the gold")]
+        return [Source(path, reading=how) for path in data]
+    return [Source(data, "the gold", how)]
 
 
 def _is_path(item: Any) -> bool:
     """A bare word may be a label that has a folder of images, so a folder is known by its separator."""
+    if isinstance(item, Query):
+        return True
     if isinstance(item, str):
         return os.path.exists(item) if os.sep in item else os.path.isfile(item)  # noqa: PTH110, PTH113
     return isinstance(item, os.PathLike)

@@ -22,9 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         required=True,
         nargs="+",
         action="extend",
-        type=Path,
         metavar="PATH",
-        help="several are several references",
+        help="a file or a DuckDB query; several are several references",
     )
     answers = parser.add_mutually_exclusive_group()
     answers.add_argument(
@@ -32,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action=Once,
         nargs="+",
         metavar="PATH",
-        help="saved predictions (default: a column of the gold file); for decision, several files",
+        help="a file or a query of predictions (default: a column of the gold file); for decision, several files",
     )
     answers.add_argument(
         "--provider", action=Once, metavar="P", help="a provider to run; see `evallake list providers`"
@@ -40,7 +39,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_repeated(parser, "--option", "KEY=VALUE", "configures the provider")
     add_repeated(parser, "--scoring", "KEY=VALUE", "configures the metric")
     parser.add_argument(
-        "--id-col", action=Once, metavar="C", help="the column that pairs two files (default: id)"
+        "--id-col",
+        action=Once,
+        metavar="C",
+        help="the column that pairs two files, or GOLD=PREDICTED (default: id)",
     )
     parser.add_argument("--text-col", action=Once, metavar="C", help="the provider's input (default: text)")
     parser.add_argument("--label-col", action=Once, metavar="C", help="the gold (default: label)")
@@ -54,6 +56,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="dependency relations, if apart from the heads",
     )
     add_repeated(parser, "--field", "OURS=THEIRS", "names a field inside a nested value, as in start=from")
+    parser.add_argument("--encoding", action=Once, metavar="NAME", help="of the files that aren't Unicode")
+    add_repeated(parser, "--reading", "KEY=VALUE", "chooses between two readings of a file")
     parser.add_argument("--top-k", type=positive, metavar="K", help="for imageclassification")
     add_repeated(parser, "--label-map", "A=B", "reads the predicted label A as B")
     add_repeated(parser, "--by", "COLUMN", "also scores each value of a gold column")
@@ -69,11 +73,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(args: argparse.Namespace) -> None:
     with nullcontext() if args.provider else without_pandas(), stdout_to_stderr():
         from evallake.api.evaluating import evaluate
+        from evallake.ingest.files.query import Query, is_query
         from evallake.ingest.options import split_pairs
 
         report = evaluate(
             args.provider,
-            args.gold,
+            [Query(gold) if is_query(gold) else Path(gold) for gold in args.gold],
             task=args.task,
             predictions=args.pred and (args.pred[0] if len(args.pred) == 1 else list(map(Path, args.pred))),
             options=split_pairs(args.option, "--option"),
@@ -84,6 +89,8 @@ def execute(args: argparse.Namespace) -> None:
             predicted_col=args.predicted_col,
             predicted_label_col=args.predicted_label_col,
             fields=split_pairs(args.field, "--field"),
+            encoding=args.encoding,
+            reading=split_pairs(args.reading, "--reading"),
             top_k=args.top_k,
             label_map=split_pairs(args.label_map, "--label-map"),
             by=args.by,
