@@ -53,7 +53,7 @@ def console() -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+    args = _parser().parse_args(_with_labels_attached(sys.argv[1:] if argv is None else argv))
     log = logging.getLogger("evallake")
     log.handlers, log.propagate = [logging.StreamHandler(sys.stderr)], False
     log.setLevel(logging.INFO)
@@ -74,6 +74,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("Interrupted.", file=sys.stderr)
         return 130
     return status
+
+
+def _with_labels_attached(argv: Sequence[str]) -> list[str]:
+    """argparse would take the `-100=O` of `--label-map -100=O` for a flag."""
+    joined: list[str] = []
+    for word in argv:
+        if joined[-1:] == ["--label-map"] and "=" in word and not word.startswith("--"):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 def _parser() -> argparse.ArgumentParser:
