@@ -75,7 +75,9 @@ def _is_translation(logged: LoggedRun) -> bool:
 def _translation_scoring(logged: LoggedRun) -> translation.TranslationScoring:
     """With sacrebleu's defaults, as the tool has them."""
     aggregations = {figure.aggregation for figure in logged.figures}
-    return translation.TranslationScoring("13a", chrf="chrf" in aggregations, chrfpp="chrf++" in aggregations)
+    return translation.TranslationScoring(
+        "13a", chrf="chrf" in aggregations, chrfpp="chrf++" in aggregations, unicode="as_is"
+    )
 
 
 def _examples(logged: LoggedRun, task: Task) -> Examples:

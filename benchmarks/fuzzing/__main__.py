@@ -33,7 +33,7 @@ _SWOLLEN_BYTES = 100_000
 # At these sizes even a small file is read in many pieces, and by the routes that large ones take.
 _SMALL_BLOCKS = {
     "files.json_files._SAMPLE_BYTES": 1,
-    "files.blocks.BLOCK_BYTES": 16,
+    "files.content.BLOCK_BYTES": 16,
     "files.delimited._BATCH_ROWS": 2,
     "readers.items.JOINED_ROWS": 1,
     "readers.decisions.blocks._BLOCK_BYTES": 1,

@@ -199,7 +199,15 @@ def _native_files() -> Iterator[tuple[str, dict[str, str]]]:
 
 def _other_layouts() -> Iterator[tuple[str, dict[str, str]]]:
     yield "classification", {"labels.csv": "label\na\n\nb\nc\n", "guesses.csv": "prediction\na\n\nb\nb\n"}
-    yield "translation", {"references.csv": "ref1,ref2,prediction\na b,a c,a c\nd e,,d\nTotal,,\n"}
+    yield "translation", {"references.csv": "ref1,ref2,prediction\na b,a c,a c\nd e,,d\n"}
+    yield (
+        "classification",
+        {"keyed.csv": ",text,label\n7,x,a\n3,y,b\n", "shares.csv": ",text,a,b\n7,x,.8,.2\n3,y,.6,.4\n"},
+    )
+    yield "classification", {"pandas.json": '{"label": {"7": 1, "3": 0}}', "pairs.txt": "x\t1\ny\t1\n"}
+    for task, stored in (("pos", ["N", "V"]), ("redaction", [{"start": 0, "end": 1, "type": "a"}])):
+        row = {"run_id": "r", "example_id": "1", "gold": stored, "slices": {"a": "b"}, "prediction": stored}
+        yield task, {"export.jsonl": f"{json.dumps(row)}\n{json.dumps(row | {'example_id': '2'})}\n"}
     yield (
         "ner",
         {"tokens.csv": "sentence_id,token,label,prediction\n1,Ada,B-PER,O\n,ran,O,O\n2,Bo,B-PER,B-PER\n"},

@@ -16,3 +16,8 @@
         lambda word: word not in ('', 'a', 'an', 'the')
     )
 {%- endmacro %}
+
+{# The words of an answer with its articles. #}
+{% macro all_answer_words(text) -%}
+    {{ split_words("regexp_replace(lower(" ~ text ~ "), '[[:punct:]]+', '', 'g')") }}
+{%- endmacro %}

@@ -46,3 +46,15 @@
         'İ', 'i' || chr(775)
     ))
 {%- endmacro %}
+
+{# For use inside a regex's brackets: Thai, Lao, Tibetan, Myanmar, Khmer, Han and kana, with their punctuation. #}
+{% macro unspaced_scripts() -%}
+    \x{e00}-\x{109f}\x{1780}-\x{17ff}\x{3001}-\x{30ff}\x{3400}-\x{9fff}\x{f900}-\x{faff}
+    {#- -#}
+    \x{ff01}\x{ff08}\x{ff09}\x{ff0c}\x{ff1a}\x{ff1b}\x{ff1f}\x{ff61}-\x{ff9f}\x{20000}-\x{3ffff}
+{%- endmacro %}
+
+{# Each character of those scripts becomes a word of its own. #}
+{% macro spaced_characters(text) -%}
+    regexp_replace({{ text }}, '[{{ unspaced_scripts() }}]', ' \0 ', 'g')
+{%- endmacro %}

@@ -24,6 +24,21 @@
     ), ' ')
 {%- endmacro %}
 
+{# In a script written without spaces, each character is a word. #}
+{% macro with_spaces(text) -%}
+    if(unspaced = 'characters', {{ spaced_characters(text) }}, {{ text }})
+{%- endmacro %}
+
+{# In such a script, a space beside a character is no character. #}
+{% macro without_stray_spaces(text) -%}
+    {%- set spaces = '[' ~ whitespace() ~ ']*' -%}
+    if(
+        unspaced = 'characters',
+        regexp_replace({{ text }}, '{{ spaces }}([{{ unspaced_scripts() }}]){{ spaces }}', '\1', 'g'),
+        {{ text }}
+    )
+{%- endmacro %}
+
 {# Words as jiwer finds them, or null if there are none. Only a space or a run of whitespace parts two words. #}
 {% macro transcript_words(text) -%}
     {%- set space = '[' ~ whitespace() ~ ']' -%}

@@ -14,12 +14,15 @@ import pyarrow.compute as pc
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.limits import MAX_NESTING
 from evallake.ingest.files.numerals import plain_numerals
+from evallake.ingest.files.reading import advice
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.values import to_array, to_text
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 _WHOLE_NUMBER = r"^(-?\d+)(?:\.0+|,00?)$"
+# As NumPy and spreadsheets write a number.
+_EXPONENT_FORM = r"^-?\d(\.\d+)?[eE]\+0\d$"
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 _SPELLED_BOOLEANS = ("TRUE", "True", "FALSE", "False")
 _SAMPLE_ROWS = 1000
@@ -38,7 +41,12 @@ def as_text(sheet: Sheet, column: str) -> pa.ChunkedArray:
     cells = sheet.table[column]
     if pa.types.is_list(cells.type):
         if (index := first_true(pc.greater(pc.list_value_length(cells), 1))) is not None:
-            raise sheet.error(index, f'"{column}" holds a list, but it takes a single value.')
+            best = "[0]" if sheet.unnamed else f"{column}[0]"
+            raise sheet.error(
+                index,
+                f'"{column}" holds a list of several candidates, but it takes a single value. Choose one by its '
+                f"path, as in {advice('--predicted-col', best)}.",
+            )
         rows = pc.index_in(pa.arange(0, len(cells)), value_set=pc.list_parent_indices(cells))
         cells = pc.list_flatten(cells).take(rows)
     if pa.types.is_struct(cells.type) and len(cells.type) == 1 and cells.type.names[0].endswith("text"):
@@ -48,7 +56,18 @@ def as_text(sheet: Sheet, column: str) -> pa.ChunkedArray:
         return to_strings(cells)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         index = first_true(cells.is_valid()) or 0
-        raise sheet.error(index, f'"{column}" holds {cells.type}, but it takes text or a number.') from None
+        raise sheet.error(index, f'"{column}" holds {_contents(cells, column)}') from None
+
+
+def _contents(cells: Column, column: str) -> str:
+    """Says what stands where a single value belongs, and how to get at one."""
+    if not pa.types.is_struct(cells.type) or not len(cells.type):
+        return f"{'nested values' if pa.types.is_nested(cells.type) else 'bytes'}, but it takes text or a number."
+    fields = cells.type.names[:10]
+    return (
+        f"records with the fields {', '.join(fields)}, but it takes text or a number. "
+        f"Name a field by its path, such as {column}.{fields[0]}."
+    )
 
 
 def to_strings(cells: Column) -> Column:
@@ -62,18 +81,18 @@ def to_strings(cells: Column) -> Column:
 
 
 def as_keys(sheet: Sheet, column: str) -> pa.ChunkedArray:
-    """Ids, classes and slices: trimmed text in which `1` is `1.0` and `TRUE` is `true`. Blank is null."""
+    """Ids, classes and slices: trimmed text in which `1` is `1.0` or `1e+00`, and `TRUE` is `true`. Blank is null."""
     cells = as_text(sheet, column)
     return cells if pa.types.is_integer(sheet.table[column].type) else to_keys(cells)
 
 
-def as_keys_or_json(sheet: Sheet, column: str) -> Column:
+def as_keys_or_json(sheet: Sheet, column: str) -> pa.ChunkedArray:
     """Like `as_keys`, but never an error: lists and records become JSON text."""
     try:
         return as_keys(sheet, column)
     except InputError:
         cells = sheet.table[column].to_pylist()
-        return pa.array([None if cell is None else to_text(cell) for cell in cells], pa.string())
+        return pa.chunked_array([[None if cell is None else to_text(cell) for cell in cells]], pa.string())
 
 
 def to_keys(cells: Column) -> Column:
@@ -94,6 +113,9 @@ def _tidy_keys(cells: Column) -> Column:
         cells
     ):
         cells = pc.replace_substring_regex(cells, _WHOLE_NUMBER, r"\1")
+    if pc.any(pc.match_substring(cells, "+0")).as_py():
+        spelled = cells.filter(pc.match_substring_regex(cells, _EXPONENT_FORM)).unique().to_pylist()
+        cells = rename(cells, {text: to_text(float(text)) for text in spelled})
     is_boolean = pc.is_in(cells, value_set=pa.array(_SPELLED_BOOLEANS))
     if pc.any(is_boolean).as_py():
         cells = pc.if_else(is_boolean, pc.ascii_lower(cells), cells)
@@ -112,8 +134,8 @@ def rename(labels: Column, names: Mapping[str, str]) -> Column:
     return pc.coalesce(pc.take(pa.array(list(names.values()), pa.string()), found), labels)
 
 
-def as_numbers(sheet: Sheet, column: str, kind: pa.DataType) -> pa.ChunkedArray:
-    """Numbers of the given type. Blank and NaN are null, and text may have a decimal comma or grouped digits."""
+def as_numbers(sheet: Sheet, column: str, kind: pa.DataType, keeps_nan: bool = False) -> pa.ChunkedArray:
+    """Numbers of the given type. Blank is null, and text may have a decimal comma or grouped digits."""
     cells = sheet.table[column]
     try:
         numbers = cells.cast(kind)
@@ -125,7 +147,7 @@ def as_numbers(sheet: Sheet, column: str, kind: pa.DataType) -> pa.ChunkedArray:
             wanted = "a whole number" if is_whole else "a number"
             raise sheet.error(index, f'"{column}" is "{cells[index]}", but it takes {wanted}.') from None
         numbers = texts.cast(kind)
-    return nan_as_null(numbers)
+    return numbers if keeps_nan else nan_as_null(numbers)
 
 
 def nan_as_null(numbers: Column) -> Column:

@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
@@ -16,13 +15,13 @@ import pyarrow.csv
 from evallake.ingest.errors import InputError
 from evallake.ingest.files import header, limits
 from evallake.ingest.files.content import as_one_string
-from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.files.reading import Reading
+from evallake.ingest.files.sheet import EXPORT_NAMES, Sheet
 
 DELIMITERS = ",\t;|"
 _HEAD_BYTES = limits.MIB
 _BATCH_ROWS = 50_000
 _FENCE = b"```"
-_BLANK_LINES = (b"\n\n", b"\n\r")
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,11 @@ class Layout:
     @property
     def names(self) -> list[str]:
         return self.head[self.at]
+
+    @property
+    def has_nulls(self) -> bool:
+        """Whether a cell with nothing in it differs from `""`: in a single column, and in evallake's exports."""
+        return len(self.names) == 1 or EXPORT_NAMES.issubset(self.names)
 
     @property
     def is_spaced(self) -> bool:
@@ -68,11 +72,13 @@ def regularity(layout: Layout) -> float:
     return widths.count(len(layout.names)) / len(widths) if len(layout.names) > 1 else 0
 
 
-def read_delimited(load: Callable[[], bytes], name: str, layout: Layout, expected: Sequence[str]) -> Sheet:
+def read_delimited(
+    load: Callable[[], bytes], name: str, layout: Layout, expected: Sequence[str], reading: Reading
+) -> Sheet:
     if not header.filled(layout.names):
         return Sheet(name, pa.table({}))
     limits.check_count(name, len(layout.names), limits.MAX_COLUMNS, "columns")
-    headless = header.is_data(layout.head, layout.at, expected)
+    headless = header.is_data(layout.head, layout.at, expected, reading)
     skipped = [len(row) for row in layout.head].index(len(layout.names)) if headless else layout.at + 1
     skipped += _is_markdown_rule(layout, skipped)
     text = _without_closing_fence(load(), skipped)
@@ -82,29 +88,19 @@ def read_delimited(load: Callable[[], bytes], name: str, layout: Layout, expecte
     # Tab-separated text is as often written with no quoting at all, and then its quotes are plain text.
     layout = replace(layout, quoted=has_quotes and (is_regular or layout.delimiter != "\t"))
 
-    def rows(keeps_blank: bool = False) -> Iterator[tuple[str, list[str]]]:
+    def rows() -> Iterator[tuple[str, list[str]]]:
         placed = _placed_rows(_without_closing_fence(load(), skipped)[start:], name, layout, skipped)
-        return placed if keeps_blank else filter(itemgetter(1), placed)
+        return ((place, row) for place, row in placed if row or len(layout.names) == 1)
 
-    def build(cells: pa.Table, keeps_blank: bool = False) -> Sheet:
-        names = None if headless else layout.names
-        return header.build_sheet(
-            name, names, cells, expected, lambda index: next(islice(rows(keeps_blank), index, None))[0]
-        )
+    def place(index: int) -> str:
+        return next(islice(rows(), index, None))[0]
 
     cells = None
     if (is_regular or not layout.quoted) and not layout.is_spaced:
         cells = _read_regular(text, start, layout)
     if cells is None:
         cells = _read_ragged(rows(), name, len(layout.names))
-    if len(layout.names) > 1 or not _has_inner_blank_line(text, start):
-        return build(cells)
-    return replace(build(cells), with_blank_lines=lambda: build(_read_ragged(rows(True), name, 1), True))
-
-
-def _has_inner_blank_line(text: bytes, start: int) -> bool:
-    places = (text.find(blank, max(start - 1, 0)) for blank in _BLANK_LINES)
-    return any(at >= 0 and not text[at:].isspace() for at in places)
+    return header.build_sheet(name, None if headless else layout.names, cells, expected, place, reading)
 
 
 def _is_markdown_rule(layout: Layout, at: int) -> bool:
@@ -141,9 +137,18 @@ def _read_regular(text: bytes, start: int, layout: Layout) -> pa.Table | None:
             pa.BufferReader(pa.py_buffer(text)[start:]),
             pyarrow.csv.ReadOptions(column_names=names, block_size=4 * limits.MIB),
             pyarrow.csv.ParseOptions(
-                delimiter=layout.delimiter, quote_char=layout.quoted and '"', newlines_in_values=layout.quoted
+                delimiter=layout.delimiter,
+                quote_char=layout.quoted and '"',
+                newlines_in_values=layout.quoted,
+                ignore_empty_lines=len(names) > 1,
             ),
-            pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.string())),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=layout.has_nulls,
+                quoted_strings_can_be_null=False,
+            ),
         )
     except pa.ArrowInvalid:
         return None
@@ -162,7 +167,9 @@ def _read_ragged(rows: Iterator[tuple[str, list[str]]], name: str, width: int) -
                     f"{name}, {place}: there are {len(row)} cells, but the table has {width} columns. "
                     "Put double quotes around a cell that holds the delimiter."
                 )
-        columns = [[row[at] if at < len(row) else "" for _, row in batch] for at in range(width)]
+        columns = [
+            [row[at] if at < len(row) else "" if row else None for _, row in batch] for at in range(width)
+        ]
         batches.append(pa.record_batch(columns, schema=schema))
     return pa.Table.from_batches(batches, schema)
 

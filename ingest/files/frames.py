@@ -24,7 +24,11 @@ def sheet_from_memory(name: str, data: Any, expected: Sequence[str]) -> Sheet:
     if library == "polars":
         data = (data.collect() if hasattr(data, "collect") else data).to_arrow()
     elif library == "pandas":
-        data = _from_pandas(data)
+        is_plain = data.index.nlevels == 1 and data.index.is_unique
+        index = (
+            pa.array(data.index) if is_plain and data.index.inferred_type in ("integer", "string") else None
+        )
+        return replace(sheet_from_memory(name, _from_pandas(data), expected), index=index)
     elif hasattr(data, "with_format") and hasattr(data, "num_rows"):
         return _from_hugging_face(name, data)
     elif hasattr(data, "sparkSession"):
@@ -85,11 +89,13 @@ def _simplified(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArra
 
 
 def _simple_type(kind: pa.DataType) -> pa.DataType:
-    """One type for each of Arrow's many layouts of text and of lists."""
+    """One type for each of Arrow's many layouts of text, fractions and lists."""
     if pa.types.is_dictionary(kind):
         return _simple_type(kind.value_type)
     if pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
         return pa.string()
+    if pa.types.is_decimal(kind) and kind.scale:
+        return pa.float64()
     if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
         return pa.list_(_simple_type(kind.value_type))
     if pa.types.is_struct(kind):

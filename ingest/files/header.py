@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, reduce
 
 import pyarrow as pa
@@ -10,14 +11,22 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files import limits
-from evallake.ingest.files.footer import without_totals
-from evallake.ingest.files.sheet import VALUE, Sheet, fold_name, match_name
+from evallake.ingest.files.reading import Reading
+from evallake.ingest.files.sheet import VALUE, Sheet, column_at, fold_name, match_name
+from evallake.ingest.files.totals import settle_totals
 
 # How far down a header is looked for.
 HEAD_ROWS = 50
 _MAX_NAME_LENGTH = 200
 # At the end of a row, one of these alone is as likely a label: `id` is the code of Indonesian.
 _ALSO_LABELS = {"id", "text"}
+_LIKE_A_NAME = re.compile(
+    r"(\w+_)?(true|test|hat)_\w+|y(_\w+)?|(\w+_)?(label|pred|predicted|prediction|gold|truth|actual|expected"
+    r"|target|class|category|output|ref|reference|hyp|hypothesis|answer|summary|translation|transcript)s?"
+)
+_SAMPLE_ROWS = 1000
+# With fewer rows, that a value occurs only once shows nothing.
+_MIN_ROWS = 10
 
 Row = Sequence[str]
 
@@ -29,7 +38,14 @@ def known_names(row: Row, expected: Sequence[str]) -> int:
 
 @cache
 def _folded(names: tuple[str, ...]) -> frozenset[str]:
-    return frozenset(map(fold_name, names))
+    """Without pandas' column numbers, which most rows of class numbers would match."""
+    return frozenset(fold_name(name) for name in names if not re.fullmatch(r"\d\d?", name))
+
+
+def is_numbered(row: Row, expected: Sequence[str]) -> bool:
+    """Whether `row` numbers its columns from 0, as pandas does, and the user has named one of them."""
+    numbers = [cell.strip() for cell in row if cell.strip().isdecimal()]
+    return numbers == list(map(str, range(len(numbers)))) and not set(numbers).isdisjoint(expected)
 
 
 def filled(row: Row) -> int:
@@ -41,37 +57,82 @@ def find_header(rows: Sequence[Row], expected: Sequence[str]) -> int:
     scores = [known_names(row, expected) for row in rows]
     if any(scores):
         return max(range(len(rows)), key=lambda index: (scores[index], filled(rows[index]), -index))
+    # Over its index, pandas leaves the header blank.
+    if rows and (is_numbered(rows[0], expected) or list(rows[0][:2]) == ["", "0"]):
+        return 0
     widths = Counter(filter(None, map(filled, rows)))
     usual = widths.most_common(1)[0][0] if widths else 0
     return next((index for index, row in enumerate(rows) if filled(row) >= usual), 0)
 
 
-def is_data(rows: Sequence[Row], at: int, expected: Sequence[str]) -> bool:
-    """Whether the row taken for a header is the first of `label`, `text,label` or `label,text` rows."""
+def is_data(rows: Sequence[Row], at: int, expected: Sequence[str], reading: Reading) -> bool:
+    """Whether the row that `find_header` gave is the first of a table that has no header."""
     row = rows[at]
-    if not 1 <= len(row) <= 2 or known_names(row, expected):
+    if known_names(row, expected) or is_numbered(row, expected):
+        return False
+    if reading.first_row == "data" or (
+        match_name([column_at(len(row) - 1), "column_1"], expected) and row[0]
+    ):
+        return True
+    if not 1 <= len(row) <= 2 or not row[0].strip():
         return False
     recurs = any(other[end] == row[end] != "" for other in rows[at + 1 :] if other for end in (0, -1))
-    # pandas calls a column without a name "0", so a number alone doesn't show that the row is data.
-    return recurs or bool(re.fullmatch(r"-?[1-9]\d*", row[-1]))
+    # pandas calls columns without a name 0 and 1, so those numbers alone don't show that the row is data.
+    return recurs or (bool(re.fullmatch(r"-?[1-9]\d*", row[-1])) and list(row) != ["0", "1"])
+
+
+def with_doubtful_header(sheet: Sheet, reading: Reading) -> Sheet:
+    """Notes where the first row of a sheet without a header could be one after all."""
+    if not sheet.unnamed or len(sheet) < 2 or reading.first_row == "data":
+        return sheet
+    first, *others = (cell.strip() for cell in sheet.table.columns[-1][:_SAMPLE_ROWS].to_pylist())
+    row = [column[0].as_py() for column in sheet.table.columns]
+    counts = Counter(others)
+    stands_out = first not in counts and (
+        _LIKE_A_NAME.fullmatch(fold_name(first[:_MAX_NAME_LENGTH]))
+        or (first[:1].isalpha() and all(cell.lstrip("-")[:1].isdecimal() for cell in counts))
+        or (len(others) >= _MIN_ROWS and min(counts.values()) > 1)
+    )
+    is_pandas = sheet.untyped and row == list(map(str, range(len(row))))
+    return replace(sheet, doubtful_header=first) if first and (stands_out or is_pandas) else sheet
 
 
 def build_sheet(
-    name: str, header: Row | None, cells: pa.Table, expected: Sequence[str], place: Callable[[int], str]
+    name: str,
+    header: Row | None,
+    cells: pa.Table,
+    expected: Sequence[str],
+    place: Callable[[int], str],
+    reading: Reading,
 ) -> Sheet:
     """Name the text columns of `cells`, and drop the empty rows and the empty, nameless columns."""
     limits.check_count(name, cells.num_rows, limits.MAX_ROWS, "rows")
-    names = ["text", VALUE][-cells.num_columns :] if header is None else _column_names(name, header, expected)
-    table = pa.table(
-        {
-            title or f"column {number}": column
-            for number, (title, column) in enumerate(zip(names, cells.columns, strict=True), 1)
-            if title or not pc.all(is_blank(column), min_count=0).as_py()
-        }
-    )
-    sheet = Sheet(name, table, place, unnamed=header is None, untyped=True)
-    # With one column, an empty cell is a value that is missing, and the rows below keep their places.
-    return without_totals(_drop_repeated_headers(drop_empty_rows(sheet)) if cells.num_columns > 1 else sheet)
+    names = [""] * cells.num_columns if header is None else _column_names(name, header, expected)
+    columns = {
+        title or column_at(at): column
+        for at, (title, column) in enumerate(zip(names, cells.columns, strict=True))
+        if title or not pc.all(is_blank(column), min_count=0).as_py()
+    }
+    if header is None and len(columns) == 1:
+        columns = {VALUE: columns.popitem()[1]}
+    sheet = Sheet(name, pa.table(columns), place, unnamed=header is None, untyped=True)
+    if cells.num_columns == 1 and columns:
+        sheet = _without_blank_rows(sheet, reading)
+    else:
+        sheet = _drop_repeated_headers(drop_empty_rows(sheet))
+    return with_doubtful_header(settle_totals(sheet, reading), reading)
+
+
+def _without_blank_rows(sheet: Sheet, reading: Reading) -> Sheet:
+    """Of a single column, in which a blank line is null. The quoted cell `""` is a value that is missing."""
+    cells = sheet.table.column(0)
+    is_skipped = pc.ascii_is_space(cells).fill_null(True)
+    sheet = replace(sheet, table=pa.table([cells.fill_null("")], names=sheet.names))
+    if reading.blank_rows == "data" or not pc.any(is_skipped).as_py():
+        return sheet
+    kept = pc.indices_nonzero(pc.invert(is_skipped))
+    inner = pc.indices_nonzero(is_skipped[: kept[-1].as_py()]).to_pylist() if len(kept) else []
+    return replace(sheet.take(kept), blank_rows=inner if reading.blank_rows == "auto" else ())
 
 
 def _drop_repeated_headers(sheet: Sheet) -> Sheet:

@@ -1,33 +1,59 @@
 """JSON and JSON Lines."""
 
-import codecs
 import io
 import json
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from itertools import chain, islice
-from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
+import msgspec
 import pyarrow as pa
 import pyarrow.json
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files import limits
-from evallake.ingest.files.content import to_utf8
-from evallake.ingest.files.records import sheet_from_list
-from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.files.content import Block
+from evallake.ingest.files.records import sheet_from_list, sheet_from_mapping
+from evallake.ingest.files.sheet import Sheet, match_name
+from evallake.ingest.files.source import Source
 from evallake.ingest.parallel import threaded_map, usable_cores
 
 _SAMPLE_BYTES = 32 * 1024
-_SLAB_BYTES = 8 * limits.MIB
+_BLOCK_BYTES = 4 * limits.MIB
 _ONE_KIND_OF_BRACKET = bytes.maketrans(b"{}", b"[]")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _NOT_JSON = {"```": "a Markdown code fence", "//": "a comment", "#": "a comment", "'": "a single quote"}
 
-# Some text, and where a slab starts and ends in it.
-_Slab = tuple[bytes, int, int]
+
+def read_json(source: Source, expected: Sequence[str]) -> Sheet:
+    if is_json_lines(source):
+        return replace(read_json_lines(source), place=lambda index: line_of(source, index))
+    if not isinstance(data := read_document(source), dict):
+        return sheet_from_list(source.name, data if isinstance(data, list) else [data])
+    # One line with none of the expected columns is no record, but a whole document, as from a pipe.
+    if _is_one_line(source) and (not expected or match_name(expected, list(data))):
+        return replace(sheet_from_list(source.name, [data]), place=lambda index: line_of(source, index))
+    return sheet_from_mapping(source.name, data, expected)
+
+
+def read_values(source: Source) -> Any:
+    """The document, or a list of each line's value."""
+    if is_json_lines(source):
+        return [value for block in source.blocks() for value in json_lines(block, source.name)]
+    data = read_document(source)
+    return [data] if isinstance(data, dict) and _is_one_line(source) else data
+
+
+def _is_one_line(source: Source) -> bool:
+    return source.suffix != ".json" and not re.match(rb"\s*\{\s*\n", source.head())
+
+
+def read_document(source: Source) -> Any:
+    text = source.utf8()
+    return parse_json(text, source.name) if text.strip() else []
 
 
 def parse_json(text: bytes, name: str) -> Any:
@@ -56,21 +82,26 @@ def check_nesting(text: bytes, name: str) -> None:
     raise limits.too_deep(name)
 
 
-def is_json_lines(text: bytes) -> bool:
-    """Whether the first line is a whole JSON value and more follows it."""
-    lines = list(islice(_numbered_lines(text), 2))
-    try:
-        json.loads(lines[0][1] if len(lines) == 2 else "", strict=False)
-    except (ValueError, RecursionError):
-        return False
-    return True
+def is_json_lines(source: Source) -> bool:
+    """The content decides, since either kind of JSON is often saved under the other's extension."""
+    lines = [line for _, line in islice(_filled_lines(source.blocks(block_sizes())), 2)]
+    if len(lines) < 2:
+        return bool(lines) and source.suffix != ".json" and not re.match(rb"\s*(\[\s*)?\{", lines[0])
+    with suppress(ValueError, RecursionError):
+        json.loads(lines[0], strict=False)
+        return True
+    return source.suffix != ".json" and not re.match(rb"\s*(\[\s*\{|[\[{]\s*\n)", lines[0])
 
 
-def json_lines(text: bytes, name: str, first_line: int = 1) -> list[Any]:
+def json_lines(block: Block, name: str) -> list[Any]:
     """The value on each line that isn't blank."""
-    decode = json.JSONDecoder(strict=False).decode
-    values = []
-    for number, line in _numbered_lines(text, first_line):
+    with suppress(msgspec.DecodeError, RecursionError):
+        values: list[Any] = msgspec.json.Decoder().decode_lines(block.text)
+        if _has_one_a_line(block, len(values)):
+            return values
+    # Python's own parser takes NaN, and says where a mistake is.
+    decode, values = json.JSONDecoder(strict=False).decode, []
+    for number, line in _filled_lines([block]):
         if line.count(b"[") + line.count(b"{") > limits.MAX_NESTING:
             check_nesting(line, f"{name}, line {number}")
         try:
@@ -80,109 +111,69 @@ def json_lines(text: bytes, name: str, first_line: int = 1) -> list[Any]:
     return values
 
 
-def read_json_lines(load: Callable[[], bytes], name: str) -> Sheet:
-    text = load()
-    table = _read_records(((text, start, end) for start, end in _slabs(text)), name)
-    sheet = sheet_from_list(name, json_lines(text, name)) if table is None else Sheet(name, table)
-    return replace(sheet, place=partial(_place, lambda: io.BytesIO(load())))
+def read_json_lines(source: Source) -> Sheet:
+    table = read_records(source.blocks(block_sizes()), source.name)
+    return sheet_from_list(source.name, read_values(source)) if table is None else Sheet(source.name, table)
 
 
-def stream_json_lines(path: Path, name: str) -> Sheet | None:
-    """For a file too large to hold beside its table. None unless it is plain JSON Lines of like records."""
-
-    def pieces(file: BinaryIO) -> Iterator[_Slab]:
-        text = to_utf8(_whole_lines(file), name)
-        yield from ((text, start, end) for start, end in _slabs(text))
-        while text := to_utf8(_whole_lines(file), name):
-            yield text, 0, len(text)
-
-    with path.open("rb") as file:
-        head = file.readline(_SLAB_BYTES) + file.read(_SAMPLE_BYTES)
-        # Only UTF-16 has zero bytes, and it can't be cut at a line feed.
-        if b"\0" in head or not is_json_lines(head.removeprefix(codecs.BOM_UTF8)):
-            return None
-        file.seek(0)
-        table = _read_records(pieces(file), name)
-    return None if table is None else Sheet(name, table, partial(_place, lambda: path.open("rb")))
+def line_of(source: Source, index: int) -> str:
+    return f"line {next(islice(_filled_lines(source.blocks()), index, None))[0]}"
 
 
-def _whole_lines(file: BinaryIO) -> bytes:
-    """The next slab. Its end is looked up first, since adding the rest of a line would copy it."""
-    start = file.tell()
-    file.seek(start + _SLAB_BYTES)
-    size = _SLAB_BYTES + len(file.readline())
-    file.seek(start)
-    return file.read(size)
-
-
-def _place(opened: Callable[[], BinaryIO], index: int) -> str:
-    with opened() as file:
-        numbers = (number for number, line in enumerate(file, 1) if not line.isspace())
-        return f"line {next(islice(numbers, index, None))}"
-
-
-def _read_records(slabs: Iterable[_Slab], name: str) -> pa.Table | None:
-    """Read slab by slab, or return None if the lines aren't records whose types agree.
+def read_records(blocks: Iterator[Block], name: str) -> pa.Table | None:
+    """Read block by block, or return None if the lines aren't records whose types agree.
 
     Arrow is never left to infer types: it would turn text into timestamps, round long integers, and
-    make a column of every key it meets. Python reads the first lines, and any slab that doesn't fit them.
+    make a column of every key it meets. They come from the first block, and from any that doesn't fit them.
     """
     tables: list[pa.Table] = []
-    schema, first_line = pa.schema([]), 1
+    schema = pa.schema([])
 
-    def read(slab: _Slab) -> tuple[_Slab, int, pa.Table | None]:
-        text, start, end = slab
-        lines = text.count(b"\n", start, end - 1) + 1
-        table = _read_as(text, start, end, schema) if len(schema) else None
-        # Arrow would also take two records on one line, or one record on two.
-        is_sound = table is not None and (len(table) == lines or len(table) == _filled_lines(text[start:end]))
-        return slab, lines, table if is_sound else None
+    def read(block: Block) -> tuple[Block, pa.Table | None]:
+        return block, _read_as(block, schema) if len(schema) else None
 
     try:
-        rest = iter(slabs)
-        for slab, lines, table in chain(map(read, islice(rest, 1)), threaded_map(read, rest, usable_cores())):
-            # It may have been tried before an earlier slab had added to the schema.
-            if table is None and (table := read(slab)[2]) is None:
-                text, start, end = slab
-                sheet = sheet_from_list(name, json_lines(text[start:end], name, first_line))
-                if sheet.unnamed:
+        for block, table in chain(map(read, islice(blocks, 1)), threaded_map(read, blocks, usable_cores())):
+            # It may have been tried before an earlier block had added to the schema.
+            if table is None and (table := read(block)[1]) is None:
+                if (sheet := sheet_from_list(name, json_lines(block, name))).unnamed:
                     return None
                 table = sheet.table
                 schema = pa.unify_schemas([schema, table.schema], promote_options="permissive")
             tables.append(table)
-            first_line += lines
-        return pa.concat_tables(tables, promote_options="permissive") if tables else None
+        return pa.concat_tables(tables, promote_options="permissive") if tables else pa.table({})
     except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError):
         return None
 
 
-def _read_as(text: bytes, start: int, end: int, schema: pa.Schema) -> pa.Table | None:
-    """As one chunk. A slab to each thread is faster than Arrow's own threads, which wait while the next is read."""
-    whole = pyarrow.json.ReadOptions(use_threads=False, block_size=end - start + 1)
+def _read_as(block: Block, schema: pa.Schema) -> pa.Table | None:
+    """As one chunk. A block to each thread is faster than Arrow's own threads, which wait while the next is read."""
+    whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block.text) + 1)
     fixed = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
     try:
-        table = pyarrow.json.read_json(pa.BufferReader(pa.py_buffer(text)[start:end]), whole, fixed)
+        table = pyarrow.json.read_json(pa.BufferReader(block.text), whole, fixed)
         table.validate(full=True)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return None
-    return table
+    return table if _has_one_a_line(block, len(table)) else None
 
 
-def _slabs(text: bytes) -> Iterator[tuple[int, int]]:
+def _has_one_a_line(block: Block, count: int) -> bool:
+    """The fast parsers would also take two values on one line, or one value on two."""
+    return count == block.line_count or count == sum(1 for _ in _filled_lines([block]))
+
+
+def block_sizes() -> Iterator[int]:
     """They start small, so that little is left to Python if a rare key turns up early."""
-    start, size = 0, _SAMPLE_BYTES
-    while start < len(text):
-        end = text.find(b"\n", start + size) + 1 or len(text)
-        yield start, end
-        start, size = end, min(8 * size, _SLAB_BYTES)
+    size = _SAMPLE_BYTES
+    while True:
+        yield size
+        size = min(8 * size, _BLOCK_BYTES)
 
 
-def _filled_lines(text: bytes) -> int:
-    return sum(not line.isspace() for line in io.BytesIO(text))
-
-
-def _numbered_lines(text: bytes, first_line: int = 1) -> Iterator[tuple[int, bytes]]:
-    return ((number, line) for number, line in enumerate(io.BytesIO(text), first_line) if not line.isspace())
+def _filled_lines(blocks: Iterable[Block]) -> Iterator[tuple[int, bytes]]:
+    numbered = (pair for block in blocks for pair in enumerate(io.BytesIO(block.text), block.first_line))
+    return ((number, line) for number, line in numbered if not line.isspace())
 
 
 def _invalid(name: str, line: int, error: ValueError) -> InputError:

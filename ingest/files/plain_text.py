@@ -1,5 +1,6 @@
 """Text files of no stated format: a value per line, `text<TAB>label` lines, or a table with a header."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,39 +9,53 @@ import pyarrow.compute as pc
 
 from evallake.ingest.files import header
 from evallake.ingest.files.delimited import Layout, regularity
-from evallake.ingest.files.sheet import VALUE, Sheet, fold_name
+from evallake.ingest.files.reading import Reading
+from evallake.ingest.files.sheet import VALUE, Sheet, column_at, fold_name, match_name
 
 # Other column names ("text", "summary") are too likely to be a label or a segment in their own right.
 _LONE_HEADERS = ("label", "prediction")
 
 
-def has_header(layout: Layout, expected: Sequence[str], free_text: bool = False) -> bool:
+def has_header(layout: Layout, expected: Sequence[str], free_text: bool, named: Sequence[str]) -> bool:
     known = header.known_names(layout.names, expected)
-    if known > 1 and free_text:
+    if known > 1:
         # A sentence may list such words too: "source, target, and so on".
-        return regularity(layout) > 0.5
-    if known != 1:
-        return known > 1
-    if sum(header.known_names(row, expected) for row in layout.head) > 1:
+        return not free_text or regularity(layout) > 0.5
+    if layout.at > 0 or not (len(layout.names) == 1 or regularity(layout) > 0.9):
         return False
-    if len(layout.names) == 1:
-        return layout.at == 0 and fold_name(layout.names[0]) in _LONE_HEADERS
-    return layout.at == 0 and regularity(layout) > 0.9
+    if header.is_numbered(layout.names, named) or (known and match_name(named, layout.names)):
+        return True
+    if not known or sum(header.known_names(row, expected) for row in layout.head) > 1:
+        return False
+    return len(layout.names) > 1 or fold_name(layout.names[0]) in _LONE_HEADERS
 
 
-def sheet_from_lines(name: str, lines: pa.Array, free_text: bool = False) -> Sheet:
+def sheet_from_lines(
+    name: str, lines: pa.Array, free_text: bool, named: Sequence[str], reading: Reading
+) -> Sheet:
+    """Lines are split at their tabs. Running text is split only if the user names a column by its place."""
     sheet = Sheet(name, pa.table({VALUE: lines}), lambda index: f"line {index + 1}", unnamed=True)
-    if free_text:
-        return sheet
+    by_place = any(re.fullmatch(r"column_\d+", fold_name(each)) for each in named)
+    if by_place or not free_text:
+        sheet = _split_at_tabs(sheet, lines, text_first=not match_name(named, [column_at(0)]))
+    if reading.blank_rows == "skip":
+        sheet = header.drop_empty_rows(sheet)
+    return header.with_doubtful_header(sheet, reading)
+
+
+def _split_at_tabs(sheet: Sheet, lines: pa.Array, text_first: bool) -> Sheet:
     # A spreadsheet ends every line with a tab for each empty column.
     if all(pc.all(pc.ends_with(part, "\t")).as_py() for part in (lines[: header.HEAD_ROWS], lines)):
         lines = pc.ascii_rtrim(lines, "\t")
     if not _are_pairs(lines[: header.HEAD_ROWS]) or not _are_pairs(lines):
         return sheet
     sheet = header.drop_empty_rows(replace(sheet, table=pa.table({VALUE: lines})))
-    halves = pc.split_pattern(sheet.table[VALUE], "\t", max_splits=1, reverse=True)
-    table = pa.table({"text": pc.list_element(halves, 0), VALUE: pc.list_element(halves, 1)})
-    return Sheet(name, table, sheet.place, unnamed=True)
+    # Further tabs in some lines belong to their text.
+    tabs = min(pc.min(pc.count_substring(sheet.table[VALUE], "\t")).as_py(), header.HEAD_ROWS)
+    cells = pc.split_pattern(sheet.table[VALUE], "\t", max_splits=tabs, reverse=text_first)
+    return replace(
+        sheet, table=pa.table({column_at(at): pc.list_element(cells, at) for at in range(tabs + 1)})
+    )
 
 
 def _are_pairs(lines: pa.Array) -> bool:

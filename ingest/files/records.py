@@ -41,8 +41,11 @@ def sheet_from_mapping(name: str, data: Mapping[Any, Any], expected: Sequence[st
     data = {to_text(plain(key)): plain(value) for key, value in data.items()}
     values = list(data.values())
     if isinstance(data.get("columns"), list) and isinstance(data.get("data"), list):
-        rows = [dict(zip(data["columns"], row, strict=False)) for row in data["data"]]
-        return sheet_from_list(name, rows)
+        names = list(map(to_text, data["columns"]))
+        rows = [dict(zip(names, row, strict=False)) if isinstance(row, list) else row for row in data["data"]]
+        index = data.get("index")
+        has_index = isinstance(index, list) and len(index) == len(rows)
+        return replace(sheet_from_list(name, rows), index=to_array(data["index"]) if has_index else None)
     lists = [key for key, value in data.items() if isinstance(value, list)]
     if len(lists) == 1 and _holds_records(data[lists[0]], expected):
         return sheet_from_list(name, data[lists[0]])
@@ -68,7 +71,8 @@ def _from_named_values(name: str, data: dict[str, Any]) -> Sheet:
     if all(isinstance(value, dict) for value in data.values()):
         # What pandas writes by default: each column maps the row's index to a value.
         rows = dict.fromkeys(chain.from_iterable(data.values()))
-        return _from_columns(name, {key: [cells.get(row) for row in rows] for key, cells in data.items()})
+        columns = {key: [cells.get(row) for row in rows] for key, cells in data.items()}
+        return replace(_from_columns(name, columns), index=to_array(list(rows)))
     return sheet_from_list(name, [data])
 
 

@@ -9,15 +9,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
+from evallake.ingest.files.reading import Reading
 
-# What the values of a sheet with no header are called.
+# What the values of a sheet with no header are called, unless it has several columns.
 VALUE = "value"
+# A table with all of these was written by `evallake export`.
+EXPORT_NAMES = frozenset(("run_id", "example_id", "gold", "prediction"))
 _LISTED_COLUMNS = 20
 
 
 def fold_name(name: str) -> str:
     """The form in which column and field names are compared: `Doc ID ` is `doc_id`."""
     return re.sub(r"[\s_-]+", "_", name.strip()).casefold()
+
+
+def column_at(position: int) -> str:
+    """What a column is called if the file gives it no name."""
+    return f"column_{position + 1}"
 
 
 def match_name(wanted: Sequence[str], present: Sequence[str]) -> str | None:
@@ -45,7 +53,7 @@ class Sheet:
     table: pa.Table
     # Turns a row's index in `table` into its place in the file, as an editor would show it.
     place: Callable[[int], str] = lambda index: f"row {index + 1}"
-    # The data gave its values no name, as a file of lines does. They are in the column VALUE.
+    # The data gave its values no name, as a file of lines does. They are in its last column.
     unnamed: bool = False
     # For a column that was a Hugging Face ClassLabel, or a list of them, the names of its classes in order.
     class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -53,35 +61,52 @@ class Sheet:
     untyped: bool = False
     # Of a Spark table, whose column metadata and vector types are lost in Arrow.
     spark_schema: Any = None
-    # In a CSV of one column, a blank line may be padding or an empty cell. This reads it as a cell.
-    with_blank_lines: "Callable[[], Sheet] | None" = None
+    # Where the blank rows stood that were skipped inside a single column. They may have been empty cells.
+    blank_rows: Sequence[int] = ()
+    # The first row was read as data, but may be a header that gives the last column this name.
+    doubtful_header: str | None = None
+    # pandas' index, which is no column but may show that the rows were moved.
+    index: pa.Array | None = None
+    reading: Reading = field(default_factory=Reading)
 
     def __len__(self) -> int:
         return self.table.num_rows
 
-    def find(self, *names: str) -> str | None:
-        return match_name(names, self.table.column_names)
+    @property
+    def names(self) -> list[str]:
+        return list(self.table.column_names)
+
+    def find(self, *names: str | None) -> str | None:
+        return match_name([name for name in names if name], self.names)
 
     def require(self, *names: str, flag: str) -> str:
         """Like `find`, but a missing column is an error that points to `flag`."""
-        if (found := self.find(*names)) is None:
-            present = self.table.column_names
-            listed = ", ".join(name[:60] for name in present[:_LISTED_COLUMNS]) or "none"
-            more = f" and {len(present) - _LISTED_COLUMNS:,} more" if len(present) > _LISTED_COLUMNS else ""
+        if (found := self.find(*names)) is not None:
+            return found
+        if self.unnamed and VALUE in self.names:
             raise InputError(
-                f'{self.name} has no column "{names[0]}". Its columns are: {listed}{more}. '
-                f"Name the right one with {flag}."
+                f'{self.name} has no header, so it has no column "{names[0]}". Leave out {flag}, or add a header.'
             )
-        return found
+        listed = ", ".join(name[:60] for name in self.names[:_LISTED_COLUMNS]) or "none"
+        more = f" and {len(self.names) - _LISTED_COLUMNS:,} more" if len(self.names) > _LISTED_COLUMNS else ""
+        raise InputError(
+            f'{self.name} has no column "{names[0]}". Its columns are: {listed}{more}. '
+            f"Name the right one with {flag}."
+        )
 
     def take(self, indices: pa.Array | pa.ChunkedArray) -> "Sheet":
         """Some of the rows, which still know their places."""
         place = self.place
         return replace(
-            self, table=take_rows(self.table, indices), place=lambda index: place(indices[index].as_py())
+            self,
+            table=take_rows(self.table, indices),
+            place=lambda index: place(indices[index].as_py()),
+            index=None if self.index is None else take_rows(self.index, indices),
         )
 
     def error(self, index: int, problem: str) -> InputError:
+        # The user's file has no column of that name.
+        problem = problem.replace(f'"{VALUE}"', "the value") if self.unnamed else problem
         return InputError(f"{self.name}, {self.place(index)}: {problem}")
 
 

@@ -12,6 +12,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files import header, limits
+from evallake.ingest.files.reading import Reading
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.values import to_text
 
@@ -19,7 +20,7 @@ _FILLED_CELL = re.compile(rb"""\br=["']([A-Za-z]+)(\d{1,12})["'][^>/]*>""")
 _SHARED_STRING_USE = re.compile(rb"""\bt=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d{1,12})<""")
 
 
-def read_workbook(data: bytes, name: str, expected: Sequence[str]) -> Sheet:
+def read_workbook(data: bytes, name: str, expected: Sequence[str], reading: Reading) -> Sheet:
     """The first worksheet among those whose header has the most expected names."""
     try:
         _check_size(data, name)
@@ -35,14 +36,17 @@ def read_workbook(data: bytes, name: str, expected: Sequence[str]) -> Sheet:
     rows = page.to_python(skip_empty_area=True)
     head = _head(rows)
     at = header.find_header(head, expected)
-    headless = header.is_data(head, at, expected)
+    headless = header.is_data(head, at, expected, reading)
     first = at + (not headless)
     body = rows[first:]
-    columns = [pa.array([to_text(row[at]) for row in body], pa.string()) for at in range(len(rows[0]))]
+    empty = None if len(rows[0]) == 1 else ""
+    columns = [
+        pa.array([to_text(row[at]) or empty for row in body], pa.string()) for at in range(len(rows[0]))
+    ]
     cells = pa.table(columns, names=[str(number) for number in range(len(columns))])
     top = (page.start or (0, 0))[0] + first + 1
     return header.build_sheet(
-        name, None if headless else head[at], cells, expected, lambda row: f"row {top + row}"
+        name, None if headless else head[at], cells, expected, lambda row: f"row {top + row}", reading
     )
 
 

@@ -11,8 +11,8 @@ from evallake.ingest.files.source import Source
 from evallake.ingest.readers.arrays import lengths, whole
 from evallake.ingest.readers.base import Examples, Role
 from evallake.ingest.readers.documents import DocumentReader, with_column
+from evallake.ingest.readers.ids import unique_ids
 from evallake.ingest.readers.items import ItemReader, item_sheet
-from evallake.ingest.readers.pairing import unique_ids
 from evallake.ingest.readers.spans import TYPE_NAMES, VALUE_NAMES
 
 MENTION = pa.struct([(name, pa.string()) for name in ("text", "type", "context", "language")])
@@ -27,7 +27,7 @@ class ClusterReader(DocumentReader):
     """Reads a table with a row per mention, or documents that list their mentions, as RED^FM's do."""
 
     input_type, gold_type, prediction_type = MENTION, IDENTITY, pa.string()
-    id_names = ("id", "mention_id", "doc_id", "docid")
+    id_names = ("id", "mention_id", "doc_id", "docid", "example_id")
     text_names = ("text", "surfaceform", "mention")
     label_names = ("label", "uri", "identity")
     prediction_names = ("prediction", "cluster", "cluster_id")
@@ -122,7 +122,7 @@ class ClusterReader(DocumentReader):
             return replace(mentions, table=table)
         starts, ends = fields.offsets(mentions, allow_empty=True)
         table = with_column(table, "is_empty", pc.equal(starts, ends))
-        text_column = documents.find(*filter(None, [self.columns.text]), "text")
+        text_column = documents.find(self.columns.text, "text")
         if text_column and self.predictions_from == "provider":
             texts = as_text(documents, text_column).fill_null("").to_pylist()
             spans = list(zip(owners.to_pylist(), starts.to_pylist(), ends.to_pylist(), strict=True))

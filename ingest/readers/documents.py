@@ -14,13 +14,13 @@ from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.arrays import whole
 from evallake.ingest.readers.base import Examples, Reader, Role
-from evallake.ingest.readers.pairing import unique_ids
+from evallake.ingest.readers.ids import unique_ids
 
 
 class DocumentReader(Reader):
     """Several gold files are read one after the other. Ids need be unique only within a language."""
 
-    id_names: ClassVar[tuple[str, ...]] = ("id", "doc_id", "docid")
+    id_names: ClassVar[tuple[str, ...]] = ("id", "doc_id", "docid", "example_id")
     text_names: ClassVar[tuple[str, ...]] = ("text", "full_text")
     default_slices = ("language",)
     _ids_hold_language = False
@@ -30,7 +30,7 @@ class DocumentReader(Reader):
         language = sheet.find("language", "lang", "lan")
         if language and not sheet.find("language"):
             sheet = replace(sheet, table=sheet.table.append_column("language", sheet.table[language]))
-        id_column = self.id_column(sheet)
+        id_column = self.id_column(sheet, role)
         if not (language and id_column):
             return sheet
         if role == "gold" and not self._ids_hold_language and len(as_keys(sheet, language).unique()) > 1:
@@ -40,14 +40,15 @@ class DocumentReader(Reader):
         ids = pc.binary_join_element_wise(as_keys(sheet, language), as_keys(sheet, id_column), "/")
         return replace(sheet, table=with_column(sheet.table, id_column, ids))
 
-    def examples(self, sources: Sequence[Source]) -> Examples:
+    def read_examples(self, sources: Sequence[Source]) -> Examples:
         self._ids_hold_language = len(sources) > 1
-        parts = [self.examples_from(self.sheet(source, "gold")) for source in sources]
+        parts = [self.examples_from(self.load(source, "gold")) for source in sources]
         return parts[0] if len(parts) == 1 else _one_after_another(parts)
 
 
 def with_column(table: pa.Table, name: str, values: Column) -> pa.Table:
-    return table.drop_columns([name] * (name in table.column_names)).append_column(name, values)
+    others = table.drop_columns(name) if name in table.column_names else table
+    return others.append_column(name, values)
 
 
 def _one_after_another(parts: Sequence[Examples]) -> Examples:
@@ -63,8 +64,9 @@ def _one_after_another(parts: Sequence[Examples]) -> Examples:
             index -= len(part)
         return f"{part.sheet.name}, {part.sheet.place(index)}"
 
-    for part in (part for part in parts if columns(part).keys() != columns(parts[0]).keys()):
-        raise InputError(f"{part.sheet.name} and {parts[0].sheet.name} must have the same columns.")
+    for part in parts:
+        if columns(part).keys() != columns(parts[0]).keys():
+            raise InputError(f"{part.sheet.name} and {parts[0].sheet.name} must have the same columns.")
     table = pa.concat_tables(pa.table(columns(part)) for part in parts)
     sheet = Sheet(f"the {len(parts)} gold files", table, place)
     return Examples(

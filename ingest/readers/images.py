@@ -18,15 +18,16 @@ from evallake.ingest.files.cells import (
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers import rankings
-from evallake.ingest.readers.arrays import running_total
-from evallake.ingest.readers.base import SCORE_NAMES, Examples, Reader, Role
-from evallake.ingest.readers.label_lines import with_labels_last
+from evallake.ingest.readers.arrays import running_total, whole
+from evallake.ingest.readers.base import SCORE_NAMES, Examples, Role
+from evallake.ingest.readers.labels import ClassColumnsReader
+from evallake.ingest.readers.pairing import Pairing
 
 CLASS = pa.struct([("label", pa.string()), ("index", pa.int32())])
 _PATH_NAMES = ("file", "path", "image", "filename", "file_name", "image_path", "filepath")
 
 
-class ImageReader(Reader):
+class ImageReader(ClassColumnsReader):
     gold_type = CLASS
     prediction_type = rankings.RANKING
     text_names = (*_PATH_NAMES, "text")
@@ -34,8 +35,8 @@ class ImageReader(Reader):
     prediction_names = ("prediction", "predictions", "scores", "probabilities", "logits")
     detail_names = (*SCORE_NAMES, *rankings.INDEX_NAMES, "rank")
 
-    def examples(self, sources: Sequence[Source]) -> Examples:
-        examples = super().examples(sources)
+    def read_examples(self, sources: Sequence[Source]) -> Examples:
+        examples = super().read_examples(sources)
         if (paths := examples.inputs) is None:
             return examples
         is_key = examples.ids is None and pc.count_distinct(paths).as_py() == len(paths)
@@ -44,7 +45,7 @@ class ImageReader(Reader):
         )
 
     def input_values(self, sheet: Sheet) -> Column | None:
-        column = self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
+        column = self.text_column(sheet)
         return None if column is None else as_paths(sheet, column)
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
@@ -67,37 +68,49 @@ class ImageReader(Reader):
         """Class numbers belong to the usual label column. Beside any other, they may be another labelling's."""
         return sheet.find(*rankings.INDEX_NAMES) if column == sheet.find(*self.label_names) else None
 
+    def gold_classes(self, examples: Examples) -> Column:
+        numbers = pc.struct_field(examples.gold, "index").cast(pa.string())
+        return pa.concat_arrays([whole(pc.struct_field(examples.gold, "label")), whole(numbers)]).drop_null()
+
     def sheet(self, source: Source, role: Role) -> Sheet:
-        sheet = with_labels_last(super().sheet(source, role))
-        if role == "gold" or sheet.unnamed or not len(sheet):
-            return sheet
-        chosen = self.columns.prediction and sheet.require(self.columns.prediction, flag="--predicted-col")
-        column = chosen or sheet.find(*self.prediction_names, *self.label_names)
-        if column is None:
-            return rankings.gather_score_columns(sheet, super().id_column(sheet), sheet.find(*_PATH_NAMES))
-        if pa.types.is_nested(sheet.table[column].type):
+        sheet = super().sheet(source, role)
+        chosen = self.columns.prediction
+        column = sheet.find(*([chosen] if chosen else (*self.prediction_names, *self.label_names)))
+        if role == "gold" or not len(sheet) or column is None or pa.types.is_nested(sheet.table[column].type):
             return sheet
         return self._from_rows(sheet, column)
 
-    def pair(self, examples: Examples, sheet: Sheet) -> tuple[Column | None, dict[str, int]]:
-        """The predictions' key is compared with the gold's ids or with its paths, whichever it holds."""
-        key = self.id_column(sheet)
-        gold = examples.sheet
-        if key is None or (super().id_column(sheet) and super().id_column(gold)):
-            return super().pair(examples, sheet)
-        paths = self.input_values(gold)
-        if paths is None or pc.count_distinct(paths).as_py() < len(paths):
-            return super().pair(replace(examples, ids=None), sheet)
-        if super().id_column(sheet) and not pc.any(pc.is_in(as_keys(sheet, key), value_set=paths)).as_py():
-            paths = None
-        return super().pair(replace(examples, ids=paths), sheet)
+    def companions(self, sheet: Sheet, column: str) -> list[str | None]:
+        index = self._index_column(sheet, column)
+        return (
+            [index, *map(sheet.find, self.detail_names)]
+            if pa.types.is_nested(sheet.table[column].type)
+            else [index]
+        )
 
-    def id_column(self, sheet: Sheet) -> str | None:
-        return super().id_column(sheet) or sheet.find(*filter(None, [self.columns.text]), *_PATH_NAMES)
+    def pair(self, examples: Examples, sheet: Sheet, column: str) -> Pairing:
+        """The predictions' key is compared with the gold's ids or with its paths, whichever it holds."""
+        gold, key, own = (
+            examples.sheet,
+            self.id_column(sheet, "prediction"),
+            super().id_column(sheet, "prediction"),
+        )
+        if key is None or (own and super().id_column(gold)):
+            return super().pair(examples, sheet, column)
+        paths = self.input_values(gold)
+        if paths is not None and pc.count_distinct(paths).as_py() < len(paths):
+            paths = None
+        if own and paths is not None and not pc.any(pc.is_in(as_keys(sheet, key), value_set=paths)).as_py():
+            paths = None
+        return super().pair(replace(examples, ids=paths), sheet, column)
+
+    def id_column(self, sheet: Sheet, role: Role = "gold") -> str | None:
+        path = sheet.find(self.columns.text, *_PATH_NAMES) if role == "prediction" else None
+        return super().id_column(sheet, role) or path
 
     def _from_rows(self, sheet: Sheet, column: str) -> Sheet:
         """A row for each candidate, with its rank or score beside it, as a row for each image."""
-        key, rank = self.id_column(sheet), sheet.find("rank")
+        key, rank = self.id_column(sheet, "prediction"), sheet.find("rank")
         score = None if rank else sheet.find(*SCORE_NAMES)
         if key is None or not (rank or score):
             return sheet

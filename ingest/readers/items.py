@@ -10,13 +10,14 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_keys, as_nested, as_numbers, first_true, rename
-from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.files.sheet import Sheet, match_name
 from evallake.ingest.files.source import Source
 from evallake.ingest.parallel import threaded_map, usable_cores
 from evallake.ingest.readers.arrays import grouped, like, running_total, whole
 from evallake.ingest.readers.base import Examples, Predictions
 from evallake.ingest.readers.documents import DocumentReader
-from evallake.ingest.readers.pairing import no_common_id
+from evallake.ingest.readers.ids import no_common_id
+from evallake.ingest.readers.pairing import first_difference
 
 OFFSET_RULE = "Offsets count code points from 0, and the end is exclusive."
 OFFSET_NAMES = {
@@ -26,6 +27,7 @@ OFFSET_NAMES = {
 # A longer column is converted in parts, so that its items are never all held twice.
 JOINED_ROWS = 20_000
 _UNJOINED_BYTES = 250_000
+_LOOSE_NAMES = ("type", "label", "labels", "relation")
 _PAIR_NAMES = ("boundaries", "span", "offsets")
 
 
@@ -44,6 +46,9 @@ class ItemReader(DocumentReader):
     def is_item_per_row(self, sheet: Sheet) -> bool:
         raise NotImplementedError
 
+    def check_items(self, items: Sheet, owners: Column, examples: Examples) -> None:
+        """Refuse items, one to a row, that don't fit the examples whose indices are `owners`."""
+
     def texts(self, examples: Examples) -> Column | None:
         return examples.inputs
 
@@ -59,13 +64,13 @@ class ItemReader(DocumentReader):
             raise sheet.error(*misfit)
         return examples
 
-    def predictions(self, source: Source | None, examples: Examples) -> Predictions:
+    def read_predictions(self, source: Source | None, examples: Examples) -> Predictions:
         if source is not None and not self.columns.prediction:
-            sheet = self.sheet(source, "prediction")
+            sheet = self.load(source, "prediction")
             if not sheet.find(*self.prediction_names) and self.is_item_per_row(sheet):
                 return self._gather_rows(sheet, examples)
             del sheet
-        return super().predictions(source, examples)
+        return super().read_predictions(source, examples)
 
     def find_misfit(self, examples: Examples, values: Column) -> tuple[int, str] | None:
         if (texts := self.texts(examples)) is None:
@@ -141,7 +146,7 @@ class ItemReader(DocumentReader):
         return [pair] if pair else None
 
     def find_field(self, sheet: Sheet, field: str, usual: tuple[str, ...]) -> str | None:
-        return sheet.find(*filter(None, [self.columns.fields.get(field)]), *usual)
+        return sheet.find(self.columns.fields.get(field), *usual)
 
     def labels(
         self, sheet: Sheet, field: str, usual: tuple[str, ...], label_map: Mapping[str, str]
@@ -151,14 +156,24 @@ class ItemReader(DocumentReader):
             raise sheet.error(
                 0, f'there is no "{field}" among {present}. Say which it is with --field {field}=NAME.'
             )
-        return rename(filled(sheet, column, as_keys(sheet, column)), label_map)
+        labels = filled(sheet, column, as_keys(sheet, column))
+        # A word such as "type" or "label" means one thing to one tool and another to the next.
+        is_loose = match_name(_LOOSE_NAMES, [column]) and column != sheet.find(self.columns.fields.get(field))
+        for rival in filter(None, map(sheet.find, usual if is_loose else ())):
+            if rival != column and first_difference(sheet.table[column], sheet.table[rival]) is not None:
+                raise sheet.error(
+                    0,
+                    f'both "{column}" and "{rival}" could be the {field}. Say which with --field {field}={column} '
+                    f"or --field {field}={rival}.",
+                )
+        return rename(labels, label_map)
 
     def _items_or_none(self, sheet: Sheet, label_map: Mapping[str, str]) -> pa.Array:
         return self.items(sheet, label_map) if len(sheet) else pa.array([], self.gold_type.value_type)
 
     def _gather_rows(self, sheet: Sheet, examples: Examples) -> Predictions:
         """Predictions saved as one row per item, where a document without rows has none."""
-        id_column = self.id_column(sheet)
+        id_column = self.id_column(sheet, "prediction")
         if id_column is None or examples.ids is None:
             raise InputError(
                 f'{sheet.name} has a row per prediction, so both it and {examples.sheet.name} need an "id" column.'
@@ -169,6 +184,7 @@ class ItemReader(DocumentReader):
             raise no_common_id(examples.sheet, examples.ids, sheet, ids)
         order = pc.sort_indices(owners)[: len(sheet) - owners.null_count]
         items = self._items_or_none(replace(sheet, table=sheet.table.flatten()), {})
+        self.check_items(sheet.take(order), owners.take(order), examples)
         values = group_by_owner(items.take(order), owners.take(order), len(examples))
         if misfit := self.find_misfit(examples, values):
             raise InputError(f'{sheet.name}, id "{examples.ids[misfit[0]]}": {misfit[1]}')
@@ -189,7 +205,12 @@ def item_sheet(
         table = pa.table({name: pc.list_element(items, at) for at, name in enumerate(tuple_fields)})
     else:
         raise sheet.error(first_true(lists.is_valid()) or 0, f'"{column}" must be {shape}.')
-    return Sheet(sheet.name, table, lambda at: sheet.place(pc.list_parent_indices(lists)[at].as_py()))
+    return Sheet(
+        sheet.name,
+        table,
+        lambda at: sheet.place(pc.list_parent_indices(lists)[at].as_py()),
+        reading=sheet.reading,
+    )
 
 
 def filled(sheet: Sheet, column: str, values: Column) -> pa.Array:

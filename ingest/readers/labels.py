@@ -7,13 +7,16 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_text, parse_cell, rename
 from evallake.ingest.files.header import has_blank, is_blank
-from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.files.sheet import Sheet, column_at
 from evallake.ingest.files.source import Source
-from evallake.ingest.readers.base import Examples, Predictions, Reader, Role
-from evallake.ingest.readers.label_lines import warn_of_header, with_labels_last
-from evallake.ingest.readers.rankings import best_labels, gather_score_columns, rankings
+from evallake.ingest.readers.base import Examples, Predictions, Reader
+from evallake.ingest.readers.rankings import best_labels, rankings
+from evallake.ingest.readers.score_columns import gather_scores
+
+_SAMPLE_ROWS = 1000
 
 
 class LabelReader(Reader):
@@ -26,31 +29,48 @@ class LabelReader(Reader):
         return _blanks_as_null(as_text(sheet, column))
 
 
-class ClassReader(LabelReader):
-    """A classifier may also give scores, of which the best is its label."""
+class ClassColumnsReader(Reader):
+    """Finds the columns that hold classes: one of labels, or one of scores for each class."""
 
-    def sheet(self, source: Source, role: Role) -> Sheet:
-        sheet = with_labels_last(super().sheet(source, role))
-        if role == "gold" or self.columns.prediction or sheet.find(*self.prediction_names, *self.label_names):
-            return sheet
-        # Records like {"cat": 0.9, "dog": 0.1}. Columns of text or integers are more likely a misnamed label.
-        key = self.id_column(sheet)
-        are_scores = all(
-            pa.types.is_floating(field.type) for field in sheet.table.schema if field.name != key
-        )
-        return gather_score_columns(sheet, key) if are_scores else sheet
+    def gold_classes(self, examples: Examples) -> Column:
+        return examples.gold
+
+    def required_column(self, sheet: Sheet, chosen: str | None, usual: Sequence[str], flag: str) -> str:
+        if sheet.unnamed and not chosen and column_at(0) in sheet.names:
+            _check_labels_are_last(sheet, flag)
+        return super().required_column(sheet, chosen, usual, flag)
+
+    def saved_column(self, sheet: Sheet, examples: Examples) -> tuple[Sheet, str]:
+        chosen = self.columns.prediction
+        if not sheet.unnamed and not sheet.find(*([chosen] if chosen else self.prediction_names)):
+            classes = [
+                *self.gold_classes(examples).unique().to_pylist(),
+                *getattr(self.scoring, "label_map", ()),
+            ]
+            names = (
+                self.columns.label,
+                self.columns.text,
+                *self.label_names,
+                *self.text_names,
+                *self.columns.by,
+            )
+            own = (name for name in (*names, *self.detail_names, column_at(0)) if name not in classes)
+            taken = [self.id_column(sheet, "prediction"), *map(sheet.find, own)]
+            if gathered := gather_scores(sheet, chosen, classes, taken):
+                return gathered
+        return super().saved_column(sheet, examples)
+
+
+class ClassReader(ClassColumnsReader, LabelReader):
+    """A classifier may also give scores, of which the best is its label."""
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
         if not _holds_scores(sheet.table[column]):
             return super().predicted_values(sheet, column)
         return pa.chunked_array(map(best_labels, rankings(sheet, column).chunks), pa.string())
 
-    def examples_from(self, sheet: Sheet) -> Examples:
-        warn_of_header(sheet)
-        return super().examples_from(sheet)
-
-    def predictions(self, source: Source | None, examples: Examples) -> Predictions:
-        found = super().predictions(source, examples)
+    def read_predictions(self, source: Source | None, examples: Examples) -> Predictions:
+        found = super().read_predictions(source, examples)
         return replace(found, values=self._named(found.values, examples))
 
     def outputs(self, outputs: Sequence[Any], examples: Examples) -> Column:
@@ -59,12 +79,24 @@ class ClassReader(LabelReader):
     def _named(self, labels: Column, examples: Examples) -> Column:
         """Where the gold was a Hugging Face ClassLabel, class numbers stand for its names."""
         sheet = examples.sheet
-        column = sheet.find(*filter(None, [self.columns.label]), *self.label_names)
-        names = sheet.class_names.get(column or "")
-        if not names:
-            return labels
-        numbers = pa.array([str(number) for number in range(len(names))])
-        return pc.coalesce(pc.take(pa.array(names), pc.index_in(labels, value_set=numbers)), labels)
+        names = sheet.class_names.get(sheet.find(self.columns.label, *self.label_names) or "", ())
+        return rename(labels, {str(number): name for number, name in enumerate(names)})
+
+
+def _check_labels_are_last(sheet: Sheet, flag: str) -> None:
+    """Without a header, labels are the last column. Refuse that where another column looks more like them."""
+    head = sheet.table.slice(0, _SAMPLE_ROWS)
+    *leading, last = (len(cells.unique()) for cells in head.columns)
+    is_fraction = pc.match_substring_regex(head.columns[-1], r"^\s*-?\d*[.,]\d*[1-9]\d*\s*$")
+    rivals = [
+        at for at, count in enumerate(leading) if count < last * 0.75 and (count > 1 or len(leading) == 1)
+    ]
+    if rivals or pc.any(is_fraction).as_py():
+        rival = sheet.names[rivals[-1] if rivals else -2]
+        raise InputError(
+            f"{sheet.name} has no header, and its labels may be in {rival} or in its last column. "
+            f"Say which with {flag} {rival} or {flag} {sheet.names[-1]}."
+        )
 
 
 def _holds_scores(cells: Column) -> bool:

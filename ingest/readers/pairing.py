@@ -1,206 +1,264 @@
-"""Which row of another file belongs to each row of the gold."""
+"""Which row of another file belongs to each row of the gold. Order pairs them only if nothing speaks against it."""
 
+import re
+import unicodedata
 from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice, product
 from typing import TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import Column, as_keys, first_true, to_keys, to_strings
-from evallake.ingest.files.header import drop_empty_rows, is_blank
-from evallake.ingest.files.sheet import VALUE, Sheet
+from evallake.ingest.files.cells import Column, as_keys, as_keys_or_json
+from evallake.ingest.files.header import is_blank
+from evallake.ingest.files.reading import advice
+from evallake.ingest.files.sheet import VALUE, Sheet, column_at, unnamed_sheet
+from evallake.ingest.readers.ids import no_common_id, partners, unique_ids
 
 # Each gold row's partner (null if it has none, and None if the orders agree), and counts of what was left over.
 Pairing: TypeAlias = tuple[Column | None, dict[str, int]]
-_SAMPLE_ROWS = 100
-# Arrow's hash table takes several times the memory of the ids in it, so many ids are hashed in parts.
-_HASHED_AT_ONCE = 500_000
-_PARTS = 16
-_SAMPLED_IDS = 1000
+BY_ORDER = "If the rows are in the same order, add --reading pair=order."
+# What pandas' index is called once it has been through a CSV file.
+_INDEX_NAMES = (column_at(0), "Unnamed: 0")
+_SAMPLE_ROWS = 1000
+_MOST_KEYS = 8
 
 
-def rows_by_id(gold: Sheet, gold_ids: Column, sheet: Sheet, column: str) -> Pairing:
-    ids = as_keys(sheet, column)
-    if ids.equals(gold_ids):
-        return None, {}
-    rows = _places(gold_ids, ids)
-    # If every row found a partner among the gold's distinct ids, none is empty or repeated.
-    if len(rows) - rows.null_count < len(ids):
-        unique_ids(sheet, column)
-    if rows.null_count == len(rows):
-        raise no_common_id(gold, gold_ids, sheet, ids)
-    return rows, {"predictions_outside_gold": len(sheet) - (len(rows) - rows.null_count)}
+@dataclass(frozen=True)
+class Side:
+    """One of the two files."""
+
+    sheet: Sheet
+    ids: Column | None = None
+    # The columns that are scored, and so may differ from the other file's.
+    scored: Collection[str | None] = ()
 
 
-def _places(wanted: Column, ids: Column) -> Column:
-    """Where each of `wanted`, none of which is null, first stands in `ids`. Null where it doesn't."""
-    if len(ids) <= _HASHED_AT_ONCE:
-        return pc.index_in(wanted, value_set=ids)
-    asked, found, bounds = [], [], _bounds(ids)
-    for ours, theirs in zip(_parts(wanted, bounds), _parts(ids, bounds), strict=True):
-        within = pc.index_in(wanted.filter(ours), value_set=ids.filter(theirs))
-        asked.append(pc.indices_nonzero(ours).cast(pa.int32()))
-        found += pc.indices_nonzero(theirs).cast(pa.int32()).take(pa.chunked_array(within)).chunks
-    return pc.scatter(pa.chunked_array(found, pa.int32()).combine_chunks(), pa.concat_arrays(asked))
+@dataclass(frozen=True)
+class _Key:
+    """Values that may tell the rows apart. pandas' index has no column."""
+
+    column: str | None
+    values: Column
+
+    @cached_property
+    def is_counter(self) -> bool:
+        return is_counter(self.values)
+
+    def __str__(self) -> str:
+        return "the index" if self.column is None else f'"{self.column}"'
 
 
-def _are_distinct(ids: Column) -> bool:
-    parts = [ids] if len(ids) <= _HASHED_AT_ONCE else map(ids.filter, _parts(ids, _bounds(ids)))
-    return all(pc.count_distinct(part).as_py() == len(part) for part in parts)
-
-
-def _bounds(ids: Column) -> list[str]:
-    """Ids that divide the rest into ranges of about one size."""
-    sample = {ids[at].as_py() for at in range(0, len(ids), len(ids) // _SAMPLED_IDS + 1)} - {None}
-    return sorted(sample)[:: len(sample) // _PARTS + 1]
-
-
-def _parts(ids: Column, bounds: list[str]) -> Iterator[pa.Array]:
-    """A mask for each range: below the first bound, between each two, and from the last on."""
-    left = pa.chunked_array(ids.is_valid()).combine_chunks()
-    for bound in bounds:
-        yield (below := pc.and_kleene(left, pa.chunked_array(pc.less(ids, bound)).combine_chunks()))
-        left = pc.and_not(left, below)
-    yield left
-
-
-def rows_by_order(gold: Sheet, sheet: Sheet, scored: Collection[str | None]) -> Pairing:
-    """Of the columns that both have, those in `scored` may differ. The others should agree."""
-    if len(sheet) > len(gold) >= length_without_padding(sheet):
-        return pa.arange(0, len(gold)), {}
-    if len(sheet) != len(gold):
+def pair_rows(gold: Side, other: Side, named_id: str | None = None) -> Pairing:
+    """`named_id` is the column that the user asked to join on."""
+    choice = other.sheet.reading.pair
+    if choice == "index":
+        return _rows_by_id(*(replace(side, ids=_index(side)) for side in (gold, other)))
+    if choice == "auto" and gold.ids is not None and other.ids is not None:
+        return _rows_by_id(gold, other)
+    if choice == "auto" and named_id:
         raise InputError(
-            f"{gold.name} has {len(gold):,} rows but {sheet.name} has {len(sheet):,}, "
-            f"so row {min(len(sheet), len(gold)) + 1:,} has no partner. "
-            'Make them equally long, or give both an "id" column.'
+            f'{other.sheet.name} has no column "{named_id}" to join on. If it calls its key something else, '
+            f"give both names as --id-col GOLD=PREDICTED. {BY_ORDER}"
         )
-    if (rows := _rows_by_first_column(gold, sheet)) is not None:
-        return rows, {"predictions_outside_gold": rows.null_count} if rows.null_count else {}
-    for column in () if sheet.unnamed else sheet.table.column_names:
-        ours = None if column in scored else gold.find(column)
-        if ours and _is_shuffled(gold.table[ours], sheet.table[column]):
-            raise InputError(
-                f"{sheet.name} has the gold's values of \"{column}\" in another order, so its rows can't be paired "
-                f'by order. To join on that column, add --id-col "{column}". If the order is right, remove the column.'
-            )
+    _check_doubtful_rows(gold.sheet, other.sheet)
+    if len(other.sheet) > len(gold.sheet) >= length_without_padding(other.sheet):
+        return pa.arange(0, len(gold.sheet)), {}
+    if len(other.sheet) != len(gold.sheet):
+        raise _unequal_lengths(gold.sheet, other.sheet)
+    if choice == "order":
+        return None, {}
+    if (keyed := _by_first_column(gold, other)) is not None:
+        return keyed
+    _check_order(gold, other)
     return None, {}
 
 
-def as_long_as(gold: Sheet, sheet: Sheet) -> Sheet:
-    """In a spreadsheet of one column, blank rows are cells or padding, whichever makes it as long as the gold."""
-    _check_blank_rows(gold, sheet)
-    length = len(gold)
-    if len(sheet) > length and sheet.untyped and sheet.table.num_columns == 1:
-        shorter = drop_empty_rows(sheet)
-        return shorter if len(shorter) == length else sheet
-    if len(sheet) >= length or sheet.with_blank_lines is None:
-        return sheet
-    longer = sheet.with_blank_lines()
-    # Blank lines at the end are padding, which must not hide a row that was left out further up.
-    filled = _filled_length(longer.table.column(0))
-    return longer.take(pa.arange(0, length)) if filled == length else sheet
+def _rows_by_id(gold: Side, other: Side) -> Pairing:
+    assert gold.ids is not None and other.ids is not None
+    if pa.chunked_array(other.ids).equals(pa.chunked_array(gold.ids)):
+        return None, {}
+    rows = partners(gold.ids, other.ids)
+    # If every row found a partner among the gold's distinct ids, none is empty or repeated.
+    if left_over := len(other.ids) - (len(rows) - rows.null_count):
+        unique_ids(replace(other.sheet, table=pa.table({"id": other.ids})), "id")
+    if rows.null_count == len(rows):
+        raise no_common_id(gold.sheet, gold.ids, other.sheet, other.ids)
+    return rows, {"predictions_outside_gold": left_over}
 
 
-def _check_blank_rows(gold: Sheet, sheet: Sheet) -> None:
-    """Where two single columns are equally long with their blank rows, dropping these could shift one."""
-    if gold.with_blank_lines is None or sheet.table.num_columns != 1 or not sheet.untyped:
-        return
-    sides = [side.with_blank_lines() if side.with_blank_lines else side for side in (gold, sheet)]
-    ours, theirs = (is_blank(cells[: _filled_length(cells)]) for cells in (side.table[0] for side in sides))
-    if not (pc.any(ours).as_py() and pc.any(theirs).as_py()) or len(theirs) not in (len(ours), len(gold)):
-        return
-    if not ours.equals(theirs):
-        at = first_true(pc.not_equal(ours[: len(theirs)], theirs))
-        raise sides[0].error(
-            len(theirs) if at is None else at,
-            f"from here on, this file and {sheet.name} have blank rows in different places, so it isn't clear "
-            'which rows belong together. Fill in or delete the gold\'s blank rows, or give both an "id" column.',
+def _index(side: Side) -> Column:
+    if side.sheet.index is not None:
+        return unique_ids(replace(side.sheet, table=pa.table({"index": side.sheet.index})), "index")
+    if column := side.sheet.find(*_INDEX_NAMES):
+        return unique_ids(side.sheet, column)
+    if side.ids is None:
+        raise InputError(f"{side.sheet.name} has no index of pandas. Leave out --reading pair=index.")
+    return side.ids
+
+
+def _by_first_column(gold: Side, other: Side) -> Pairing | None:
+    """The join of two `key<TAB>value` files with no header, if they have the same distinct keys."""
+    first = column_at(0)
+    if not all(
+        side.sheet.unnamed and first in set(side.sheet.names) - {*side.scored} for side in (gold, other)
+    ):
+        return None
+    ours, theirs = (as_keys(side.sheet, first) for side in (gold, other))
+    if ours.equals(theirs) or pc.count_distinct(ours).as_py() < len(ours):
+        return None
+    rows = partners(ours, theirs)
+    return None if rows.null_count else (rows, {})
+
+
+def _check_doubtful_rows(gold: Sheet, other: Sheet) -> None:
+    """A row that only one file has shows in their lengths. One in each file doesn't."""
+    if gold.doubtful_header and other.doubtful_header:
+        raise doubtful_header(gold, other)
+    if gold.blank_rows and other.blank_rows and gold.blank_rows != other.blank_rows:
+        raise InputError(
+            f"{gold.name} and {other.name} have blank rows in different places, so it isn't clear which rows "
+            "belong together. Add --reading blank_rows=data if they are empty values, or --reading "
+            "blank_rows=skip if they are only spacing."
         )
+
+
+def doubtful_header(gold: Sheet, *others: Sheet) -> InputError:
+    named = zip(("--label-col", "--predicted-col"), (gold, *others), strict=False)
+    flags = " ".join(advice(flag, str(sheet.doubtful_header)) for flag, sheet in named)
+    return gold.error(
+        0,
+        f'"{gold.doubtful_header}" may be a header, or an example. If it is a header, add {flags}. '
+        "If it is an example, add --reading first_row=data.",
+    )
+
+
+def _unequal_lengths(gold: Sheet, other: Sheet) -> InputError:
+    shorter, longer = sorted((gold, other), key=len)
+    fix = 'Make them equally long, or give both an "id" column.'
+    if shorter.blank_rows:
+        fix = f"If the blank rows of {shorter.name} are empty values, add --reading blank_rows=data."
+    elif longer.doubtful_header:
+        flag = advice("--label-col" if longer is gold else "--predicted-col", longer.doubtful_header)
+        fix += f" If the first row of {longer.name} is a header, add {flag}."
+    elif (
+        longer.unnamed
+        and longer.table.schema.types == [pa.string()]
+        and pc.any(is_blank(longer.table[0])).as_py()
+    ):
+        fix += f" If the blank lines of {longer.name} are only spacing, add --reading blank_rows=skip."
+    return InputError(
+        f"{gold.name} has {len(gold):,} rows but {other.name} has {len(other):,}, "
+        f"so row {len(shorter) + 1:,} has no partner. {fix}"
+    )
+
+
+def _check_order(gold: Side, other: Side) -> None:
+    theirs = list(islice(_keys(other), _MOST_KEYS))
+    pairs = list(product(islice(_keys(gold), _MOST_KEYS), theirs)) if theirs else []
+    if any(ours.values.equals(key.values) and not key.is_counter for ours, key in pairs):
+        return
+    for ours, key in pairs:
+        if not (ours.is_counter and key.is_counter) and _are_moved(ours.values, key.values):
+            names = "=".join(dict.fromkeys((str(ours.column), str(key.column))))
+            join = advice("--id-col", names) if ours.column and key.column else "--reading pair=index"
+            raise InputError(
+                f"{other.sheet.name} has in {key} the values of {ours} in {gold.sheet.name}, but in other rows. "
+                f"To join on them, add {join}. {BY_ORDER}"
+            )
+    for column, own in _shared_columns(gold, other):
+        if (row := first_difference(gold.sheet.table[own], other.sheet.table[column])) is not None:
+            raise other.sheet.error(
+                row,
+                f'"{column}" differs from the gold\'s ({gold.sheet.name}, {gold.sheet.place(row)}), so the rows '
+                f"may be in another order. Give both files a key, and name it with --id-col. {BY_ORDER}",
+            )
+    for key in theirs:
+        is_key = other.ids is not None and key.values.equals(pa.chunked_array(other.ids))
+        if key.column and not key.is_counter and (is_key or _are_row_numbers(key.values)):
+            raise InputError(
+                f"{other.sheet.name} has the key {key}, but {gold.sheet.name} has none to join it on. Give the "
+                f"gold the same key, or name its own with --id-col GOLD=PREDICTED. {BY_ORDER}"
+            )
+
+
+def _keys(side: Side) -> Iterator[_Key]:
+    sheet = side.sheet
+    if sheet.index is not None:
+        yield _Key(None, as_keys_or_json(unnamed_sheet(sheet.name, sheet.index), VALUE))
+    for field in sheet.table.schema:
+        is_flat = not (pa.types.is_nested(field.type) or pa.types.is_dictionary(field.type))
+        head = sheet.table[field.name][:_SAMPLE_ROWS]
+        if (
+            is_flat
+            and field.name not in side.scored
+            and head.null_count == 0
+            and len(head.unique()) == len(head)
+        ):
+            yield _Key(field.name, as_keys_or_json(sheet, field.name))
+
+
+def _shared_columns(gold: Side, other: Side) -> Iterator[tuple[str, str]]:
+    """Files without a header share columns by their places, if they are equally wide."""
+    if other.sheet.unnamed and not (gold.sheet.unnamed and gold.sheet.names == other.sheet.names):
+        return
+    for column in other.sheet.names:
+        is_index = column in _INDEX_NAMES and not other.sheet.unnamed
+        if column not in other.scored and not is_index and (own := gold.sheet.find(column)):
+            yield column, own
+
+
+def _are_moved(ours: Column, theirs: Column) -> bool:
+    """Whether most values of one column are in the other, and not all of those in the same row."""
+    sample = theirs.take(pa.arange(0, len(theirs), len(theirs) // _SAMPLE_ROWS + 1))
+    is_shared = pc.is_in(ours, value_set=sample)
+    if pc.sum(is_shared).as_py() * 2 <= len(sample) or ours.equals(theirs):
+        return False
+    is_elsewhere = pc.and_(pc.not_equal(ours, theirs), pc.is_in(theirs, value_set=ours))
+    return bool(pc.any(is_elsewhere).as_py())
+
+
+def is_counter(keys: Column) -> bool:
+    """Whether `keys` count the rows in their order, from 0 or 1."""
+    if not len(keys) or (start := keys[0].as_py()) not in ("0", "1"):
+        return False
+    return bool(
+        pc.all(pc.equal(keys, pa.arange(int(start), int(start) + len(keys)).cast(pa.string()))).as_py()
+    )
+
+
+def _are_row_numbers(keys: Column) -> bool:
+    if len(keys) < 2 or not pc.all(pc.match_substring_regex(keys, r"^\d{1,9}$"), skip_nulls=False).as_py():
+        return False
+    return is_counter(keys.cast(pa.int64()).sort().cast(pa.string()))
+
+
+def first_difference(ours: Column, theirs: Column, rows: Column | None = None) -> int | None:
+    """The first row whose cells differ by more than case, spacing and the way a number or a list is written."""
+    if rows is not None:
+        ours, theirs = ours.filter(rows.is_valid()), theirs.take(rows.drop_null())
+    for start in () if ours.equals(theirs) else range(0, len(ours), _SAMPLE_ROWS):
+        parts = (unnamed_sheet("", side[start : start + _SAMPLE_ROWS]) for side in (ours, theirs))
+        cells = zip(*(as_keys_or_json(part, VALUE).to_pylist() for part in parts), strict=True)
+        for row, (one, other) in enumerate(cells, start):
+            if one != other and _plainly_spelled(one or "") != _plainly_spelled(other or ""):
+                return row
+    return None
+
+
+def _plainly_spelled(text: str) -> str:
+    with suppress(ValueError):
+        return f"{float(text.replace(',', '.')):.15g}"
+    return re.sub(r"""[\s\[\]'",]""", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 def length_without_padding(sheet: Sheet) -> int:
     """The length of a file of lines without the blank ones at its end."""
     if not sheet.unnamed or sheet.table.schema.types != [pa.string()]:
         return len(sheet)
-    return _filled_length(sheet.table[VALUE])
-
-
-def _filled_length(cells: Column) -> int:
-    filled = pc.indices_nonzero(pc.invert(is_blank(cells)))
+    filled = pc.indices_nonzero(pc.invert(is_blank(sheet.table[0])))
     return filled[-1].as_py() + 1 if len(filled) else 0
-
-
-def _rows_by_first_column(gold: Sheet, sheet: Sheet) -> Column | None:
-    """The pairing of two equally long `key<TAB>value` files with no header, if a key is on another line."""
-    if not all(side.unnamed and side.find("text") for side in (gold, sheet)):
-        return None
-    keys, theirs = gold.table["text"], sheet.table["text"]
-    if keys.equals(theirs) or any(pc.count_distinct(side).as_py() < len(side) for side in (keys, theirs)):
-        return None
-    rows = pc.index_in(keys, value_set=theirs)
-    return rows if pc.any(pc.not_equal(rows, pa.arange(0, len(rows)))).as_py() else None
-
-
-def _is_shuffled(ours: Column, theirs: Column) -> bool:
-    """Whether two columns hold the same distinct values in different orders."""
-    if not all(pa.types.is_string(side.type) or pa.types.is_integer(side.type) for side in (ours, theirs)):
-        return False
-    if ours.type != theirs.type:
-        ours, theirs = to_strings(ours), to_strings(theirs)
-    at = first_true(pc.not_equal(ours, theirs))
-    # Most columns fail one of these tests, which need no hashing.
-    if at is None or pc.sum(pc.equal(theirs, ours[at])).as_py() != 1:
-        return False
-    return pc.count_distinct(pc.index_in(ours, value_set=theirs)).as_py() == len(ours)
-
-
-def read_alike(ours: Column, theirs: Column, rows: Column | None) -> bool:
-    """Whether paired cells are the same but for case, spacing and the way a number or a list is written."""
-    if rows is not None:
-        ours, theirs = ours.filter(rows.is_valid()), theirs.take(rows.drop_null())
-    if ours.equals(theirs):
-        return True
-    # Columns that differ at all nearly always do so within their first rows.
-    for length in (_SAMPLE_ROWS, len(ours)):
-        gold, predicted = _plainly_spelled(ours[:length]), _plainly_spelled(theirs[:length])
-        if gold is None or predicted is None or not gold.equals(predicted):
-            return False
-    return True
-
-
-def _plainly_spelled(cells: Column) -> Column | None:
-    if pa.types.is_list(cells.type) and not pa.types.is_nested(cells.type.value_type):
-        cells = pc.binary_join(cells.cast(pa.list_(pa.string())), " ")
-    try:
-        keys = to_keys(to_strings(cells))
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return None
-    return pc.replace_substring_regex(pc.utf8_lower(keys.fill_null("")), r"""[\s\[\]'",]""", "")
-
-
-def unique_ids(sheet: Sheet, column: str) -> Column:
-    ids = as_keys(sheet, column)
-    if ids.null_count:
-        raise sheet.error(first_true(ids.is_null()) or 0, f'"{column}" is empty. Every row needs an id.')
-    if not is_ascending(ids) and not _are_distinct(ids):
-        first_rows = pc.index_in(ids, value_set=ids)
-        index = first_true(pc.not_equal(first_rows, pa.arange(0, len(ids)))) or 0
-        earlier = sheet.place(first_rows[index].as_py())
-        raise sheet.error(index, f'the id "{ids[index]}" repeats {earlier}. Give each row an id of its own.')
-    return ids
-
-
-def is_ascending(ids: Column) -> bool:
-    """Whether ids run like `a9`, `a10`, `a11`. Most do, and that shows them distinct faster than hashing."""
-    lengths = pc.binary_length(ids)
-    is_later = pc.and_(pc.equal(lengths[1:], lengths[:-1]), pc.greater(ids[1:], ids[:-1]))
-    return pc.all(pc.or_(pc.greater(lengths[1:], lengths[:-1]), is_later), min_count=0).as_py()
-
-
-def no_common_id(gold: Sheet, gold_ids: Column, sheet: Sheet, ids: Column) -> InputError:
-    theirs = f'{sheet.place(0)} has "{ids[0]}"' if len(ids) else "it is empty"
-    return InputError(
-        f'{gold.name} ({gold.place(0)} has "{gold_ids[0]}") and {sheet.name} '
-        f"({theirs}) have no id in common. Check that they belong together."
-    )

@@ -9,7 +9,9 @@ from evallake.ingest.files.cells import Column, as_nested, as_text, first_true
 from evallake.ingest.files.sheet import Sheet, match_name
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers import squad
-from evallake.ingest.readers.base import Role
+from evallake.ingest.readers.base import Examples, Role
+from evallake.ingest.readers.pairing import Pairing
+from evallake.ingest.readers.signs import VERBATIM
 from evallake.ingest.readers.texts import ReferencesReader
 
 QUESTION = pa.struct([("question", pa.string()), ("context", pa.string())])
@@ -43,8 +45,22 @@ class QuestionsReader(ReferencesReader):
         is_text = pa.types.is_string(cells.type) and not (sheet.untyped and _are_records(cells))
         return as_text(sheet if is_text else self._answer_texts(sheet, column), column)
 
+    def paired(self, source: Source | None, examples: Examples) -> tuple[Sheet, str, Pairing]:
+        """pandas saves a column of whole numbers as `1969.0` once one of them is missing."""
+        sheet, column, pairing = super().paired(source, examples)
+        sides = [(examples.sheet, self.label_column(examples.sheet)), (sheet, column)]
+        rows = [_first_whole_float(side.table[name]) for side, name in sides]
+        if rows.count(None) == 1 and not sheet.reading.verbatim:
+            (side, name), row = next(pair for pair in zip(sides, rows, strict=True) if pair[1] is not None)
+            raise side.error(
+                row or 0,
+                f'"{name}" has whole numbers saved as floats, such as {side.table[name][row]}, which would not '
+                f"match the same number without its decimals. Save them as whole numbers. {VERBATIM}",
+            )
+        return sheet, column, pairing
+
     def input_values(self, sheet: Sheet) -> Column | None:
-        question = self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
+        question = self.text_column(sheet)
         if question is None or not self.keeps_inputs:
             return None
         if (context := self._context_column(sheet, question)) is None:
@@ -53,7 +69,7 @@ class QuestionsReader(ReferencesReader):
         return pa.chunked_array(map(_as_inputs, parts.to_batches()), QUESTION)
 
     def read_columns(self, sheet: Sheet) -> list[str | None]:
-        question = self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
+        question = self.text_column(sheet)
         return [*super().read_columns(sheet), question and self._context_column(sheet, question)]
 
     def _context_column(self, sheet: Sheet, question: str) -> str | None:
@@ -81,6 +97,16 @@ class QuestionsReader(ReferencesReader):
         else:
             texts = pc.struct_field(cells, [name])
         return replace(sheet, table=pa.table({column: texts}))
+
+
+def _first_whole_float(cells: Column) -> int | None:
+    """Of a column of text in which every value has a decimal point."""
+    if not pa.types.is_string(cells.type):
+        return None
+    are_floats = all(
+        pc.all(pc.match_substring_regex(part, r"^(-?\d+\.\d+)?$")).as_py() for part in (cells[:100], cells)
+    )
+    return first_true(pc.ends_with(cells, ".0")) if are_floats else None
 
 
 def _as_inputs(parts: pa.RecordBatch) -> pa.Array:

@@ -1,19 +1,18 @@
 """Predictions that name one class or several, in any of the shapes that classifiers write."""
 
-from dataclasses import replace
+import math
+from collections.abc import Sequence
 from functools import reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import (
     Column,
     as_keys,
     as_nested,
     as_numbers,
     first_true,
-    nan_as_null,
     to_keys,
 )
 from evallake.ingest.files.sheet import Sheet, match_name
@@ -35,9 +34,7 @@ def rankings(sheet: Sheet, column: str) -> pa.ChunkedArray:
     if pa.types.is_list(cells.type) and pa.types.is_floating(cells.type.value_type):
         # Vectors are the bulk of their file, so its pieces aren't copied into one.
         vectors = (chunk.cast(pa.list_(pa.float64())) for chunk in cells.chunks)
-        return pa.chunked_array(
-            [_from_vectors(chunk, nan_as_null(chunk.flatten())) for chunk in vectors], RANKING
-        )
+        return pa.chunked_array([_from_vectors(chunk, chunk.flatten()) for chunk in vectors], RANKING)
     return pa.chunked_array([_from_cells(sheet, column, cells.combine_chunks())])
 
 
@@ -53,7 +50,7 @@ def _from_cells(sheet: Sheet, column: str, cells: pa.Array) -> pa.Array:
         return _from_parallel_lists(fields, labels)
     if _holds_records(fields):
         return one_each(from_records(fields))
-    return _from_score_columns(fields)
+    return from_score_columns(fields, fields.names)
 
 
 def best_labels(ranked: pa.Array) -> pa.Array:
@@ -76,7 +73,7 @@ def candidates(
     fields = [
         as_keys(sheet, label) if label else None,
         as_numbers(sheet, index, pa.int32()) if index else None,
-        as_numbers(sheet, score, pa.float64()) if score else None,
+        as_numbers(sheet, score, pa.float64(), keeps_nan=True) if score else None,
     ]
     return _candidates(len(sheet), *(None if cells is None else cells.combine_chunks() for cells in fields))
 
@@ -92,30 +89,9 @@ def one_each(items: pa.Array) -> pa.Array:
     return _without_blanks(pa.ListArray.from_arrays(offsets, items, RANKING))
 
 
-def gather_score_columns(sheet: Sheet, *keys: str | None) -> Sheet:
-    """A column of scores for each class, as one column "prediction". Any other table is left as it is."""
-    kept = list(filter(None, keys))
-    scores = replace(sheet, table=sheet.table.drop_columns(kept))
-    head = replace(scores, table=scores.table.slice(0, 1))
-    if scores.table.num_columns < 2 or not all(_is_number(head, name) for name in head.table.column_names):
-        return sheet
-    return replace(
-        sheet, table=sheet.table.select(kept).append_column("prediction", _from_score_columns(scores))
-    )
-
-
-def _is_number(sheet: Sheet, column: str) -> bool:
-    try:
-        as_numbers(sheet, column, pa.float64())
-    except InputError:
-        return False
-    return True
-
-
-def _from_score_columns(sheet: Sheet) -> pa.Array:
-    """A column for each class."""
-    names = sheet.table.column_names
-    columns = [as_numbers(sheet, name, pa.float64()).combine_chunks() for name in names]
+def from_score_columns(sheet: Sheet, names: Sequence[str]) -> pa.Array:
+    """From a column of scores for each of the classes `names`."""
+    columns = [as_numbers(sheet, name, pa.float64(), keeps_nan=True).combine_chunks() for name in sheet.names]
     # A top five of many classes leaves most cells empty, so only the filled ones are handled.
     filled = [pc.indices_nonzero(cells.is_valid()).cast(pa.int64()) for cells in columns]
     scores = pa.concat_arrays([cells.drop_null() for cells in columns])
@@ -188,9 +164,8 @@ def _from_vectors(lists: pa.Array, scores: pa.Array) -> pa.Array:
     else:
         starts = running_total(_lengths(lists)).take(pc.list_parent_indices(lists))
         indices = pc.subtract(pa.arange(0, len(scores)), starts).cast(pa.int32())
-    if scores.null_count:
-        indices = pc.if_else(scores.is_valid(), indices, None)
-    return _regroup(lists, _candidates(len(scores), None, indices, scores))
+    # JSON has no NaN, so pandas and others write it as null.
+    return _regroup(lists, _candidates(len(scores), None, indices, scores.fill_null(math.nan)))
 
 
 def _candidates(count: int, *fields: pa.Array | None) -> pa.Array:
@@ -210,9 +185,15 @@ def _regroup(lists: pa.Array, items: pa.Array) -> pa.Array:
 
 
 def _without_blanks(ranked: pa.Array) -> pa.Array:
-    """Drop candidates that name no class. A ranking left with none is a missing prediction."""
+    """Drop candidates that name no class, and all those beside a score of NaN, which ranks nowhere.
+
+    A ranking left with none is a missing prediction.
+    """
     items, offsets = ranked.values, ranked.offsets
     named = pc.or_(items.field("label").is_valid(), items.field("index").is_valid())
+    if pc.any(is_nan := pc.is_nan(items.field("score"))).as_py():
+        owners = pc.list_parent_indices(ranked)
+        named = pc.and_not(named, pc.is_in(owners, value_set=owners.filter(is_nan)))
     if named.false_count:
         items, offsets = items.filter(named), running_total(named).take(offsets).cast(pa.int32())
     return pa.ListArray.from_arrays(offsets, items, RANKING, mask=pc.equal(offsets[1:], offsets[:-1]))

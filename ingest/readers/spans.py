@@ -10,9 +10,12 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_nested
-from evallake.ingest.files.sheet import Sheet, match_name
+from evallake.ingest.files.sheet import Sheet, match_name, take_rows
+from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Examples
 from evallake.ingest.readers.items import OFFSET_NAMES, OFFSET_RULE, ItemReader, group_by_owner, item_sheet
+from evallake.ingest.readers.pairing import Pairing
+from evallake.ingest.readers.signs import VERBATIM
 
 SPAN = pa.struct([("start", pa.int64()), ("end", pa.int64()), ("type", pa.string())])
 SPANS = pa.list_(SPAN)
@@ -21,8 +24,8 @@ TYPE_NAMES = ("type", "pii_type", "entity_type", "entity_group", "label", "label
 VALUE_NAMES = ("value", "entity_value", "surfaceform", "text")
 _FIELD_NAMES = {**OFFSET_NAMES, "type": TYPE_NAMES}
 _SHAPE = 'a list of {"start", "end", "type"}'
-# Offsets in another convention show in the first rows, so the rest are not compared with their values.
 _ROWS_CHECKED = 200
+_SPANS_CHECKED = 5000
 
 
 def to_spans(output: Any) -> list[dict[str, Any]]:
@@ -65,7 +68,7 @@ class SpanReader(ItemReader):
 
     def examples_from(self, sheet: Sheet) -> Examples:
         examples = super().examples_from(sheet)
-        self._check_values(examples)
+        self._check_lists(sheet, self.label_column(sheet), None, examples)
         return examples
 
     def outputs(self, outputs: Sequence[Any], examples: Examples) -> Column:
@@ -74,22 +77,48 @@ class SpanReader(ItemReader):
             raise InputError(misfit[1])
         return values
 
-    def _check_values(self, examples: Examples) -> None:
-        """Where the gold repeats each span's text, offsets in bytes or with inclusive ends are caught."""
-        head = replace(examples.sheet, table=examples.sheet.table.slice(0, _ROWS_CHECKED))
-        column = self.required_column(head, self.columns.label, self.label_names, "--label-col")
-        lists = as_nested(head, column)
-        spans = item_sheet(head, column, lists, self.shape, self.tuple_fields)
-        name = self.find_field(spans, "value", VALUE_NAMES)
-        if examples.inputs is None or name is None:
+    def paired(self, source: Source | None, examples: Examples) -> tuple[Sheet, str, Pairing]:
+        sheet, column, (rows, notes) = super().paired(source, examples)
+        self._check_lists(sheet, column, rows, examples)
+        return sheet, column, (rows, notes)
+
+    def check_items(self, items: Sheet, owners: Column, examples: Examples) -> None:
+        """Where spans repeat their text, offsets in bytes, in UTF-16 or with inclusive ends are caught."""
+        name = self.find_field(items, "value", VALUE_NAMES)
+        if examples.inputs is None or name is None or items.reading.verbatim:
             return
-        texts = examples.inputs.slice(0, _ROWS_CHECKED).to_pylist()
-        columns = (pc.list_parent_indices(lists), *self.offsets(spans, allow_empty=True), spans.table[name])
-        for owner, start, end, value in zip(*(each.to_pylist() for each in columns), strict=True):
-            if start < end and texts[owner] and isinstance(value, str) and texts[owner][start:end] != value:
-                raise head.error(
-                    owner, f'the text from {start} to {end} is not the span\'s "{name}". {OFFSET_RULE}'
+        items, owners = replace(items, table=items.table[:_SPANS_CHECKED]), owners[:_SPANS_CHECKED]
+        columns = (
+            take_rows(examples.inputs, owners),
+            *self.offsets(items, allow_empty=True),
+            items.table[name],
+        )
+        for at, (text, start, end, value) in enumerate(
+            zip(*(each.to_pylist() for each in columns), strict=True)
+        ):
+            if start < end and text and isinstance(value, str) and _bare(text[start:end]) != _bare(value):
+                problem = f'the text from {start} to {end} is not the span\'s "{name}".'
+                raise items.error(at, f"{problem} {OFFSET_RULE} {VERBATIM}")
+
+    def _check_lists(self, sheet: Sheet, column: str, rows: Column | None, examples: Examples) -> None:
+        """Other conventions show in the first texts, or else in the first that aren't ASCII."""
+        if examples.inputs is None:
+            return
+        is_wide = pc.invert(pc.string_is_ascii(examples.inputs))
+        for owners in (pa.arange(0, len(examples)), pc.indices_nonzero(is_wide).cast(pa.int64())):
+            owners = owners[:_ROWS_CHECKED]
+            places = owners if rows is None else take_rows(rows, owners)
+            part = replace(sheet, table=sheet.table.select([column])).take(places.drop_null())
+            if (lists := as_nested(part, column)).null_count < len(lists):
+                spans = item_sheet(part, column, lists, self.shape, self.tuple_fields)
+                self.check_items(
+                    spans, owners.filter(places.is_valid()).take(pc.list_parent_indices(lists)), examples
                 )
+
+
+def _bare(text: str) -> str:
+    """Models give a span's text as their tokeniser left it."""
+    return "".join(text.replace("##", "").split()).casefold()
 
 
 class MentionReader(SpanReader):

@@ -1,13 +1,16 @@
 """SQuAD's JSON, in which articles hold paragraphs that hold questions, as a sheet with a row per question."""
 
+import io
 from dataclasses import replace
 
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evallake.ingest.files import limits
 from evallake.ingest.files.cells import first_true
-from evallake.ingest.files.json_files import read_json_lines
+from evallake.ingest.files.content import text_blocks
+from evallake.ingest.files.json_files import block_sizes, read_records
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
 
@@ -46,7 +49,11 @@ def read_paragraphs(source: Source) -> Sheet | None:
     outer = Sheet(source.name, pa.table({"title": titles}), lambda index: f"article {index + 1}")
     if titles.null_count == len(titles):
         outer = replace(outer, table=outer.table.drop_columns("title"))
-    return _nested_in(outer, "paragraphs", read_json_lines(lambda: lines, source.name).table, parents)
+    try:
+        table = read_records(text_blocks(io.BytesIO(lines), source.name, None, block_sizes()), source.name)
+    except RecursionError:
+        raise limits.too_deep(source.name) from None
+    return None if table is None else _nested_in(outer, "paragraphs", table, parents)
 
 
 def questions(sheet: Sheet) -> Sheet:

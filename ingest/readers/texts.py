@@ -14,10 +14,8 @@ from evallake.ingest.files.header import is_blank
 from evallake.ingest.files.sheet import Sheet, fold_name
 from evallake.ingest.files.source import Source
 from evallake.ingest.files.values import to_array
-from evallake.ingest.progress import log
 from evallake.ingest.readers.arrays import filter_items, items, whole
 from evallake.ingest.readers.base import Examples, Reader
-from evallake.ingest.readers.pairing import as_long_as
 
 REFERENCES = pa.list_(pa.string())
 
@@ -34,6 +32,7 @@ class ReferencesReader(Reader):
     gold_type = REFERENCES
     prediction_type = pa.string()
     free_text = True
+    signs = ("text",)
 
     label_names: ClassVar[tuple[str, ...]] = ("label", "reference", "references", "target")
     prediction_names: ClassVar[tuple[str, ...]] = ("prediction", "predictions", "hypothesis")
@@ -59,8 +58,11 @@ class ReferencesReader(Reader):
         return super().required_column(sheet, chosen, usual, flag)
 
     def read_columns(self, sheet: Sheet) -> list[str | None]:
-        label = self.required_column(sheet, self.columns.label, self.label_names, "--label-col")
+        label = self.label_column(sheet)
         return [*super().read_columns(sheet), *self._further_columns(sheet, label)]
+
+    def companions(self, sheet: Sheet, column: str) -> list[str | None]:
+        return [*self._further_columns(sheet, column)] if column == sheet.find(*self.label_names) else []
 
     def _further_columns(self, sheet: Sheet, column: str) -> list[str]:
         """Columns such as `reference2`, unless the user chose the column."""
@@ -71,15 +73,14 @@ class ReferencesReader(Reader):
         references = as_references(sheet, column)
         if not (further := self._further_columns(sheet, column)):
             return references
-        log.info("%s: the references are read from %s.", sheet.name, ", ".join([column, *further]))
         sets = [references, *(as_references(sheet, name) for name in further)]
         together = _side_by_side(sets)
         # Rows have different numbers of references, so a blank cell is none, unless the row has no other.
         filled = filter_items(together, pc.invert(is_blank(items(together))))
         return pc.if_else(pc.equal(pc.list_value_length(filled), 0), references, filled)
 
-    def examples(self, sources: Sequence[Source]) -> Examples:
-        examples = super().examples(sources[:1])
+    def read_examples(self, sources: Sequence[Source]) -> Examples:
+        examples = super().read_examples(sources[:1])
         for source in sources[1:]:
             examples = self.without_padding(examples, source, "gold")
         sets = [self._paired_references(examples, source) for source in sources[1:]]
@@ -87,13 +88,17 @@ class ReferencesReader(Reader):
 
     def _paired_references(self, examples: Examples, source: Source) -> Column:
         """A further file's references, in the examples' order. Joined on ids, it may leave some out."""
-        sheet = self.sheet(source, "gold")
+        sheet = self.load(source, "gold")
         if not len(sheet):
             raise InputError(f"{sheet.name} holds no references.")
-        sheet = as_long_as(examples.sheet, sheet)
-        label = self.required_column(sheet, self.columns.label, self.label_names, "--label-col")
+        label = (
+            sheet.names[-1]
+            if sheet.unnamed and not sheet.find(self.columns.label)
+            else self.label_column(sheet)
+        )
+        self.check_values(sheet, label)
         references = self._references(sheet, label)
-        rows, _ = self.pair(examples, sheet)
+        rows, _ = self.pair(examples, sheet, label)
         return references if rows is None else references.take(rows)
 
 
@@ -116,7 +121,9 @@ def as_references(sheet: Sheet, column: str) -> pa.Array:
     lists = cells.combine_chunks()
     if pa.types.is_nested(lists.type.value_type):
         index = first_true(pc.greater(pc.list_value_length(lists), 0)) or 0
-        raise sheet.error(index, f'"{column}" holds {lists.type}, but it takes a text or a list of texts.')
+        raise sheet.error(
+            index, f'"{column}" holds nested lists or records, but it takes a text or a list of texts.'
+        )
     texts = to_strings(lists.flatten())
     kept_before = _starts(texts.is_valid().cast(pa.int32()))
     offsets = kept_before.take(_starts(pc.list_value_length(lists)))

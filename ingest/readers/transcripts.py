@@ -13,8 +13,9 @@ from evallake.ingest.files import header
 from evallake.ingest.files.cells import Column, as_paths, as_text, first_true, resolve_paths
 from evallake.ingest.files.sheet import VALUE, Sheet, fold_name
 from evallake.ingest.files.source import TABLE_SUFFIXES, Source
-from evallake.ingest.progress import log
 from evallake.ingest.readers.base import Examples, Reader, Role
+from evallake.ingest.readers.ids import with_leading_ids
+from evallake.ingest.readers.pairing import Pairing
 
 # Edit distance is quadratic. This is about 18 hours of speech.
 MAX_TRANSCRIPT_BYTES = 1_000_000
@@ -37,6 +38,7 @@ class TranscriptReader(Reader):
     gold_type = pa.string()
     prediction_type = pa.string()
     free_text = True
+    signs = ("text", "speech")
 
     text_names = (*_AUDIO_NAMES, "text")
     label_names = ("label", "reference", "transcript", "transcription", "sentence")
@@ -66,16 +68,16 @@ class TranscriptReader(Reader):
             return sheet
         return replace(sheet, table=sheet.table.append_column("label", sheet.table[text]))
 
-    def examples(self, sources: Sequence[Source]) -> Examples:
+    def read_examples(self, sources: Sequence[Source]) -> Examples:
         if len(sources) > 1 and all(map(_nlp_files, sources)):
             files = [file for source in sources for file in _nlp_files(source)]
             return self.examples_from(_nlp_sheet("the gold", files))
-        examples = super().examples(sources)
+        examples = super().read_examples(sources)
         paths = _recordings_beside(sources[0], examples) if examples.inputs is None else examples.inputs
         return examples if paths is None else replace(examples, inputs=resolve_paths(paths, sources[0].path))
 
     def input_values(self, sheet: Sheet) -> Column | None:
-        column = self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
+        column = self.text_column(sheet)
         return None if column is None else as_paths(sheet, column)
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
@@ -84,27 +86,23 @@ class TranscriptReader(Reader):
             raise sheet.error(
                 index, f"the transcript is over the limit of {MAX_TRANSCRIPT_BYTES:,} bytes. Split it up."
             )
-        # As a regex, it is found several times faster.
-        if (index := first_true(pc.match_substring_regex(texts, "\xa0"))) is not None:
-            log.warning(
-                "%s, %s: a no-break space doesn't part two words, here or in jiwer. Use a plain space if it should.",
-                sheet.name,
-                sheet.place(index),
-            )
         return texts
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
         return self.gold_values(sheet, column)
 
-    def pair(self, examples: Examples, sheet: Sheet) -> tuple[Column | None, dict[str, int]]:
+    def pair(self, examples: Examples, sheet: Sheet, column: str) -> Pairing:
         """Two `.nlp` files belong together whatever their names. Tables without ids join on their paths."""
         if all(side.name.lower().endswith(_NLP_SUFFIXES) for side in (examples.sheet, sheet)):
             return None, {}
-        if examples.ids is None or not self.id_column(sheet):
+        if examples.ids is None or not self.id_column(sheet, "prediction"):
             ours, theirs = _distinct_paths(examples.sheet), _distinct_paths(sheet)
             if ours is not None and theirs is not None:
-                examples, sheet = replace(examples, ids=ours), replace(sheet, table=pa.table({"id": theirs}))
-        return super().pair(examples, sheet)
+                examples, sheet = (
+                    replace(examples, ids=ours),
+                    replace(sheet, table=pa.table({self.columns.id or "id": theirs})),
+                )
+        return super().pair(examples, sheet, column)
 
 
 def _distinct_paths(sheet: Sheet) -> Column | None:
@@ -114,16 +112,16 @@ def _distinct_paths(sheet: Sheet) -> Column | None:
 
 
 def _nlp_files(source: Source) -> list[Source]:
-    if source.path and os.path.isdir(source.path):  # noqa: PTH112 - unlike Path.is_dir, it never raises
+    if source.path and source.is_folder:
         paths = sorted(source.path.glob("[!.]*"))
-        return [Source(path) for path in paths if path.name.lower().endswith(_NLP_SUFFIXES)]
+        return [source.part(path) for path in paths if path.name.lower().endswith(_NLP_SUFFIXES)]
     return [source] if source.suffix == ".nlp" else []
 
 
 def _nlp_sheet(name: str, files: Sequence[Source]) -> Sheet:
     """A row for each file, whose name is its id."""
     ids = [Path(file.name.removesuffix(".gz")).stem for file in files]
-    table = pa.table({"id": ids, VALUE: [_nlp_text(Source(file.data)) for file in files]})
+    table = pa.table({"id": ids, VALUE: [_nlp_text(file) for file in files]})
     return Sheet(name, table, lambda index: f"file {Path(files[index].name).name}", unnamed=True)
 
 
@@ -160,12 +158,8 @@ def _kaldi_sheet(lines: Sheet) -> Sheet | None:
     head = lines.table[VALUE][: header.HEAD_ROWS]
     if not _start_with_ids(head.filter(pc.invert(header.is_blank(head)))):
         return None
-    lines = header.drop_empty_rows(lines)
-    if not _start_with_ids(lines.table[VALUE]):
-        return None
-    parts = pc.extract_regex(lines.table[VALUE], r"^(?P<id>[^\s\pZ]+)[\s\pZ]*(?P<value>.*)")
-    log.info("%s is read as Kaldi's lines: the first word of each is its id.", lines.name)
-    return replace(lines, table=pa.Table.from_struct_array(parts))
+    filled = header.drop_empty_rows(lines)
+    return with_leading_ids(filled, "id") if _start_with_ids(filled.table[VALUE]) else None
 
 
 def _start_with_ids(lines: Column) -> bool:

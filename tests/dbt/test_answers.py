@@ -93,7 +93,9 @@ def test_awkward_unicode():
     vocabularies = [rng.sample(AWKWARD, 4) for _ in range(2000)]
     golds = [[text(words) for _ in range(rng.randrange(4))] for words in vocabularies]
     predictions = list(map(text, vocabularies))
-    found = evaluate(golds, predictions, by="row").slices["row"]
+    found = evaluate(
+        golds, predictions, by="row", articles="dropped", unspaced="words", unicode="as_is"
+    ).slices["row"]
     for row, (gold, prediction) in enumerate(zip(golds, predictions, strict=True)):
         accepted = list(filter(squad_metrics.normalize_answer, gold)) or [""]
         expected = [

@@ -56,7 +56,7 @@ def test_awkward_text_scores_as_in_jiwer(scoring, prepare):
     pairs = related_texts(str(scoring), 400, 2) + related_texts(str(scoring), 30, 2, sizes=(100, 400))
     assert sum(len(gold) > LONG_FOR_WORDS for gold, _ in pairs) > 5
     rows = [{"id": row, "label": gold, "prediction": heard} for row, (gold, heard) in enumerate(pairs)]
-    slices = evaluate(rows, by="id", **scoring, **EVERYTHING).slices["id"]
+    slices = evaluate(rows, by="id", unspaced="words", unicode="as_is", **scoring, **EVERYTHING).slices["id"]
     for row, pair in enumerate(pairs):
         words, characters = (
             jiwer.process_words(*map(prepare, pair)),

@@ -58,14 +58,20 @@ def test_tweeteval(data, name):
         line.split("\t") for line in (folder / f"datasets/{name}/mapping.txt").read_text().splitlines()
     )
     gold, predictions = folder / f"datasets/{name}/test_labels.txt", f"predictions/{name}.txt"
-    assert_matches(classify(gold, folder / predictions, label_map=names), systems(folder)[predictions])
+    assert_matches(
+        classify(gold, folder / predictions, label_map=names, scoring={"relabel": "both"}),
+        systems(folder)[predictions],
+    )
 
 
 def test_sentiment_sentences(data):
     folder = data / "sentiment-sentences"
     for predictions, expected in systems(folder).items():
         report = classify(
-            folder / expected["gold"], folder / predictions, label_map={0: "negative", 1: "positive"}
+            folder / expected["gold"],
+            folder / predictions,
+            label_map={0: "negative", 1: "positive"},
+            scoring={"relabel": "gold"},
         )
         assert_matches(report, expected)
         assert "relabel:gold" in report.signature
@@ -89,7 +95,7 @@ AWKWARD = st.sampled_from(
 @given(st.lists(st.tuples(AWKWARD, AWKWARD), min_size=1, max_size=30))
 def test_exact_labels_score_as_in_scikit_learn(pairs):
     gold, predicted = map(list, zip(*pairs, strict=True))
-    assert classify(gold, predicted, "spellcheck").overall == pytest.approx(
+    assert classify(gold, predicted, "spellcheck", scoring={"unicode": "as_is"}).overall == pytest.approx(
         scikit_learn(gold, predicted), abs=1e-12
     )
 
@@ -144,8 +150,14 @@ def test_a_class_is_spelled_as_the_gold_most_often_has_it():
 def test_labels_that_share_nothing_are_an_error(task):
     with pytest.raises(InputError, match=r'(?s)"0", "1".*"NEGATIVE", "POSITIVE".*--label-map'):
         classify([0, 1], ["NEGATIVE", "POSITIVE"], task)
-    for label_map in ({"NEGATIVE": 0, "POSITIVE": 1}, {0: "NEGATIVE", 1: "POSITIVE"}):
-        assert classify([0, 1], ["NEGATIVE", "POSITIVE"], task, label_map=label_map).overall["accuracy"] == 1
+    for label_map, side in (
+        ({"NEGATIVE": 0, "POSITIVE": 1}, "auto"),
+        ({0: "NEGATIVE", 1: "POSITIVE"}, "gold"),
+    ):
+        report = classify(
+            [0, 1], ["NEGATIVE", "POSITIVE"], task, label_map=label_map, scoring={"relabel": side}
+        )
+        assert report.overall["accuracy"] == 1
 
 
 def test_a_map_between_shared_labels_renames_only_the_predictions():
@@ -268,22 +280,50 @@ def test_class_numbers_stand_for_the_names_of_a_class_label(predictions):
         assert (report.overall["accuracy"], list(report.per_class)) == (0.5, ["neg", "pos"])
 
 
-def test_a_map_of_the_golds_spellings_applies_although_a_label_is_shared():
-    report = classify(["pos", "neutral"], ["positive", "neutral"], label_map={"pos": "positive"})
+def test_a_map_applies_to_the_gold_only_when_asked():
+    sides, label_map = (["pos", "neutral"], ["positive", "neutral"]), {"pos": "positive"}
+    with pytest.raises(InputError, match=r"--label-map positive=pos.*--scoring relabel=gold"):
+        classify(*sides, label_map=label_map)
+    report = classify(*sides, label_map=label_map, scoring={"relabel": "gold"})
     assert (report.overall["accuracy"], "relabel:gold" in report.signature) == (1, True)
 
 
-def test_a_map_never_merges_the_golds_classes_in_silence(warnings):
-    gold, label_map = ["bad", "neutral", "good"], {"neutral": "bad"}
-    assert classify(gold, ["bad", "bad", "good"], label_map=label_map).overall["accuracy"] == 2 / 3
-    assert not warnings
-    assert classify([1, 2, 5], [2, 1, 5], label_map={1: "bad", 2: "bad", 5: "good"}).overall["accuracy"] == 1
-    assert warnings == ["--label-map merges the gold's 3 classes into 2."]
+def test_a_map_never_merges_the_golds_classes_unasked():
+    sides, label_map = ([1, 2, 5], [2, 1, 5]), {1: "bad", 2: "bad", 5: "good"}
+    with pytest.raises(InputError, match="relabel=both"):
+        classify(*sides, label_map=label_map)
+    assert classify(*sides, label_map=label_map, scoring={"relabel": "both"}).overall["accuracy"] == 1
 
 
-def test_many_labels_that_the_gold_lacks_are_pointed_out(warnings):
-    assert classify([1, 0, 1, 0], [0.9, 0.0, 1.0, 0.2]).overall["accuracy"] == 0.5
-    assert 'in 2 of the predictions: "0.9", "0.2"' in warnings[0]
+def test_probabilities_are_not_scored_as_labels():
+    sides = [1, 0, 1, 0], [0.9, 0.0, 1.0, 0.2]
+    with pytest.raises(InputError, match=r'"0\.2", "0\.9".*may be probabilities'):
+        classify(*sides)
+    assert classify(*sides, scoring={"allow_disjoint": True}).overall["accuracy"] == 0.5
+
+
+def test_top_k_is_unknown_where_fewer_classes_are_ranked():
+    gold = ["cat", "dog", "owl"]
+    overall = rank(gold, ["cat", "dog", "cat"]).overall
+    assert (overall["accuracy"], overall["top5Accuracy"]) == (pytest.approx(2 / 3), None)
+    assert rank(gold, [gold] * 3).overall["top5Accuracy"] == 1
+
+
+@pytest.mark.parametrize("task", ["classification", "imageclassification"])
+@pytest.mark.parametrize(
+    "shape",
+    [
+        list,
+        lambda row: dict(enumerate(row)),
+        lambda row: [{"label": at, "score": p} for at, p in enumerate(row)],
+    ],
+)
+def test_a_score_of_nan_ranks_nothing(task, shape):
+    nan = float("nan")
+    report = classify(
+        [0, 1, 1], [{"prediction": shape(row)} for row in ([nan, nan], [nan, 0.2], [0.1, 0.9])], task
+    )
+    assert (report.overall["accuracy"], report.counts) == (pytest.approx(1 / 3), {"missing_predictions": 2})
 
 
 def test_what_a_task_works_out_is_no_option():

@@ -29,12 +29,12 @@ def test_the_gazetteer_reproduces_the_samples_counts(sample):
 
 def test_exact_surface_reproduces_the_samples_counts(sample):
     report = evallake.evaluate("disambiguation.exact_surface", sample, task="disambiguation")
-    assert counts(report.overall) == (3319, 648, 483)
-    assert (report.per_class["literals"]["support"], report.support) == (2606, 3802)
+    assert counts(report.overall) == (3319, 648, 468)
+    assert (report.per_class["literals"]["support"], report.support) == (2591, 3787)
     assert report.counts == {"mentions_with_an_empty_uri": 6}
-    scoring = {"empty_uri": "unlinked"}
+    scoring = {"empty_uri": "literal"}
     apart = evallake.evaluate("disambiguation.exact_surface", sample, task="disambiguation", scoring=scoring)
-    assert counts(apart.overall) == (3319, 648, 483 - 15)
+    assert counts(apart.overall) == (3319, 648, 468 + 15)
 
 
 def test_relations_are_scored_over_all_predicates_with_the_providers_own_beside(sample):

@@ -58,7 +58,9 @@ def assert_published(report, expected):
 
 
 def assert_each_row_equals_rouge_score(references, predictions, stem=False):
-    found = evaluate(references, predictions, "row", tokenizer="ascii", lsum=True, stem=stem).slices["row"]
+    found = evaluate(
+        references, predictions, "row", tokenizer="ascii", lsum=True, stem=stem, unicode="as_is"
+    ).slices["row"]
     scorer = RougeScorer(KINDS, use_stemmer=stem)
     for row, (gold, prediction) in enumerate(zip(references, predictions, strict=True)):
         expected = {

@@ -65,7 +65,9 @@ def test_awkward_text_scores_as_in_sacrebleu(tokenize, lowercase):
     groups = related_texts(seed, 250, 4) + related_texts(seed, 10, 4, sizes=(60, 400))
     predictions = [group[0] for group in groups]
     references = [group[1 : 2 + row % 3] for row, group in enumerate(groups)]
-    report = score(references, predictions, tokenize=tokenize, lowercase=lowercase, **BOTH_CHRFS)
+    report = score(
+        references, predictions, tokenize=tokenize, lowercase=lowercase, unicode="as_is", **BOTH_CHRFS
+    )
     peers = {
         "bleu": BLEU(tokenize=tokenize, lowercase=lowercase, force=True),
         "chrf": CHRF(lowercase=lowercase),
@@ -88,7 +90,7 @@ def test_every_character_is_tokenised_as_in_sacrebleu(tokenize):
         " ".join(f"{chr(code)}.{chr(code)}" for code in codes[at : at + 64])
         for at in range(0, len(codes), 64)
     ]
-    slices = score(lines, [""] * len(lines), tokenize=tokenize).slices["id"]
+    slices = score(lines, [""] * len(lines), tokenize=tokenize, unicode="as_is").slices["id"]
     tokenizer = BLEU(tokenize=tokenize).tokenizer
     differing = [
         line[0]
@@ -147,8 +149,8 @@ def test_the_tokeniser_follows_the_script(reference, tokenize):
 
 
 def test_the_signature_counts_the_references():
-    assert score([["a", "b"]], ["a"]).signature.endswith("|nrefs:2")
-    assert score([["a", "b"], ["c"]], ["a", "b"]).signature.endswith("|nrefs:var")
+    assert score([["a", "b"]], ["a"]).signature.endswith("|nrefs:2|unicode:nfc")
+    assert score([["a", "b"], ["c"]], ["a", "b"]).signature.endswith("|nrefs:var|unicode:nfc")
     with pytest.raises(InputError, match="nrefs=1, not 2"):
         score(["a"], ["a"], nrefs=2)
 

@@ -9,7 +9,7 @@ from sklearn.metrics import accuracy_score, precision_recall_fscore_support
 from udtools import udeval
 
 from evallake import evaluate
-from evallake.ingest.files import blocks
+from evallake.ingest.files import content
 from tests.treebanks import conllu, split_and_unsplit
 
 LETTERS = 'aAbİiΣσς😀#"\u0301\u2028'
@@ -173,7 +173,7 @@ def random_sentence(dice, tokens):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_random_treebanks_equal_the_ud_scorer(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 20_000)
+    monkeypatch.setattr(content, "BLOCK_BYTES", 20_000)
     dice = random.Random(seed)
     text = "".join(dice.choices(LETTERS[: dice.choice([3, len(LETTERS)])], k=4000))
     token_ends = set(dice.sample(range(len(text)), len(text) // 2))

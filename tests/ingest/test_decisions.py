@@ -326,16 +326,19 @@ def test_answers_that_cannot_belong_are_refused(predictions, message):
         score(TASKS, predictions)
 
 
-def test_answers_with_other_labels_or_none_are_pointed_out(warnings):
-    assert score(TASKS, [{"probs": {"DOG": 0.5, "CAT": 0.5}}] * 4).overall["invalid"] == 4
-    assert "share no label" in warnings[0]
+def test_answers_with_other_labels_or_none_are_refused():
+    with pytest.raises(InputError, match="share no label"):
+        score(TASKS, [{"probs": {"DOG": 0.5, "CAT": 0.5}}] * 4)
     with pytest.raises(InputError, match="which label each belongs to"):
         score(GOLD, SHARES)
 
 
-def test_percentages_are_pointed_out(warnings):
-    assert score(TASKS, [{"probs": {"dog": 70, "cat": 20, "owl": 10}}] * 4).overall["invalid"] == 4
-    assert "don't add up to 1" in warnings[0]
+@pytest.mark.parametrize("numbers", [(70, 20, 10), (2.5, -1, -0.5), (-0.1, -2.4, -3)])
+def test_percentages_and_logits_are_refused(numbers):
+    answers = [{"probs": dict(zip(("dog", "cat", "owl"), numbers, strict=True))}] * 4
+    with pytest.raises(InputError, match="may be logits or percentages"):
+        score(TASKS, answers)
+    assert score(TASKS, answers, reading={"verbatim": True}).overall["invalid"] == 4
 
 
 @pytest.mark.parametrize(

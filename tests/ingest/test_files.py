@@ -14,6 +14,7 @@ import pytest
 from evallake.ingest.errors import InputError
 from evallake.ingest.files import json_files, limits
 from evallake.ingest.files.cells import as_keys, as_nested, as_text
+from evallake.ingest.files.reading import Reading
 from evallake.ingest.files.source import Source
 
 NAMES = ("id", "text", "label", "prediction")
@@ -50,7 +51,6 @@ FILES = {
     "upper.CSV.GZ": gzip.compress(CSV.encode()),
     "bom.csv": codecs.BOM_UTF8 + CSV.encode(),
     "utf16.txt": with_delimiter("\t").encode("utf-16"),
-    "windows.csv": CSV.encode("cp1252"),
     "semicolons.csv": with_delimiter(";").replace(";1\n", ";1,0\n"),
     "hint.csv": "sep=;\r\n" + with_delimiter(";"),
     "spaces.csv": with_delimiter(", ").rstrip(),
@@ -80,6 +80,19 @@ FILES = {
 @pytest.mark.parametrize("name", FILES)
 def test_a_file_as_people_save_it_reads_as_the_clean_one(read, name):
     assert columns_of(read(name, FILES[name])) == COLUMNS
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "mac_roman", "utf-16-le", "iso2022_jp_2"])
+def test_an_encoding_is_named_and_leaves_unicode_files_alone(tmp_path, encoding):
+    for saved_as in (encoding, "utf-8", "utf-16"):
+        (tmp_path / "a.csv").write_bytes(CSV.encode(saved_as))
+        assert columns_of(Source(tmp_path / "a.csv", reading=Reading(encoding)).sheet(NAMES)) == COLUMNS
+
+
+@pytest.mark.parametrize("name", ["cp9999", "hex", "a\0"])
+def test_an_unknown_encoding_is_refused(name):
+    with pytest.raises(InputError, match="Unknown encoding"):
+        Reading(name)
 
 
 def save_workbook(path, rows):
@@ -154,19 +167,19 @@ def test_a_text_file_has_a_value_on_each_line(read, content, values):
 @pytest.mark.parametrize("name", ["a.txt", "a.tsv"])
 def test_text_and_label_without_a_header_keep_stray_quotes(read, name):
     sheet = read(name, '"Go\t0\n\nsee "it"\t1\nnow"\t0\n')
-    assert sheet.table.to_pydict() == {"text": ['"Go', 'see "it"', 'now"'], "value": ["0", "1", "0"]}
+    assert sheet.table.to_pydict() == {"column_1": ['"Go', 'see "it"', 'now"'], "column_2": ["0", "1", "0"]}
     assert sheet.place(1).endswith(" 3")
 
 
 @pytest.mark.parametrize("name", ["a.txt", "a.tsv"])
 def test_indonesian_is_not_a_header(read, name):
-    assert read(name, "Halo\tid\nHi\ten\nPagi\tid\n").table["value"].to_pylist() == ["id", "en", "id"]
+    assert read(name, "Halo\tid\nHi\ten\nPagi\tid\n").table["column_2"].to_pylist() == ["id", "en", "id"]
     assert len(read(name, "\tlabel\n0\ten\n1\tid\n")) == 2
 
 
 def test_imdb_has_a_thousand_rows(data):
     sheet = Source(data / "sentiment-sentences/imdb_labelled.txt").sheet(NAMES)
-    assert sorted(as_keys(sheet, "value").to_pylist()) == ["0"] * 500 + ["1"] * 500
+    assert sorted(as_keys(sheet, "column_2").to_pylist()) == ["0"] * 500 + ["1"] * 500
 
 
 def test_an_object_of_ids(read):
@@ -229,6 +242,7 @@ def test_places_count_titles_empty_rows_and_line_breaks(read):
         ("a.csv", "text,label\na,b\nc,d,e\n", "row 3: there are 3 cells"),
         ("a.csv", "label,label\na,b\n", 'two columns called "label"'),
         ("a.csv", b"\x00\x01\x81\x00" * 9, "isn't text"),
+        ("a.csv", CSV.encode("cp1252"), "isn't text in UTF-8.*--encoding"),
         ("a.csv.gz", gzip.compress(CSV.encode())[:-9], "damaged gzip"),
         ("a.jsonl", JSONL + '{"id": \n', "line 4: this isn't valid JSON"),
         ("a.json", '[\n{"id": 1},\n]', "line 3: this isn't valid JSON"),

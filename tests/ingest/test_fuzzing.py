@@ -29,7 +29,7 @@ def test_mutated_files_are_read_or_refused():
         ("classification", "a.csv", "label" + "," * 20_000 + "\n" + "a\n" * 20_000, "cells left out"),
         ("pos", "a.conll", "a " * 20_000 + "\n\n" + "b " * 20_000 + "\n" * 20_000, "cells left out"),
         ("redaction", "a.jsonl", '{"label": [{}]}\n', 'line 1: "label" must be a list of'),
-        ("redaction", "a.jsonl", '{"id": 1, "lang": {"a": 1}, "label": []}\n', '"lang" holds struct'),
+        ("redaction", "a.jsonl", '{"id": 1, "lang": {"a": 1}, "label": []}\n', '"lang" holds records'),
         (
             "disambiguation",
             "a.jsonl",

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import evallake
-from evallake.ingest.files import json_files, source
-from evallake.ingest.readers import base, items, pairing
+from evallake.ingest.files import json_files
+from evallake.ingest.readers import base, ids, items
 from evallake.warehouse import examples
 
 ROWS = [
@@ -22,12 +22,12 @@ ROWS = [
 
 
 def as_if_large(monkeypatch):
-    monkeypatch.setattr(source, "STREAMED_JSON_BYTES", 0)
-    monkeypatch.setattr(json_files, "_SLAB_BYTES", 1000)
+    monkeypatch.setattr(json_files, "_SAMPLE_BYTES", 100)
+    monkeypatch.setattr(json_files, "_BLOCK_BYTES", 1000)
     monkeypatch.setattr(items, "JOINED_ROWS", 1)
     monkeypatch.setattr(examples, "_MAPPED_AT_ONCE", 64)
     monkeypatch.setattr(base, "_TAKEN_AT_ONCE", 64)
-    monkeypatch.setattr(pairing, "_HASHED_AT_ONCE", 0)
+    monkeypatch.setattr(ids, "_JOINED_AT_ONCE", 50)
 
 
 def lines(rows):
@@ -42,7 +42,8 @@ def test_the_figures_are_the_same(monkeypatch, encoding):
     content = json.dumps(ROWS, indent=1).encode() if encoding == "array" else lines(ROWS).encode(encoding)
     Path("spans.jsonl").write_bytes(content)
     as_if_large(monkeypatch)
-    assert evallake.evaluate("spans.jsonl", task="redaction") == expected
+    named = encoding if encoding == "cp1252" else None
+    assert evallake.evaluate("spans.jsonl", task="redaction", encoding=named) == expected
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ import pytest
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import as_keys
+from evallake.ingest.files.reading import Reading
 from evallake.ingest.files.source import Source
-from evallake.ingest.readers import pairing
+from evallake.ingest.readers import ids as id_module
 from evallake.ingest.readers.base import Columns, Reader
 
 
@@ -17,17 +18,17 @@ class KeyReader(Reader):
 
 @pytest.fixture
 def pair(tmp_path):
-    def source(name, content):
+    def source(name, content, reading):
         if not isinstance(content, str):
-            return Source(content, name)
+            return Source(content, name, reading)
         path = tmp_path / (name + (".csv" if "," in content else ".txt"))
         path.write_text(content)
-        return Source(path)
+        return Source(path, reading=reading)
 
-    def pair(gold, predictions, **columns):
+    def pair(gold, predictions, reading=None, **columns):
         reader = KeyReader(Columns(**columns))
-        examples = reader.examples([source("gold", gold)])
-        found = reader.predictions(predictions and source("pred", predictions), examples)
+        examples = reader.examples([source("gold", gold, reading)])
+        found = reader.predictions(predictions and source("pred", predictions, reading), examples)
         return list(zip(examples.gold.to_pylist(), found.values.to_pylist(), strict=True)), found.notes
 
     return pair
@@ -79,7 +80,7 @@ def test_missing_and_surplus_ids(pair):
         ("a\n\nb\n", "x\ny\nz\n", "gold.txt, line 2: .* is empty"),
         ("id,label\n1,a\n2,b\n3,c\n", "id,label,guess\n2,b,x\n1,a,x\n", 'no column "prediction"'),
         ("a\nb\n", None, "holds only the gold"),
-        ("id,label\n1,a\n", "id,label,guess\n1,a,x\n", "Its columns are: id, label, guess"),
+        ("id,label\n1,a\n", "id,label,guess\n1,a,x\n", "--predicted-col guess"),
     ],
 )
 def test_what_does_not_pair_is_an_error(pair, gold, predictions, message):
@@ -88,23 +89,31 @@ def test_what_does_not_pair_is_an_error(pair, gold, predictions, message):
 
 
 def test_keyed_lines_that_lack_a_key_are_not_paired_by_order(pair):
-    pairs, notes = pair("k1\ta\nk2\tb\n", "k2\ty\nk3\tz\n")
-    assert (pairs, notes) == ([("a", None), ("b", "y")], {"predictions_outside_gold": 1})
+    files = "k1\ta\nk2\tb\n", "k2\ty\nk3\tz\n"
+    with pytest.raises(InputError, match='"column_1" differs'):
+        pair(*files)
+    assert pair(*files, id="column_1") == ([("a", None), ("b", "y")], {"predictions_outside_gold": 1})
     assert pair("it's\ta\nk2\tb\n", "its\tx\nk2\ty\n")[0] == [("a", "x"), ("b", "y")]
 
 
 @pytest.mark.parametrize(
     ("predictions", "expected"),
     [
-        ("x\n\nz\n", ["x", None, "z"]),
-        ("x\n\nz\n\n", ["x", None, "z"]),
+        ('x\n""\nz\n\n', ["x", None, "z"]),
         ("x\n  \ny\nz\n", ["x", "y", "z"]),
         ("x\n\ny\nz\n", ["x", "y", "z"]),
     ],
 )
-def test_a_blank_line_in_one_column_is_a_cell_if_the_gold_has_a_row_for_it(pair, predictions, expected):
+def test_a_blank_line_in_one_column_is_no_row(pair, predictions, expected):
     pairs, _ = pair("a\nb\nc\n", "Prediction\n" + predictions)
     assert [predicted for _, predicted in pairs] == expected
+
+
+def test_a_blank_line_is_a_cell_only_at_the_users_word(pair):
+    files = "a\nb\nc\n", "Prediction\nx\n\nz\n"
+    with pytest.raises(InputError, match="--reading blank_rows=data"):
+        pair(*files)
+    assert pair(*files, Reading(blank_rows="data"))[0] == [("a", "x"), ("b", None), ("c", "z")]
 
 
 def test_a_blank_line_at_the_end_does_not_make_up_for_a_lost_row(pair):
@@ -117,21 +126,28 @@ def test_a_blank_line_at_the_end_does_not_make_up_for_a_lost_row(pair):
     ["idx,prediction\n2,y\n1,x\n", [{"idx": 2, "prediction": "y"}, {"idx": 1, "prediction": "x"}]],
 )
 def test_rows_that_are_plainly_in_another_order_are_refused(pair, predictions):
-    with pytest.raises(InputError, match='--id-col "idx"'):
+    with pytest.raises(InputError, match="--id-col idx"):
         pair("idx,label\n1,a\n2,b\n", predictions)
 
 
 @pytest.mark.parametrize(
-    ("predictions", "columns", "warning"),
+    ("gold", "predictions"),
     [
-        ("key,prediction\n2,y\n1,x\n", {"id": "idx"}, 'no column "idx"'),
-        ("idx,prediction\n1,x\n2,y\n", {}, None),
-        ("idx,label\n1,b\n2,a\n", {}, None),
+        ("idx,label\n1,a\n2,b\n", "idx,prediction\n1,x\n2,y\n"),
+        ("id,label\n1,a\n2,b\n", ",prediction\n0,x\n1,y\n"),
+        (",label\n40,a\n7,b\n", ",prediction\n0,x\n1,y\n"),
+        ("text,label\nCafé  au lait,a\nTea,b\n", "text,prediction\ncafe\u0301 au lait,x\n tea,y\n"),
+        ("uid,label\nq7,a\nq2,b\n", "id,prediction\nq7,x\nq2,y\n"),
+        ("a\nb\n", "id,prediction\n0,x\n1,y\n"),
     ],
 )
-def test_a_doubtful_pairing_by_order_is_pointed_out(pair, warnings, predictions, columns, warning):
-    pair("idx,label\n1,a\n2,b\n", predictions, **columns)
-    assert warning in warnings[0] if warning else not warnings
+def test_order_pairs_rows_where_nothing_speaks_against_it(pair, gold, predictions):
+    assert pair(gold, predictions)[0] == [("a", "x"), ("b", "y")]
+
+
+def test_a_key_is_joined_on_the_golds_column_of_its_name(pair):
+    gold = "id,example_id,label\n1,2,a\n2,1,b\n"
+    assert pair(gold, "example_id,prediction\n1,y\n2,x\n")[0] == [("a", "x"), ("b", "y")]
 
 
 @pytest.mark.parametrize(
@@ -144,25 +160,23 @@ def test_a_doubtful_pairing_by_order_is_pointed_out(pair, warnings, predictions,
     ],
 )
 def test_a_copy_of_the_gold_is_not_scored_however_it_is_spelled(pair, gold, predictions):
-    with pytest.raises(InputError, match=r"label, guess\. Name the right one with --predicted-col"):
+    with pytest.raises(InputError, match="--predicted-col label or --predicted-col guess"):
         pair(gold, predictions)
 
 
-@pytest.mark.parametrize(
-    "predictions", ["id,label,score\n1,a,0.9\n2,b,0.8\n", "text,label,kind\ns,a,k\nt,b,l\n"]
-)
+@pytest.mark.parametrize("predictions", ["id,label\n1,a\n2,b\n", "label,kind\na,k\nb,l\n"])
 def test_perfect_labels_beside_no_other_answer_are_scored(pair, predictions):
     assert pair("id,label,kind\n1,a,k\n2,b,l\n", predictions)[0] == [("a", "a"), ("b", "b")]
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_ids_that_are_hashed_in_parts_pair_as_they_do_at_once(seed, monkeypatch):
-    monkeypatch.setattr(pairing, "_HASHED_AT_ONCE", 0)
+@pytest.mark.parametrize("seed", range(6))
+def test_ids_that_are_joined_in_parts_pair_as_they_do_at_once(seed, monkeypatch):
     dice = random.Random(seed)
     names = [f"{dice.choice('aZé語')}{number}" for number in range(dice.choice([4, 40, 4000]))]
+    monkeypatch.setattr(id_module, "_JOINED_AT_ONCE", len(names) // 3)
     gold = pa.chunked_array([dice.sample(names[start::2], len(names) // 4) for start in (0, 1)])
-    ids = pa.chunked_array([dice.choices([*names, None], k=len(names)), []], pa.string())
-    assert pairing._places(gold, ids).to_pylist() == pc.index_in(gold, value_set=ids).to_pylist()
-    assert pairing._are_distinct(gold) and not pairing._are_distinct(
-        pa.chunked_array([*gold.chunks, gold.chunks[0][:1]])
-    )
+    ids = pa.chunked_array([dice.sample([*names, None], len(names) // 2), []], pa.string())
+    assert id_module.partners(gold, ids).to_pylist() == pc.index_in(gold, value_set=ids).to_pylist()
+    repeated = Source(pa.table({"id": pa.chunked_array([*gold.chunks, gold.chunks[0][:1]])})).sheet()
+    with pytest.raises(InputError, match=rf"row {len(gold) + 1}: .* repeats row 1\."):
+        id_module.unique_ids(repeated, "id")

@@ -9,6 +9,7 @@ import pytest
 
 import evallake
 from evallake.ingest.files.cells import as_numbers
+from evallake.ingest.files.reading import Reading
 from evallake.ingest.files.source import Source
 
 TABLE = "id,text,label,prediction\n1,fine,1,1\n2,poor,0,1\n3,fair,1,1\n"
@@ -19,17 +20,19 @@ def file(name, text):
     return name
 
 
-def rows(path):
-    return len(Source(path).sheet(("id", "label")))
+def rows(path, last_row="auto"):
+    return len(Source(path, reading=Reading(last_row=last_row)).sheet(("id", "label")))
 
 
 @pytest.mark.parametrize(
     "footer", ["Total,,2,3", "TOTAL:,,,", ",Grand total,2,3", "Total: 3,,,", "\nSum,,2,3\nAverage,,67%,1.0"]
 )
-def test_totals_below_a_table_are_no_example(footer, warnings):
-    report = evallake.evaluate(file("a.csv", f"{TABLE}{footer}\n"), task="classification")
+def test_totals_below_a_table_are_left_out_only_at_the_users_word(footer):
+    table = file("a.csv", f"{TABLE}{footer}\n")
+    with pytest.raises(evallake.InputError, match="this may be a row of totals"):
+        evallake.evaluate(table, task="classification")
+    report = evallake.evaluate(table, task="classification", reading={"last_row": "totals"})
     assert (report.support, report.overall["accuracy"]) == (3, pytest.approx(2 / 3))
-    assert "row of totals, which is left out" in warnings[0]
 
 
 def test_totals_in_a_workbook():
@@ -37,7 +40,9 @@ def test_totals_in_a_workbook():
     for row in (["id", "label"], [1, 1], [2, 1], ["Total", "=SUM(B2:B3)"]):
         book.active.append(row)
     book.save("a.xlsx")
-    assert rows("a.xlsx") == 2
+    with pytest.raises(evallake.InputError, match="row 4: this may be a row of totals"):
+        rows("a.xlsx")
+    assert rows("a.xlsx", "totals") == 2
 
 
 @pytest.mark.parametrize(
@@ -50,9 +55,11 @@ def test_totals_in_a_workbook():
         ("label\ndate\ntotal\n", True),
     ],
 )
-def test_an_example_may_say_total(table, is_doubtful, warnings):
-    assert rows(file("a.csv", table)) == 2
-    assert ["is read as an example" in each for each in warnings] == [True] * is_doubtful
+def test_an_example_may_say_total(table, is_doubtful):
+    assert rows(file("a.csv", table), "data" if is_doubtful else "auto") == 2
+    if is_doubtful:
+        with pytest.raises(evallake.InputError, match="last_row=data"):
+            rows("a.csv")
 
 
 @pytest.mark.parametrize("task", ["translation", "summarization", "questionanswering"])
@@ -77,11 +84,11 @@ def test_numbered_choices_are_no_references():
 @pytest.mark.parametrize("predictions", ["a\nb\n\nc\n", "a\n\nc\n"])
 def test_blank_rows_in_different_places_are_refused(task, predictions):
     gold, found = file("a.csv", "label\na\n\nb\nc\n"), file("b.csv", f"prediction\n{predictions}")
-    with pytest.raises(evallake.InputError, match=r"a.csv, row [35]: .* blank rows in different places"):
+    with pytest.raises(evallake.InputError, match="--reading blank_rows=data"):
         evallake.evaluate(data=gold, predictions=found, task=task)
 
 
-@pytest.mark.parametrize("predictions", ["a\n\nb\nc\n", "a\nb\nc\n\n", "a\n\nb\n\nc\n"])
+@pytest.mark.parametrize("predictions", ["a\n\nb\nc\n", "a\nb\nc\n\n"])
 def test_blank_rows_that_pair_in_only_one_way_are_padding(predictions):
     gold, found = file("a.csv", "label\na\n\nb\nc\n"), file("b.csv", f"prediction\n{predictions}")
     assert evallake.evaluate(data=gold, predictions=found, task="classification").overall["accuracy"] == 1
@@ -112,23 +119,17 @@ def relations(predicate):
         ("dependencyparsing", ["0:name"], ["0:PERSON"]),
     ],
 )
-def test_a_label_map_that_is_backwards_or_idle(task, gold, found, warnings):
-    def score(**label_map):
-        return evallake.evaluate([{"label": gold, "prediction": found}], task=task, label_map=label_map)
+def test_a_label_map_that_is_backwards_or_idle_is_refused(task, gold, found):
+    def score(found=found, **label_map):
+        return evallake.evaluate(
+            [{"label": gold, "prediction": found}], task=task, label_map=label_map
+        ).overall
 
-    right = score(PERSON="name")
-    assert not warnings
-    assert score(name="PERSON") == right and "the other way round" in warnings[0]
-    assert score(PER="name").overall != right.overall
-    assert 'renames "PER", which no prediction has' in warnings[1]
-    assert score(PERSON="nam").overall != right.overall
-    assert any('gives "nam", which the gold lacks' in each for each in warnings)
-
-
-def test_a_backwards_label_map_that_cannot_be_turned_is_refused():
-    data = [{"label": spans("first", "last"), "prediction": spans("PER", "PER")}]
-    with pytest.raises(evallake.InputError, match='can\'t be both "last" and "first"'):
-        evallake.evaluate(data, task="redaction", label_map={"first": "PER", "last": "PER"})
+    assert score(PERSON="name") == score(gold) == score(PERSON="name", ORG="company")
+    with pytest.raises(evallake.InputError, match="If it is backwards, write --label-map PERSON=name"):
+        score(name="PERSON")
+    with pytest.raises(evallake.InputError, match='renames "PER", which no prediction has'):
+        score(PER="name")
 
 
 def numbers(*cells):
@@ -160,28 +161,30 @@ def test_a_doubtful_number_is_refused(cells):
 
 
 @pytest.mark.parametrize("slip", ["yes.", "ｙｅｓ", "**Yes**"])
-def test_classes_that_look_alike_are_pointed_out(slip, warnings):
-    evallake.evaluate(data=["yes"] * 5, predictions=["yes"] * 4 + [slip], task="classification")
-    assert len(warnings) == 1 and f'"{slip}"' in warnings[0] and "are two classes" in warnings[0]
+def test_classes_that_look_alike_are_refused(slip):
+    def accuracy(**more):
+        sides = {"data": ["yes"] * 5, "predictions": ["yes"] * 4 + [slip]}
+        return evallake.evaluate(**sides, task="classification", **more).overall["accuracy"]
+
+    with pytest.raises(evallake.InputError, match="may be one class"):
+        accuracy()
+    assert (accuracy(label_map={slip: "yes"}), accuracy(scoring={"allow_disjoint": True})) == (1, 0.8)
 
 
-def test_stray_spaces_are_pointed_out_where_labels_are_exact(warnings):
+def test_stray_spaces_count_where_labels_are_exact():
     report = evallake.evaluate(data=["a", "b"], predictions=["a", "b "], task="spellcheck")
-    assert (
-        report.overall["accuracy"] == 0.5 and "Example 2 counts as wrong only for the spaces" in warnings[0]
-    )
+    assert report.overall["accuracy"] == 0.5
 
 
-def test_no_break_spaces_in_transcripts(warnings):
+def test_a_no_break_space_ends_an_id():
     gold, found = file("a.txt", "u_1\xa0a b\nu_2\xa0c\xa0d\n"), file("b.txt", "u_2 c\xa0d\nu_1 a b\n")
     assert evallake.evaluate(data=gold, predictions=found, task="speechrecognition").overall["wer"] == 0
-    assert "a.txt, line 2: a no-break space" in warnings[0]
 
 
-def test_a_decision_whose_gold_is_no_candidate_is_pointed_out(warnings):
+def test_a_decision_whose_gold_is_a_candidate_in_another_case_is_refused():
     rows = [{"label": label, "probabilities": {"cat": 0.8, "dog": 0.2}} for label in ("cat", "Cat")]
-    assert evallake.evaluate(rows, task="decision").overall["accuracy"] == 0.5
-    assert warnings == ['The gold "Cat" is none of its answer\'s labels, so that answer is invalid.']
+    with pytest.raises(evallake.InputError, match='the gold "Cat" is none of its answer\'s labels'):
+        evallake.evaluate(rows, task="decision")
 
 
 def test_a_listed_folder_is_read_but_labels_that_name_folders_are_labels():

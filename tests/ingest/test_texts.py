@@ -42,7 +42,7 @@ def nlp(words):
     [
         ["[Music]", '["x"]', "['a', 'b']"],
         ['{"a": 1}', '{"a": 2}'],
-        ["one\ttwo", "three\tfour"],
+        ["one\ttwo", "three four"],
         ['"Unclosed, quote', "", "a\u2028b\x85c"],
         ["Give the label, text, and reference", "of each", "and, then", "stop"],
     ],
@@ -139,7 +139,7 @@ def test_kaldi_lines_are_joined_on_their_ids(line):
 
 
 @pytest.mark.parametrize(
-    "lines", [["Q1 was good"], ["1984 was", "2nd place"], ["Q1 was", "Q1 is"], ["Q1 a", "b"]]
+    "lines", [["Q1 was good"], ["1984 was", "2nd place"], ["Q1 was", "Q1 is", "it is"], ["Q1 a", "b"]]
 )
 def test_a_first_word_with_a_digit_is_no_id(lines):
     gold = file("gold.txt", "\n".join(lines))

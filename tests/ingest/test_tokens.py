@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 from evallake import Columns, InputError, evaluate
-from evallake.ingest.files import blocks
+from evallake.ingest.files import content
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.tokens.arcs import ArcReader
 from evallake.ingest.readers.tokens.segments import SegmentReader
@@ -38,8 +38,7 @@ def read(reader, gold, predicted=None, **columns):
 @pytest.fixture(params=[False, True], ids=["whole", "in blocks"])
 def any_size(request, monkeypatch):
     if request.param:
-        monkeypatch.setattr(blocks, "BLOCK_BYTES", 5)
-        monkeypatch.setattr(blocks, "_STREAMED_BYTES", 0)
+        monkeypatch.setattr(content, "BLOCK_BYTES", 5)
 
 
 FILES = {
@@ -316,19 +315,26 @@ def test_a_blank_line_of_a_segmented_corpus_has_no_words():
     assert (report.overall["f1"], report.support, sum(report.counts.values())) == (0.5, 4, 0)
 
 
-def test_a_field_without_tags_is_not_scored_in_silence(warnings):
+def test_a_field_without_tags_is_not_scored_in_silence():
     with pytest.raises(InputError, match='only "_" in column 10'):
         read(TagReader, write("spaced.txt", conllu(TREE).replace("\t", " ")))
     treebank = write("tree.conllu", conllu(TREE))
-    assert evaluate(treebank, predictions=treebank, task="pos", label_col="xpos").overall["accuracy"] == 1
-    assert "isn't annotated" in warnings[0]
+    with pytest.raises(InputError, match="isn't annotated"):
+        evaluate(treebank, predictions=treebank, task="pos", label_col="xpos")
 
 
-def test_two_sets_of_tags_are_pointed_out(warnings):
-    evaluate([["DT"]], predictions=[["DET"]], task="pos", label_map={"DET": "DT"})
-    assert not warnings
-    evaluate([["DT"]], predictions=[["DET"]], task="pos")
-    assert 'like "DT", and the predictions others, like "DET"' in warnings[0]
+@pytest.mark.parametrize(
+    ("task", "gold", "predicted"),
+    [("pos", "DT", "DET"), ("ner", "B-PER", "B-PERSON"), ("ner", "B-per", "B-PER")],
+)
+def test_two_sets_of_tags_are_refused(task, gold, predicted):
+    def recall(**label_map):
+        return evaluate([[gold]], predictions=[[predicted]], task=task, label_map=label_map).overall["recall"]
+
+    ours, theirs = gold.removeprefix("B-"), predicted.removeprefix("B-")
+    with pytest.raises(InputError, match=f"(?s)no label in common.*--label-map {theirs}={theirs}"):
+        recall()
+    assert (recall(**{theirs: ours}), recall(**{theirs: theirs})) == (1, 0)
 
 
 def test_a_flat_list_of_entity_tags_is_not_a_sentence_for_each():

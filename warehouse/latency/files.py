@@ -12,7 +12,7 @@ from evallake.warehouse.lake.records import TIMINGS, now
 
 def is_measurement(source: Source) -> bool:
     """Whether it is what `evallake latency --out` writes, rather than a table of samples."""
-    is_text = source.path is not None and not source.path.is_dir() and not source.is_binary_table()
+    is_text = source.format in ("json", "text")
     return is_text and b'"latency_format"' in source.utf8()
 
 

@@ -1,8 +1,9 @@
 """Which labels are the same class. It is settled once for a run, since each chunk sees only some labels."""
 
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
@@ -11,8 +12,9 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, to_keys
-from evallake.ingest.progress import log
+from evallake.ingest.files.reading import advice
 from evallake.warehouse.tasks.base import DERIVED, Layout
+from evallake.warehouse.tasks.label_maps import abbreviation, check_map, disjoint_labels, listed, look_alike
 
 LABEL_LAYOUT = Layout(
     columns={
@@ -23,7 +25,8 @@ LABEL_LAYOUT = Layout(
         "Macro F1": "macroF1",
     }
 )
-_LISTED_LABELS = 12
+INSISTING = "add --scoring allow_disjoint=true"
+_FRACTION = re.compile(r"-?\d*[.,]\d+(e-?\d+)?|\d(\.\d+)?e-\d+")
 
 Relabel = Literal["auto", "predictions", "gold", "both"]
 
@@ -31,8 +34,9 @@ Relabel = Literal["auto", "predictions", "gold", "both"]
 @dataclass(frozen=True)
 class LabelScoring:
     label_map: dict[str, str] = field(default_factory=dict)
-    # Whose labels `label_map` renames.
+    # Whose labels `label_map` renames. "auto" is the predictions, but refuses a pair that only fits the gold.
     relabel: Relabel = "auto"
+    # Scores the labels as they stand, even if the two sides share none or seem to spell a class differently.
     allow_disjoint: bool = False
     # The class of each label that isn't its own.
     gold_classes: dict[str, str] = field(default_factory=dict, metadata=DERIVED)
@@ -54,98 +58,75 @@ def settle_classes(
     spelled = [*gold, *predicted, *options.label_map, *options.label_map.values()]
     keys = _folded(spelled) if fold else {label: label for label in spelled}
     targets = {keys[label]: target for label, target in options.label_map.items()}
+    if options.relabel == "auto" and targets:
+        check_map(
+            {key: keys[target] for key, target in targets.items()},
+            {keys[label] for label in gold},
+            {keys[label] for label in predicted},
+            " To rename the gold's labels, add --scoring relabel=gold.",
+        )
 
     def renamed(labels: Iterable[str], applies: bool) -> dict[str, str]:
         return {label: targets.get(keys[label], label) if applies else label for label in labels}
 
-    ours, theirs = {keys[label] for label in gold}, {keys[label] for label in predicted}
-    if unused := [old for old in options.label_map if keys[old] not in ours and keys[old] not in theirs]:
-        log.warning("--label-map renames %s, which neither the gold nor a prediction has.", listed(unused))
-    relabel = options.relabel
-    if relabel == "auto":
-        relabel = _choose_relabel(ours, theirs, {key: keys[target] for key, target in targets.items()})
-    gold_names, predicted_names = (
-        renamed(gold, relabel != "predictions"),
-        renamed(predicted, relabel != "gold"),
-    )
-    gold_keys = {keys[name] for name in gold_names.values()}
-    if (
-        predicted
-        and not options.allow_disjoint
-        and gold_keys.isdisjoint(map(keys.get, predicted_names.values()))
-    ):
-        raise disjoint_labels(gold_names.values(), predicted_names.values())
-    if options.relabel == "auto" and len(gold_keys) < len(ours):
-        log.warning("--label-map merges the gold's %d classes into %d.", len(ours), len(gold_keys))
-    spellings = _spellings(predicted, predicted_names, keys.__getitem__) | _spellings(
-        gold, gold_names, keys.__getitem__
-    )
+    gold_names = renamed(gold, options.relabel in ("gold", "both"))
+    predicted_names = renamed(predicted, options.relabel != "gold")
+    spellings = _spellings(predicted, predicted_names, keys.__getitem__)
+    spellings |= _spellings(gold, gold_names, keys.__getitem__)
     if fold:
-        warn_of_look_alikes(spellings.values())
         spellings = {key: _tidy(name, key) for key, name in spellings.items()}
-
-    def classes(names: Mapping[str, str]) -> dict[str, str]:
-        return {
-            label: spellings[keys[name]] for label, name in names.items() if spellings[keys[name]] != label
-        }
-
+    ours, theirs = (
+        {label: spellings[keys[name]] for label, name in names.items()}
+        for names in (gold_names, predicted_names)
+    )
+    if predicted and not options.allow_disjoint:
+        _check_classes({*ours.values()}, {*theirs.values()}, options, fold)
+        _check_numerals(gold_names.values(), keys)
     return replace(
-        options, relabel=relabel, gold_classes=classes(gold_names), predicted_classes=classes(predicted_names)
+        options,
+        relabel="predictions" if options.relabel == "auto" else options.relabel,
+        gold_classes={label: name for label, name in ours.items() if name != label},
+        predicted_classes={label: name for label, name in theirs.items() if name != label},
     )
 
 
-def disjoint_labels(gold: Iterable[str], predicted: Iterable[str]) -> InputError:
-    ours, theirs = sorted(set(gold)), sorted(set(predicted))
-    return InputError(
-        "The gold and the predictions have no label in common, so every example would count as wrong.\n"
-        f"  gold       {listed(ours)}\n"
-        f"  predicted  {listed(theirs)}\n"
-        "Say which is which with one --label-map PREDICTED=GOLD for each label. If they really differ, "
-        "add --scoring allow_disjoint=true."
-    )
-
-
-def _choose_relabel(gold: set[str], predicted: set[str], renames: Mapping[str, str]) -> Relabel:
-    """The predictions, unless the map can only have been meant for the gold."""
-    new_gold, new_predicted = ({renames.get(key, key) for key in side} for side in (gold, predicted))
-    names_a_prediction = not predicted.isdisjoint(renames)
-    if gold & new_predicted:
-        # Merging the gold's classes would flatter a model that never predicts one, so that takes an option.
-        is_for_gold = len(new_gold) == len(gold) and len(new_gold & predicted) > len(gold & predicted)
-        return "gold" if is_for_gold and not names_a_prediction else "predictions"
-    if new_gold & new_predicted:
-        return "both" if names_a_prediction else "gold"
-    return "predictions"
-
-
-def warn_of_foreign_labels(
-    gold: Mapping[str, int], predicted: Mapping[str, int], options: LabelScoring
-) -> None:
-    """One shared label lets through a file of probabilities, or of labels that are spelled another way."""
-    classes = {options.gold_classes.get(label, label) for label in gold}
-    foreign = [label for label in predicted if options.predicted_classes.get(label, label) not in classes]
-    count = sum(map(predicted.__getitem__, foreign))
-    if count * 4 > sum(predicted.values()):
-        log.warning(
-            "Labels that the gold lacks count as wrong, in %s of the predictions: %s. "
-            "If they mean labels of the gold, say so with --label-map PREDICTED=GOLD.",
-            f"{count:,}",
-            listed(foreign),
+def _check_classes(gold: set[str], predicted: set[str], options: LabelScoring, fold: bool) -> None:
+    """A label that the gold lacks is wrong, unless it may be a class of the gold in another spelling."""
+    if gold.isdisjoint(predicted):
+        refusal = disjoint_labels(gold, predicted, INSISTING)
+        if options.label_map and options.relabel == "auto":
+            raise InputError(f"{refusal} To rename the gold's labels too, add --scoring relabel=both.")
+        raise refusal
+    foreign = sorted(predicted - gold)
+    fractions = list(filter(_FRACTION.fullmatch, foreign))
+    if fractions and not any(map(_FRACTION.fullmatch, gold)):
+        raise InputError(
+            f"The predictions hold fractions ({listed(fractions)}), which may be probabilities, but the gold holds "
+            "classes. Save the predicted class, or a probability for each class. "
+            f"If they are wrong labels, {INSISTING}."
+        )
+    twins = abbreviation(gold - predicted, foreign)
+    if fold:
+        twins = twins or look_alike(gold, foreign) or look_alike(gold - predicted, gold & predicted)
+    if twins:
+        label, twin = twins
+        fix = advice("--label-map", f"{label}={twin}")
+        if label in gold:
+            fix = f"{advice('--label-map', f'{twin}={label}')} --scoring relabel=both"
+        raise InputError(
+            f'"{label}" and "{twin}" may be one class. If they are, add {fix}. If not, {INSISTING}.'
         )
 
 
-def warn_of_look_alikes(labels: Iterable[str]) -> None:
-    """`yes.` or a full-width `yes` may be a slip or a model's habit. Only the user can say that it is `yes`."""
+def _check_numerals(gold: Iterable[str], keys: Mapping[str, str]) -> None:
+    """`1.0` is `1` as another program saves it, but a gold that has both may mean two things by them."""
     seen: dict[str, str] = {}
-    for label in labels:
-        usual = seen.setdefault(
-            _fold(unicodedata.normalize("NFKC", label)).rstrip(".!").strip("\"'*") or label, label
-        )
-        if usual != label:
-            log.warning(
-                '"%.60s" and "%.60s" are two classes. If they are one, use --label-map.', usual, label
+    for label in gold:
+        if (other := seen.setdefault(keys[label], _fold(label))) != _fold(label):
+            raise InputError(
+                f'The gold has both "{other}" and "{label}". If they are two classes, add --scoring fold=false. '
+                f"If they are one, {INSISTING}."
             )
-            return
 
 
 def _folded(labels: list[str]) -> dict[str, str]:
@@ -170,8 +151,3 @@ def _spellings(
     for label, count in counts.items():
         uses[names[label]] += count
     return {key(name): name for name in sorted(uses, key=lambda name: (uses[name], name))}
-
-
-def listed(labels: Collection[str]) -> str:
-    shown = ", ".join(f'"{label[:60]}"' for label in list(labels)[:_LISTED_LABELS])
-    return shown + (f" and {len(labels) - _LISTED_LABELS:,} more" if len(labels) > _LISTED_LABELS else "")

@@ -3,21 +3,11 @@
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from evallake.ingest.files.cells import first_true, rename
-from evallake.ingest.progress import log
+from evallake.ingest.files.cells import rename
 from evallake.ingest.readers.labels import ClassReader
 from evallake.warehouse.tasks.base import Task
-from evallake.warehouse.tasks.classes import (
-    LABEL_LAYOUT,
-    LabelScoring,
-    label_counts,
-    settle_classes,
-    warn_of_foreign_labels,
-)
-
-_SAMPLE_EXAMPLES = 10_000
+from evallake.warehouse.tasks.classes import LABEL_LAYOUT, LabelScoring, label_counts, settle_classes
 
 
 @dataclass(frozen=True)
@@ -27,22 +17,10 @@ class ClassScoring(LabelScoring):
 
 
 def settle(examples: pa.Table, options: ClassScoring) -> ClassScoring:
-    if not options.fold:
-        _warn_of_stray_spaces(examples.slice(0, _SAMPLE_EXAMPLES))
     if options.allow_disjoint and not (options.fold or options.label_map):
         return replace(options, relabel="predictions")
     gold, predicted = label_counts(examples["gold"]), label_counts(examples["prediction"])
-    settled = settle_classes(gold, predicted, options, options.fold)
-    if not options.allow_disjoint:
-        warn_of_foreign_labels(gold, predicted, settled)
-    return settled
-
-
-def _warn_of_stray_spaces(examples: pa.Table) -> None:
-    sides = examples["gold"], examples["prediction"]
-    is_stray = pc.and_(pc.not_equal(*sides), pc.equal(*map(pc.utf8_trim_whitespace, sides)))
-    if (index := first_true(is_stray)) is not None:
-        log.warning("Example %d counts as wrong only for the spaces around it, as may others.", index + 1)
+    return settle_classes(gold, predicted, options, options.fold)
 
 
 def observe(chunk: pa.Table, options: ClassScoring) -> pa.Table:

@@ -7,7 +7,6 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.progress import log
 from evallake.ingest.readers.decisions.reader import DecisionReader
 from evallake.providers.base import RUN_STOPPED
 from evallake.warehouse.tasks.base import Layout, Task
@@ -51,7 +50,7 @@ class DecisionScoring:
 
 
 def _check_labels(sample: pa.Table) -> None:
-    """Answers that name other labels than the gold's are all invalid, which is more often a mix-up than a result."""
+    """Probabilities need labels, from the answer or from the gold."""
     rows = zip(sample["gold"].to_pylist(), sample["prediction"].to_pylist(), strict=True)
     answered = [
         (gold, answer) for gold, answer in rows if gold["label"] and answer and answer["probabilities"]
@@ -67,33 +66,6 @@ def _check_labels(sample: pa.Table) -> None:
             f'The probabilities don\'t say which label each belongs to, and the gold has "{min(ours)}". Give them by '
             'label, as in {"cat": 0.8, "dog": 0.2}, or list the labels in their order in a gold column "labels".'
         )
-    if all(set(answer["probabilities"]) == {None} for _, answer in answered):
-        log.warning(
-            "The answers are invalid, because their probabilities are no numbers. Are they in quotes?"
-        )
-    elif all(abs(sum(filter(None, answer["probabilities"])) - 1) > 0.1 for _, answer in answered):
-        log.warning(
-            "The answers are invalid, because their probabilities don't add up to 1. "
-            "Are they percentages or logits?"
-        )
-    theirs = {label for _, answer in answered for label in answer["labels"] or ours}
-    if ours.isdisjoint(theirs) and not (
-        answered[0][0]["type"] == "noul" and ours & set(map(str.lower, theirs))
-    ):
-        log.warning(
-            'The gold ("%s", ...) and the answers ("%s", ...) share no label, so the answers are invalid. '
-            "Labels are compared exactly.",
-            min(ours),
-            min(theirs),
-        )
-    elif stray := [gold["label"] for gold, answer in answered if _leaves_out_the_gold(gold, answer)]:
-        log.warning('The gold "%s" is none of its answer\'s labels, so that answer is invalid.', stray[0])
-
-
-def _leaves_out_the_gold(gold: dict[str, Any], answer: dict[str, Any]) -> bool:
-    """Where the gold lists no candidates, nothing else would show a slip in its spelling."""
-    is_unlisted = gold["labels"] is None and gold["type"] != "noul"
-    return is_unlisted and bool(answer["labels"]) and gold["label"] not in answer["labels"]
 
 
 def _settle(examples: pa.Table, options: DecisionScoring) -> DecisionScoring:

@@ -10,9 +10,8 @@ from evallake.warehouse.tasks.redaction import MATCH_COLUMNS
 
 @dataclass(frozen=True)
 class ClusterScoring:
-    # In RED^FM's files, a few mentions have an empty uri rather than "None". The reference counts take it
-    # for one more literal. In any other data, an empty identity is unlinked.
-    empty_uri: Literal["literal", "unlinked"] = "literal"
+    # Whether an empty link and NIL mark a mention as unlinked, or are identities like any other.
+    empty_uri: Literal["literal", "unlinked"] = "unlinked"
 
 
 TASK = Task(

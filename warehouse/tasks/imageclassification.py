@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pyarrow as pa
@@ -12,15 +12,10 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column
-from evallake.ingest.progress import log
 from evallake.ingest.readers.images import ImageReader
-from evallake.warehouse.tasks.base import Task
-from evallake.warehouse.tasks.classes import (
-    LabelScoring,
-    disjoint_labels,
-    settle_classes,
-    warn_of_look_alikes,
-)
+from evallake.warehouse.tasks.base import DERIVED, Task
+from evallake.warehouse.tasks.classes import INSISTING, LabelScoring, settle_classes
+from evallake.warehouse.tasks.label_maps import disjoint_labels
 
 # A mention of a class is its label and its number as one string, joined by a character that no label holds.
 _JOINER = "\x1f"
@@ -31,6 +26,8 @@ class ImageScoring(LabelScoring):
     top_k: int = 5
     # What makes two mentions the same class.
     class_key: Literal["auto", "index", "name"] = "auto"
+    # No prediction ranks k classes, or all of them, so top-k accuracy isn't known.
+    ranks_too_few: bool = field(default=False, metadata=DERIVED)
 
     def __post_init__(self) -> None:
         if not 1 <= self.top_k <= 1_000_000:
@@ -41,13 +38,8 @@ def settle(examples: pa.Table, options: ImageScoring) -> ImageScoring:
     gold = _distinct_mentions(examples["gold"].chunks)
     predicted = _distinct_mentions(chunk.flatten() for chunk in examples["prediction"].chunks)
     longest = pc.max(pc.list_value_length(examples["prediction"])).as_py() or 0
-    if 0 < longest < min(options.top_k, len(gold)):
-        log.warning(
-            "No prediction ranks more than %d of the classes, so top-%d is top-%d.",
-            longest,
-            options.top_k,
-            longest,
-        )
+    classes = max(len(gold), len(predicted), 2 if longest == 1 else 1)
+    options = replace(options, ranks_too_few=0 < longest < min(options.top_k, classes))
     numbered = all(_index(mention) for mention in (*gold, *predicted))
     if options.class_key == "index" and not numbered:
         raise InputError(
@@ -68,6 +60,7 @@ def observe(chunk: pa.Table, options: ImageScoring) -> pa.Table:
         "listed_classes": pa.ListArray.from_arrays(offsets, _classes(items, options.predicted_classes)),
         "listed_scores": pa.ListArray.from_arrays(offsets, items.field("score").fill_null(-math.inf)),
         "is_vector": _are_vectors(ranked),
+        "ranks_too_few": pa.repeat(options.ranks_too_few, len(ranked)),
     }
     for name, values in columns.items():
         chunk = chunk.append_column(name, values)
@@ -133,9 +126,8 @@ def _indices_by_label(mentions: list[str]) -> dict[str, set[str | None]]:
 
 def _settle_by_index(gold: list[str], predicted: list[str], options: ImageScoring) -> ImageScoring:
     if predicted and set(map(_index, gold)).isdisjoint(map(_index, predicted)) and not options.allow_disjoint:
-        raise disjoint_labels(
-            *([f"{_name(one)} ({_index(one)})" for one in side] for side in (gold, predicted))
-        )
+        ours, theirs = ([f"{_name(one)} ({_index(one)})" for one in side] for side in (gold, predicted))
+        raise disjoint_labels(ours, theirs, INSISTING)
     # The last entry for a number wins: a real name over a bare number, and the gold's over the predictions'.
     mentions = sorted([*predicted, *gold], key=lambda mention: _name(mention) != _index(mention))
     names = {_index(mention): _name(mention) for mention in mentions}
@@ -150,7 +142,6 @@ def _settle_by_name(gold: list[str], predicted: list[str], options: ImageScoring
     options = settle_classes(Counter(map(_name, gold)), Counter(map(_name, predicted)), options, fold=False)
     sides = ((gold, options.gold_classes), (predicted, options.predicted_classes))
     named = [{one: classes.get(_name(one), _name(one)) for one in side} for side, classes in sides]
-    warn_of_look_alikes(name for side in named for name in side.values())
     return _with_classes(options, *named)
 
 

@@ -1,28 +1,32 @@
-"""Checks `--label-map` against the labels that a run has, for tasks whose examples hold lists of them."""
+"""Refuses a `--label-map`, or two sets of labels, that could mean something other than what would be scored."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.progress import log
-from evallake.warehouse.tasks.classes import listed, warn_of_look_alikes
+from evallake.ingest.files.reading import advice
 
 _SAMPLE_EXAMPLES = 5000
+_LISTED_LABELS = 12
 
 
-def settle_label_map(examples: pa.Table, options: Any, field: str | None = None) -> Any:
-    """`field` holds each item's label, unless the items are labels themselves."""
-    if not options.label_map:
-        # A sample shows a difference of spelling between the sides, and costs a large run nothing.
-        head = examples.slice(0, _SAMPLE_EXAMPLES)
-        warn_of_look_alikes(sorted(item_labels(head["gold"], field) | item_labels(head["prediction"], field)))
-        return options
-    gold, predicted = (item_labels(examples[side], field) for side in ("gold", "prediction"))
-    return replace(options, label_map=checked_map(options.label_map, gold, predicted))
+def settle_label_map(examples: pa.Table, options: Any, field: str | None = None, closed: bool = False) -> Any:
+    """For examples that hold lists of labels, or of records whose `field` is one.
+
+    With `closed`, the two sides should use one set of tags, so having none in common is refused.
+    """
+    # A sample shows that the sides share a label, and costs a large run nothing.
+    for part in (examples.slice(0, _SAMPLE_EXAMPLES), examples):
+        gold, predicted = (item_labels(part[side], field) for side in ("gold", "prediction"))
+        if not options.label_map and not gold.isdisjoint(predicted):
+            return options
+    check_map(options.label_map, gold, predicted)
+    check_overlap(options.label_map, gold, predicted, closed)
+    return options
 
 
 def item_labels(lists: pa.ChunkedArray, field: str | None = None) -> set[str]:
@@ -30,34 +34,87 @@ def item_labels(lists: pa.ChunkedArray, field: str | None = None) -> set[str]:
     return set((pc.struct_field(items, field) if field else items).unique().drop_null().to_pylist())
 
 
-def checked_map(
-    renames: Mapping[str, str], gold: Collection[str], predicted: Collection[str]
-) -> dict[str, str]:
-    """A pair that leads from a label only the gold has to one only the predictions have is turned round."""
-    checked, turned = dict(renames), []
+def check_map(
+    renames: Mapping[str, str], gold: Collection[str], predicted: Collection[str], gold_advice: str = ""
+) -> None:
+    """A pair whose label no prediction has does nothing. That is right only if the model never gave that label."""
+    renamed = {renames.get(label, label) for label in predicted}
+    foreign = sorted(label for label in predicted if label not in renames and label not in gold)
     for old, new in renames.items():
-        if old in gold and old not in predicted and new in predicted and new not in gold:
-            del checked[old]
-            if checked.setdefault(new, old) != old:
-                raise InputError(
-                    f'--label-map takes PREDICTED=GOLD, so "{old}={new}" is backwards, and the predicted '
-                    f'"{new}" can\'t be both "{old}" and "{checked[new]}". Map it to one label of the gold.'
-                )
-            turned.append(f"{new}={old}")
-    if turned:
-        log.warning(
-            "--label-map takes PREDICTED=GOLD, so it is read the other way round: %s.", listed(turned)
-        )
-    if unused := [old for old in checked if old not in predicted]:
-        log.warning(
-            "--label-map PREDICTED=GOLD renames %s, which no prediction has. The predicted labels are: %s.",
-            listed(unused),
-            listed(sorted(predicted)) or "none",
-        )
-    if foreign := [new for old, new in checked.items() if old in predicted and new not in gold]:
-        log.warning(
-            "--label-map PREDICTED=GOLD gives %s, which the gold lacks. The gold's labels are: %s.",
-            listed(dict.fromkeys(foreign)),
-            listed(sorted(gold)) or "none",
-        )
-    return checked
+        if old in predicted or old in renames.values() or not predicted:
+            continue
+        if old in gold:
+            backwards = (
+                f" If it is backwards, write {advice('--label-map', f'{new}={old}')}."
+                if new in predicted
+                else ""
+            )
+            raise InputError(
+                f'--label-map takes PREDICTED=GOLD, but only the gold has "{old}", so "{old}={new}" would do '
+                f"nothing.{backwards}{gold_advice} Otherwise leave that pair out."
+            )
+        if foreign and new in gold and new not in renamed:
+            raise InputError(
+                f'--label-map renames "{old}", which no prediction has, while the predicted {listed(foreign)} '
+                "would count as wrong. Correct that pair, or leave it out."
+            )
+
+
+def check_overlap(
+    renames: Mapping[str, str], gold: Collection[str], predicted: Collection[str], closed: bool
+) -> None:
+    """A pair such as `PER=PER` is the user's word that a label is meant as it stands."""
+    renamed = {renames.get(label, label) for label in predicted}
+    if (
+        not gold
+        or not renamed
+        or not renamed.isdisjoint(gold)
+        or any(renames.get(each) == each for each in predicted)
+    ):
+        return
+    if closed or look_alike(gold, renamed):
+        label = min(predicted)
+        raise disjoint_labels(gold, renamed, f"add {advice('--label-map', f'{label}={label}')}")
+
+
+def look_alike(gold: Iterable[str], predicted: Iterable[str]) -> tuple[str, str] | None:
+    """A predicted label and another of the gold that differ only as `yes`, `Yes.` and a full-width `yes` do."""
+    spellings: dict[str, list[str]] = {}
+    for label in gold:
+        spellings.setdefault(_bare(label), []).append(label)
+    twins = (
+        (label, twin) for label in predicted for twin in spellings.get(_bare(label), ()) if twin != label
+    )
+    return next(twins, None)
+
+
+def abbreviation(gold: Collection[str], predicted: Collection[str]) -> tuple[str, str] | None:
+    """A predicted word and one of the gold that starts with it, or with which it starts: `pos` and `positive`."""
+    ours, theirs = ([label for label in sorted(side) if label.isalpha()][:100] for side in (gold, predicted))
+    for label in theirs:
+        for twin in ours:
+            short, long = sorted((label.casefold(), twin.casefold()), key=len)
+            if len(short) > 1 and long.startswith(short):
+                return label, twin
+    return None
+
+
+def _bare(label: str) -> str:
+    folded = unicodedata.normalize("NFKC", label).casefold().strip(" \"'*`").rstrip(".!")
+    return "_".join(folded.replace("_", " ").split()) or label
+
+
+def disjoint_labels(gold: Iterable[str], predicted: Iterable[str], insisting: str) -> InputError:
+    ours, theirs = sorted(set(gold)), sorted(set(predicted))
+    return InputError(
+        "The gold and the predictions have no label in common, so every example would count as wrong.\n"
+        f"  gold       {listed(ours)}\n"
+        f"  predicted  {listed(theirs)}\n"
+        "Check --label-col and --predicted-col, or say which is which with one --label-map PREDICTED=GOLD for "
+        f"each label. If they really differ, {insisting}."
+    )
+
+
+def listed(labels: Collection[str]) -> str:
+    shown = ", ".join(f'"{label[:60]}"' for label in list(labels)[:_LISTED_LABELS])
+    return shown + (f" and {len(labels) - _LISTED_LABELS:,} more" if len(labels) > _LISTED_LABELS else "")

@@ -7,11 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.progress import log
 from evallake.ingest.readers.arrays import first_item
-from evallake.ingest.readers.tokens.tags import EntityTagReader, rename_tag, respell
+from evallake.ingest.readers.tokens.tags import MASKED, EntityTagReader, rename_tag, respell
 from evallake.warehouse.tasks.base import Layout, Task
-from evallake.warehouse.tasks.label_maps import checked_map, item_labels
+from evallake.warehouse.tasks.departures import settle_auto
+from evallake.warehouse.tasks.label_maps import abbreviation, check_map, check_overlap, item_labels
+from evallake.warehouse.tasks.masking import Masked, without_masked
 from evallake.warehouse.tasks.redaction import MATCH_COLUMNS
 
 Scheme = Literal["auto", "IOB1", "IOB2", "IOE1", "IOE2", "IOBES", "BIO", "BIOES", "BILOU", "BILUO", "BMES"]
@@ -26,6 +27,7 @@ _PREFIXES: dict[Scheme, str] = {
     "IOB1": "OBI",
     "IOE1": "OIE",
 }
+_SAMPLE_SENTENCES = 1000
 
 
 @dataclass(frozen=True)
@@ -34,30 +36,50 @@ class EntityScoring:
     mode: Literal["default", "strict", "seqeval"] = "default"
     scheme: Scheme | None = "auto"
     label_map: dict[str, str] = field(default_factory=dict)
+    masked: Masked = "auto"
 
 
 def settle(examples: pa.Table, options: EntityScoring) -> EntityScoring:
-    if options.label_map:
-        gold, predicted = (_tags_and_types(examples[side]) for side in ("gold", "prediction"))
-        # The reader has already named the tags that were numbers.
-        numbers = {old: new for old, new in options.label_map.items() if old.isdecimal()}
-        names = {old: new for old, new in options.label_map.items() if old not in numbers}
-        options = replace(options, label_map=numbers | checked_map(names, gold, predicted))
+    options = settle_auto(options, masked="skipped")
+    _check_types(examples, options)
     if options.mode != "strict":
         if options.scheme not in ("auto", None):
-            log.warning("A scheme has no effect without --scoring mode=strict.")
+            raise InputError(
+                f"scheme={options.scheme} has no effect outside strict mode. Add --scoring mode=strict to drop "
+                "the entities that break it, or leave the scheme out."
+            )
         return replace(options, scheme=None)
+    examples = without_masked(examples, options)
     scheme = _USUAL_NAMES.get(options.scheme or "auto", options.scheme or "auto")
     if scheme == "auto":
         scheme = detect_scheme(examples["gold"])
     _check_prefixes(examples, "gold", scheme, {})
-    _check_prefixes(examples, "prediction", scheme, options.label_map)
+    _check_prefixes(examples, "prediction", scheme, _renames(options))
     return replace(options, scheme=scheme)
 
 
-def _tags_and_types(sentences: pa.ChunkedArray) -> set[str]:
-    tags = item_labels(sentences)
-    return {"O", *tags, *(tag[2:] for tag in tags if tag[1:2] == "-")}
+def _check_types(examples: pa.Table, options: EntityScoring) -> None:
+    renames = options.label_map
+    for part in (examples.slice(0, _SAMPLE_SENTENCES), examples):
+        gold, predicted = (item_labels(part[side]) for side in ("gold", "prediction"))
+        if not renames and not _types(gold).isdisjoint(_types(predicted)):
+            return
+    # The reader has already named the gold's tags that were no entity tags, such as numbers.
+    names = {old: new for old, new in renames.items() if not old.lstrip("-").isdecimal()}
+    check_map(names, {"O", *gold, *_types(gold)}, {"O", *predicted, *_types(predicted)})
+    ours, theirs = _types(gold), _types({rename_tag(tag, renames) for tag in predicted})
+    # One wrong type in a few sentences is a mistake. Two sets of types are two tag sets.
+    is_other_set = min(len(ours), len(theirs)) > 1 or abbreviation(ours, theirs) is not None
+    check_overlap({old: new for old, new in renames.items() if old == new}, ours, theirs, is_other_set)
+
+
+def _renames(options: EntityScoring) -> dict[str, str]:
+    """A predicted -100 at a position that is scored names no entity."""
+    return {MASKED: "O", **options.label_map} if options.masked == "skipped" else options.label_map
+
+
+def _types(tags: set[str]) -> set[str]:
+    return {tag[2:] for tag in tags if tag[1:2] == "-"}
 
 
 def detect_scheme(gold: pa.ChunkedArray) -> Scheme:
@@ -97,9 +119,11 @@ def _check_prefixes(examples: pa.Table, side: str, scheme: Scheme, renames: dict
 
 
 def observe(chunk: pa.Table, options: EntityScoring) -> pa.Table:
-    if not options.label_map:
+    chunk = without_masked(chunk, options)
+    has_masked = pc.any(pc.equal(pc.list_flatten(chunk["prediction"]), MASKED)).as_py()
+    if not options.label_map and not has_masked:
         return chunk
-    renamed = respell(chunk["prediction"], lambda tag: rename_tag(tag, options.label_map))
+    renamed = respell(chunk["prediction"], lambda tag: rename_tag(tag, _renames(options)))
     return chunk.set_column(chunk.column_names.index("prediction"), "prediction", renamed)
 
 

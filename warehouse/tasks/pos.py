@@ -3,41 +3,24 @@
 from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from evallake.ingest.progress import log
-from evallake.ingest.readers.tokens.tags import TagReader, is_unannotated
+from evallake.ingest.readers.tokens.tags import TagReader
 from evallake.warehouse.tasks.base import Task
 from evallake.warehouse.tasks.classes import LABEL_LAYOUT
+from evallake.warehouse.tasks.departures import settle_auto
 from evallake.warehouse.tasks.label_maps import settle_label_map
-
-_SAMPLE_SENTENCES = 1000
+from evallake.warehouse.tasks.masking import Masked, without_masked
 
 
 @dataclass(frozen=True)
 class TagScoring:
     label_map: dict[str, str] = field(default_factory=dict)
+    masked: Masked = "auto"
 
 
 def settle(examples: pa.Table, options: TagScoring) -> TagScoring:
-    """Either figure is what the reference scorers give, but seldom what was meant."""
-    options = settle_label_map(examples, options)
-    head = examples.slice(0, _SAMPLE_SENTENCES)
-    gold, predicted = (
-        pc.list_flatten(head[side]).unique().drop_null().to_pylist() for side in ("gold", "prediction")
-    )
-    if is_unannotated(examples["gold"]):
-        log.warning(
-            'Every tag of the gold is "_", so this field isn\'t annotated. Choose another with --label-col.'
-        )
-    elif gold and predicted and set(gold).isdisjoint(options.label_map.get(tag, tag) for tag in predicted):
-        log.warning(
-            'The gold has tags like "%s", and the predictions others, like "%s". Check --label-col and '
-            "--predicted-col, or say which is which with --label-map PREDICTED=GOLD.",
-            gold[0],
-            predicted[0],
-        )
-    return options
+    settle_label_map(examples, options, closed=True)
+    return settle_auto(options, masked="skipped")
 
 
 TASK = Task(
@@ -48,5 +31,6 @@ TASK = Task(
     headline="accuracy",
     options=TagScoring,
     settle=settle,
+    observe=without_masked,
     layout=replace(LABEL_LAYOUT, class_heading="tag"),
 )

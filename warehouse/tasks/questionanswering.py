@@ -10,11 +10,17 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import first_true
 from evallake.ingest.readers.questions import QuestionsReader
 from evallake.warehouse.tasks.base import Layout, Task
+from evallake.warehouse.tasks.departures import settle_auto
+from evallake.warehouse.tasks.unicode_text import Form, Unspaced, composed, units_for
 
 
 @dataclass(frozen=True)
 class AnswerScoring:
     rule: Literal["v2.0", "v1.1"] = "v2.0"
+    # What becomes of a gold answer that is only an article.
+    articles: Literal["auto", "kept", "dropped"] = "auto"
+    unspaced: Unspaced = "auto"
+    unicode: Form = "auto"
 
 
 def settle(examples: pa.Table, options: AnswerScoring) -> AnswerScoring:
@@ -24,7 +30,9 @@ def settle(examples: pa.Table, options: AnswerScoring) -> AnswerScoring:
             f"Question {examples['example_index'][index].as_py() + 1:,} of the gold has no answer, which "
             "SQuAD 1.1's rule can't score. Leave out --scoring rule=v1.1."
         )
-    return options
+    articles = "dropped" if options.rule == "v1.1" else "kept"
+    units = units_for(pc.list_flatten(examples["gold"]))
+    return settle_auto(options, articles=articles, unspaced=units, unicode="nfc")
 
 
 TASK = Task(
@@ -35,6 +43,7 @@ TASK = Task(
     headline="f1",
     options=AnswerScoring,
     settle=settle,
+    observe=composed,
     chunk_bytes=1_500_000,
     layout=Layout(
         columns={"Exact match": "exact_match", "F1": "f1"},

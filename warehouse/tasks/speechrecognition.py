@@ -11,11 +11,14 @@ import pyarrow.compute as pc
 
 from evallake.ingest.readers.transcripts import TranscriptReader
 from evallake.warehouse.tasks.base import Layout, Task
+from evallake.warehouse.tasks.departures import settle_auto
+from evallake.warehouse.tasks.unicode_text import UNSPACED, Form, Unspaced, composed, units_for
 
 # DuckDB's `levenshtein` visits every cell of the edit table, where rapidfuzz takes 64 at a step.
 # Past these sizes, in bytes, its distance is observed. The text is prepared as in macros/transcripts.sql.
 LONG_FOR_WORDS = 600
 LONG_FOR_CHARACTERS = 150
+_CHARACTER = f"[{UNSPACED}]"
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,16 @@ class TranscriptScoring:
     normalize: bool = False
     cer: bool = False
     breakdown: bool = False
+    unspaced: Unspaced = "auto"
+    unicode: Form = "auto"
+
+
+def settle(examples: pa.Table, options: TranscriptScoring) -> TranscriptScoring:
+    return settle_auto(options, unspaced=units_for(examples["gold"]), unicode="nfc")
 
 
 def observe(chunk: pa.Table, options: TranscriptScoring) -> pa.Table:
+    chunk = composed(chunk, options)
     sizes = pc.max_element_wise(pc.binary_length(chunk["gold"]), pc.binary_length(chunk["prediction"]))
     longest = pc.max(sizes).as_py() or 0
 
@@ -37,7 +47,10 @@ def observe(chunk: pa.Table, options: TranscriptScoring) -> pa.Table:
         if not is_wanted or longest <= longer_than:
             return nothing
         mask = pc.greater(sizes, longer_than).combine_chunks()
-        sides = (_prepared(chunk[side].filter(mask), options) for side in ("gold", "prediction"))
+        rewrite = _without_stray_spaces if look is _char_distance else _with_spaces
+        sides = [_prepared(chunk[side].filter(mask), options) for side in ("gold", "prediction")]
+        if options.unspaced == "characters":
+            sides = [[text if text.isascii() else rewrite(text) for text in side] for side in sides]
         return pc.replace_with_mask(nothing, mask, pa.array(map(look, *sides), kind))
 
     columns = {
@@ -58,6 +71,14 @@ def _prepared(column: pa.ChunkedArray, options: TranscriptScoring) -> list[str]:
         bare = pc.replace_substring_regex(pa.array(texts, pa.string()), r"\pP", "")
         return [" ".join(text.split()) for text in bare.to_pylist()]
     return [text.strip() for text in texts]
+
+
+def _with_spaces(text: str) -> str:
+    return re.sub(f"({_CHARACTER})", r" \1 ", text).strip()
+
+
+def _without_stray_spaces(text: str) -> str:
+    return re.sub(rf"(?<!\s)\s+(?={_CHARACTER})|(?<={_CHARACTER})\s+", "", text)
 
 
 def _words(text: str) -> list[str]:
@@ -93,6 +114,7 @@ TASK = Task(
     scorer="edits",
     headline="wer",
     options=TranscriptScoring,
+    settle=settle,
     observe=observe,
     chunk_bytes=16_000_000,
     input_is_path=True,

@@ -15,6 +15,8 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column
 from evallake.ingest.readers.summaries import SummariesReader
 from evallake.warehouse.tasks.base import Layout, Task
+from evallake.warehouse.tasks.departures import settle_auto
+from evallake.warehouse.tasks.unicode_text import Form, composed
 
 _STEMS = pa.map_(pa.string(), pa.string())
 # rouge-score leaves words of up to three characters as they are.
@@ -33,10 +35,12 @@ class RougeScoring:
     tokenizer: Literal["auto", "ascii", "unicode"] = "auto"
     stem: bool = False
     lsum: bool = False
+    unicode: Form = "auto"
 
 
 def settle(examples: pa.Table, options: RougeScoring) -> RougeScoring:
     _refuse_overlong(examples, options.lsum)
+    options = settle_auto(options, unicode="nfc")
     if options.tokenizer != "auto":
         return options
     needs_unicode = _has_many_non_ascii_letters(pc.list_flatten(examples["gold"]))
@@ -90,6 +94,7 @@ def _excess(reference: str, prediction: str, lsum: bool) -> str | None:
 
 def observe(chunk: pa.Table, options: RougeScoring) -> pa.Table:
     """Adds `stems`. Porter's rules are for English, so only words of ASCII letters and digits have one."""
+    chunk = composed(chunk, options)
     if not options.stem:
         return chunk.append_column("stems", pa.nulls(chunk.num_rows, _STEMS))
     stem = _stemmer()

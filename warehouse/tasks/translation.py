@@ -10,6 +10,8 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import first_true
 from evallake.ingest.readers.texts import ReferencesReader
 from evallake.warehouse.tasks.base import Layout, Task
+from evallake.warehouse.tasks.departures import settle_auto
+from evallake.warehouse.tasks.unicode_text import Form, composed
 
 Tokenizer = Literal["auto", "13a", "intl", "zh", "char"]
 
@@ -34,9 +36,10 @@ class TranslationScoring:
     lowercase: bool = False
     chrf: bool = False
     chrfpp: bool = False
-    # The rest are here to be stated in the signature.
+    # These two are here to be stated in the signature.
     smooth: Literal["exp"] = "exp"
     nrefs: str = "auto"
+    unicode: Form = "auto"
 
 
 def settle(examples: pa.Table, options: TranslationScoring) -> TranslationScoring:
@@ -46,7 +49,7 @@ def settle(examples: pa.Table, options: TranslationScoring) -> TranslationScorin
     if options.nrefs not in ("auto", nrefs):
         raise InputError(f"The gold has nrefs={nrefs}, not {options.nrefs}. Leave that option out.")
     tokenize = tokenizer_for(examples["gold"]) if options.tokenize == "auto" else options.tokenize
-    return replace(options, tokenize=tokenize, nrefs=nrefs)
+    return settle_auto(replace(options, tokenize=tokenize, nrefs=nrefs), unicode="nfc")
 
 
 def _refuse_overlong(examples: pa.Table) -> None:
@@ -82,6 +85,7 @@ TASK = Task(
     headline="bleu",
     options=TranslationScoring,
     settle=settle,
+    observe=composed,
     batch_bytes=150_000,
     layout=Layout(class_heading=None),
 )

@@ -23,7 +23,8 @@ unit_tests:
       - input: source('lake', 'answers')
         format: sql
         rows: |
-          select 'r' as run_id, 'v2.0' as rule, []::varchar[] as gold, *
+          select 'r' as run_id, 'v2.0' as rule, 'kept' as articles, 'characters' as unspaced,
+            []::varchar[] as gold, *
           from (values (0, ''), (1, null)) as answered (example_index, prediction)
     expect:
       format: csv
@@ -46,7 +47,7 @@ unit_tests:
       - input: source('lake', 'answers')
         format: sql
         rows: |
-          select 'r' as run_id, 0 as example_index, 'v2.0' as rule,
+          select 'r' as run_id, 0 as example_index, 'v2.0' as rule, 'kept' as articles, 'characters' as unspaced,
             ['a hound', 'Fox.'] as gold, 'the red fox fox' as prediction
     expect:
       format: csv

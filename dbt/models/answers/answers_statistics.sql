@@ -5,33 +5,77 @@ with examples as (
 ),
 
 -- The prediction comes first and the gold answers follow, so that one expression normalises them all.
-normalized as (
+listed as (
     select
         *,
-        list_transform(
-            [coalesce(prediction, '')] || list_distinct(gold), lambda text: {{ answer_words('text') }}
-        ) as word_lists
+        [coalesce(prediction, '')] || list_distinct(gold) as given_texts
     from examples
 ),
 
--- Version 2.0 drops the gold answers that normalise to nothing.
+-- In a script without spaces, characters are the words, and Unicode's punctuation goes as ASCII's does.
+spaced as (
+    select
+        *,
+        if(
+            unspaced = 'characters',
+            list_transform(
+                given_texts, lambda text: {{ spaced_characters("regexp_replace(text, '\\pP', '', 'g')") }}
+            ),
+            given_texts
+        ) as texts
+    from listed
+),
+
+normalized as (
+    select
+        *,
+        list_transform(texts, lambda text: {{ answer_words('text') }}) as word_lists
+    from spaced
+),
+
+-- A gold answer that is only an article is compared as it stands, so the prediction keeps its articles too.
+with_articles as (
+    select
+        *,
+        if(
+            articles = 'kept' and list_contains(word_lists[2:], []),
+            list_transform(texts, lambda text: {{ all_answer_words('text') }}),
+            null
+        ) as whole_lists
+    from normalized
+),
+
+-- Version 2.0 drops the gold answers that normalise to nothing. Each of the others is known by its place.
 questions as (
     select
         run_id,
         example_index,
         rule,
+        word_lists,
+        whole_lists,
         prediction is not null as is_answered,
         len(list_filter(gold, lambda text: text != '')) > 0 as has_answer,
-        word_lists[1] as predicted,
-        list_filter(word_lists[2:], lambda words: rule = 'v1.1' or len(words) > 0) as accepted
-    from normalized
+        list_filter(
+            range(2, len(word_lists) + 1),
+            lambda place: rule = 'v1.1' or len(word_lists[place]) > 0 or len(whole_lists[place]) > 0
+        ) as accepted
+    from with_articles
+),
+
+candidates as (
+    select
+        * exclude (accepted),
+        unnest(if(len(accepted) = 0, [null], accepted)) as place
+    from questions
 ),
 
 pairs as (
     select
-        * exclude (accepted),
-        unnest(if(len(accepted) = 0, [[]], accepted)) as reference
-    from questions
+        * exclude (word_lists, whole_lists),
+        coalesce(len(word_lists[place]) = 0 and whole_lists is not null, false) as is_article,
+        if(is_article, whole_lists[1], word_lists[1]) as predicted,
+        coalesce(if(is_article, whole_lists[place], word_lists[place]), []) as reference
+    from candidates
 ),
 
 measured as (

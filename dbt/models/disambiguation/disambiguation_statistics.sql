@@ -1,3 +1,5 @@
+{% set no_link = "('', 'NIL', 'nil', 'Nil', 'None', '--NME--')" %}
+
 -- Pairs are counted, never listed. Each of the n mentions of a cell (one cluster and one identity) is in a
 -- pair with every other mention of its cell, of its cluster and of its identity, and owns half of each.
 -- A cell's share goes to its first mention in each group of slices. Names are compared by 64-bit hashes.
@@ -8,12 +10,14 @@ with mentions as (
         slice_group,
         gold.identity = '' or contains(gold.identity, '^^') as is_literal,
         hash(run_id, gold.language, gold.identity) as entity,
-        -- A mention with no prediction is a cluster of its own.
+        -- A mention with no prediction, or one that is predicted to be unlinked, is a cluster of its own.
         if(
-            prediction is null, hash(run_id, example_index), hash(run_id, gold.language, prediction)
+            prediction is null or (empty_uri = 'unlinked' and prediction in {{ no_link }}),
+            hash(run_id, example_index),
+            hash(run_id, gold.language, prediction)
         ) as cluster_id
     from {{ source('lake', 'disambiguation') }}
-    where gold.identity is not null and (gold.identity != '' or empty_uri = 'literal')
+    where gold.identity is not null and (gold.identity not in {{ no_link }} or empty_uri = 'literal')
 ),
 
 parts as materialized (

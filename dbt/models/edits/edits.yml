@@ -28,6 +28,7 @@ unit_tests:
         format: sql
         rows: |
           select 'r' as run_id, *, false as lowercase, true as normalize, false as cer, false as breakdown,
+            'characters' as unspaced,
             null::bigint as word_distance, null::bigint as char_distance, null::varchar as alignment
           from (values (0, 'Hi there, you.', 'hi  their you'), (1, 'a b', null), (2, '', 'x'))
             as examples (example_index, gold, prediction)

@@ -1,13 +1,23 @@
 {% set examples = source('lake', 'edits') %}
 
-with split as (
+with spaced as (
     select
         run_id,
         example_index,
         word_distance,
-        {{ transcript_words('reference') }} as reference_words,
-        {{ transcript_words('predicted') }} as predicted_words
+        {{ with_spaces('reference') }} as reference_text,
+        {{ with_spaces('predicted') }} as predicted_text
     from ({{ transcripts(examples) }})
+),
+
+split as (
+    select
+        run_id,
+        example_index,
+        word_distance,
+        {{ transcript_words('reference_text') }} as reference_words,
+        {{ transcript_words('predicted_text') }} as predicted_words
+    from spaced
 ),
 
 words as (
@@ -34,8 +44,8 @@ stripped as (
         run_id,
         example_index,
         char_distance,
-        {{ strip_whitespace('reference') }} as reference_text,
-        {{ strip_whitespace('predicted') }} as predicted_text
+        {{ strip_whitespace(without_stray_spaces('reference')) }} as reference_text,
+        {{ strip_whitespace(without_stray_spaces('predicted')) }} as predicted_text
     from ({{ transcripts(examples) }})
     where cer
 ),

@@ -23,6 +23,7 @@ unit_tests:
         format: sql
         rows: |
           select 'r' as run_id, 0 as example_index, 2 as top_k, 'owl' as gold_class, false as is_vector,
+            false as ranks_too_few,
             ['cat', 'dog', 'owl'] as listed_classes, [0.1, 0.6, 0.3] as listed_scores
     expect:
       format: csv

@@ -23,6 +23,7 @@ pairs as (
         example_index,
         gold_class,
         top_k,
+        ranks_too_few,
         listed_classes[list_position(listed_scores, list_max(listed_scores))] as predicted_class,
         gold_score is not null and top_k > len(list_filter(  -- noqa: LT01
             listed_scores,  -- noqa: PRS
@@ -35,3 +36,6 @@ pairs as (
 {{ label_statistics('pairs', one_per_example=true) }}
 union all
 {{ statistic_rows('pairs', ['top_k_hits', 'top_k']) }}
+union all
+select * from ({{ statistic_rows('pairs', ['ranks_too_few']) }})
+where value > 0

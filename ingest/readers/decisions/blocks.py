@@ -1,31 +1,28 @@
 """Files, folders and tables as blocks of records, which are converted while they are in the CPU's cache."""
 
 import gc
-import os
-import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate, islice
+from itertools import accumulate, islice, repeat
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import pyarrow as pa
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files import limits
-from evallake.ingest.files.json_files import is_json_lines, json_lines
+from evallake.ingest.files.json_files import is_json_lines, json_lines, line_of, read_document
+from evallake.ingest.files.paths import root_of
 from evallake.ingest.files.sheet import VALUE, Sheet, match_name
-from evallake.ingest.files.source import TABLE_SUFFIXES, Source
+from evallake.ingest.files.source import Source
 from evallake.ingest.files.values import plain
 from evallake.ingest.readers.decisions.rows import Record, Rows
 
 # JevBench's files by their names, in the order in which they are run.
 _TIERS = {"original": "standard", "standard": "standard", "easy": "easy", "hard": "hard"}
-_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _BLOCK_BYTES = limits.MIB
 
 
@@ -40,6 +37,7 @@ def read_blocks(
     for file in files:
         with _parsing(file):
             for rows in filter(len, _blocks(file, expected)):
+                rows = rows.with_paths(name for name in expected if root_of(name) != name)
                 parts.append(convert(replace(rows, start=start, tier=_tier(file) if has_tiers else None)))
                 start += len(rows)
     name = " + ".join(source.name for source in sources)
@@ -51,7 +49,8 @@ def read_blocks(
         part = parts[at := bisect_right(starts, index) - 1]
         return (f"{Path(part.name).name}, " if part.name != name else "") + part.place(index - starts[at])
 
-    return Sheet(name, pa.concat_tables((part.table for part in parts), promote_options="default"), place)
+    table = pa.concat_tables((part.table for part in parts), promote_options="default")
+    return Sheet(name, table, place, reading=files[0].reading)
 
 
 @contextmanager
@@ -72,7 +71,7 @@ def _parsing(source: Source) -> Iterator[None]:
 def _files(source: Source) -> list[Source]:
     if isinstance(source.data, list) and source.data and isinstance(source.data[0], Source):
         return [file for each in source.data for file in _files(each)]
-    if source.path is None or not os.path.isdir(source.path):  # noqa: PTH112 - it never raises
+    if source.path is None or not source.is_folder:
         return [source]
     folder = source.path / "datasets/public" if (source.path / "datasets/public").is_dir() else source.path
     paths = sorted(path for path in folder.glob("[!.]*") if ".jsonl" in path.suffixes)
@@ -80,7 +79,7 @@ def _files(source: Source) -> list[Source]:
     paths = [path for path in paths if path.name != "ledger.jsonl"]
     if not paths and not any(folder.glob("*.parquet")):
         raise InputError(f"The folder {source.name} holds no .jsonl file. Name the file itself.")
-    return list(map(Source, paths)) or [source]
+    return list(map(source.part, paths)) or [source]
 
 
 def _tier(source: Source) -> str | None:
@@ -90,45 +89,24 @@ def _tier(source: Source) -> str | None:
 def _blocks(source: Source, expected: Sequence[str]) -> Iterator[Rows]:
     if source.path is None:
         yield _from_value(source, source.data, expected)
-    elif not _is_json(source, source.path):
-        yield _from_sheet(source.sheet(expected))
-    elif is_json_lines(source.utf8()):
+    elif not source.is_json():
+        yield _from_sheet(source.sheet([*expected, *map(root_of, expected)]))
+    elif is_json_lines(source):
         yield from _from_lines(source)
     else:
-        yield _from_value(source, _document(source), expected)
-
-
-def _is_json(source: Source, path: Path) -> bool:
-    is_named = source.suffix in _JSON_SUFFIXES
-    if os.path.isdir(path) or (source.suffix in TABLE_SUFFIXES and not is_named) or source.is_binary_table():  # noqa: PTH112
-        return False
-    return is_named or re.match(rb'\s*(\[\s*)?\{\s*"', source.utf8()) is not None
+        yield _from_value(source, read_document(source), expected)
 
 
 def _from_lines(source: Source) -> Iterator[Rows]:
-    text, start, earlier = source.utf8(), 0, 0
-    while start < len(text):
-        end = text.find(b"\n", start + _BLOCK_BYTES) + 1 or len(text)
-        try:
-            values = msgspec.json.Decoder().decode_lines(memoryview(text)[start:end])
-        except (msgspec.DecodeError, RecursionError):
-            # Python's own parser takes NaN, and says on which line a mistake is.
-            values = json_lines(text[start:end], source.name, text.count(b"\n", 0, start) + 1)
+    earlier = 0
+    for block in source.blocks(repeat(_BLOCK_BYTES)):
+        values = json_lines(block, source.name)
         yield Rows(source.name, _as_records(values), partial(_line, source, earlier))
-        start, earlier = end, earlier + len(values)
+        earlier += len(values)
 
 
 def _line(source: Source, earlier: int, index: int) -> str:
-    filled = (number for number, line in enumerate(source.utf8().split(b"\n"), 1) if line.strip())
-    return f"line {next(islice(filled, earlier + index, None), earlier + index + 1)}"
-
-
-def _document(source: Source) -> Any:
-    """A file of one line is taken for a whole document too."""
-    data = source.json()
-    return (
-        data[0] if isinstance(data, list) and len(data) == 1 and source.utf8().lstrip()[:1] == b"{" else data
-    )
+    return line_of(source, earlier + index)
 
 
 def _from_value(source: Source, data: Any, expected: Sequence[str]) -> Rows:

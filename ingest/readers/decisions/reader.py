@@ -1,7 +1,7 @@
 """One example is one decision: a question about a state."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from evallake.ingest.readers.arrays import lengths
 from evallake.ingest.readers.base import Columns, Examples, Predictions, Reader
 from evallake.ingest.readers.decisions.answers import PREDICTION, read_answers
 from evallake.ingest.readers.decisions.blocks import read_blocks
+from evallake.ingest.readers.decisions.checks import check_answers
 from evallake.ingest.readers.decisions.gold import CANDIDATE_NAMES, GOLD, LABEL_NAMES, read_gold
 from evallake.ingest.readers.decisions.requests import (
     INPUT,
@@ -30,12 +31,14 @@ from evallake.ingest.readers.decisions.requests import (
 )
 from evallake.ingest.readers.decisions.rows import Record, Rows
 from evallake.ingest.readers.decisions.saved import ANSWER_NAMES, read_saved
-from evallake.ingest.readers.pairing import Pairing, rows_by_id, rows_by_order, unique_ids
+from evallake.ingest.readers.ids import unique_ids
+from evallake.ingest.readers.pairing import Pairing, Side, pair_rows
 
 _ANSWERS = ("prediction", "failure", "error", "details")
 # Keeps a slice's name apart from those of a block's other columns.
 _SLICE = "slice:"
 _OTHER = "other:"
+_CLUE = "clue:"
 # The fields that a decision's id, input and gold are made of, besides those that flags can name.
 _READ_NAMES = (
     *QUESTION_ID_NAMES,
@@ -49,7 +52,7 @@ class DecisionReader(Reader):
     gold_type = GOLD
     prediction_type = PREDICTION
 
-    id_names = ("id", "task_id")
+    id_names = ("id", "task_id", "example_id")
     text_names = ("state", "text")
     label_names = LABEL_NAMES
     prediction_names = ANSWER_NAMES
@@ -64,7 +67,7 @@ class DecisionReader(Reader):
     def expected_names(self) -> list[str]:
         return [*super().expected_names(), "question", "questions", *CANDIDATE_NAMES]
 
-    def examples(self, sources: Sequence[Source]) -> Examples:
+    def read_examples(self, sources: Sequence[Source]) -> Examples:
         # For each file, whether its blocks have only yes and no for labels.
         verdicts: dict[str, set[bool]] = defaultdict(set)
 
@@ -87,9 +90,9 @@ class DecisionReader(Reader):
 
         return self._examples(read_blocks([source], self.expected_names(), convert, "examples"))
 
-    def predictions(self, source: Source | None, examples: Examples) -> Predictions:
+    def read_predictions(self, source: Source | None, examples: Examples) -> Predictions:
         if source is None:
-            return self._predictions(examples.sheet.table, {})
+            return self._predictions(examples, examples.sheet, {})
         labels = set(pc.unique(pc.struct_field(examples.gold, "label")).drop_null().to_pylist())
         if examples.sheet.find(REQUEST):
             return self._answers_to_requests(source, examples, labels)
@@ -123,6 +126,8 @@ class DecisionReader(Reader):
         if self.predictions_from == "gold":
             labels = set(gold.field("label").unique().drop_null().to_pylist())
             columns |= self._answers(rows, labels, rows.cells("question_id") if has_requests else None, label)
+        if self.predictions_from == "file":
+            columns |= self._clue_fields(rows, [label])
         if self.keeps_inputs:
             own = rows.find(self.columns.id, *self.id_names)
             columns |= self._other_fields(rows, {label, state, own, *self._answer_fields})
@@ -142,9 +147,9 @@ class DecisionReader(Reader):
             self._gold_field = rows.name, rows.require(*names, flag="--label-col")
         return self._gold_field[1]
 
-    def _naming(self, rows: Rows) -> dict[str, Column]:
+    def _naming(self, rows: Rows, key: str | None = None) -> dict[str, Column]:
         """The fields that ids are made of."""
-        own, question = rows.find(self.columns.id, *self.id_names), rows.find(*QUESTION_ID_NAMES)
+        own, question = rows.find(key, self.columns.id, *self.id_names), rows.find(*QUESTION_ID_NAMES)
         fields = {"id": own, "question_id": question}
         if question and not own:
             fields |= {"suite": rows.find("suite"), "case": rows.find("case")}
@@ -171,6 +176,7 @@ class DecisionReader(Reader):
         kept = [
             name for name in (REQUEST, REQUEST_ID, "question_id", *_ANSWERS) if name in table.column_names
         ]
+        kept += [name for name in table.column_names if name.startswith(_CLUE)]
         rest = replace(sheet, table=table.select(kept) if kept else pa.table({VALUE: pa.nulls(len(table))}))
         inputs = table["input"] if has_inputs else None
         return Examples(rest, _ids(sheet), inputs, table["gold"], slices, columns=others)
@@ -185,11 +191,27 @@ class DecisionReader(Reader):
         return answers
 
     def _saved_block(self, rows: Rows, labels: set[str]) -> Sheet:
-        return Sheet(rows.name, pa.table(self._naming(rows) | self._answers(rows, labels)), rows.place)
+        columns = self._naming(rows, self.columns.predicted_id) | self._answers(rows, labels)
+        return Sheet(rows.name, pa.table(columns | self._clue_fields(rows, self._answer_fields)), rows.place)
+
+    def _clue_fields(self, rows: Rows, scored: Collection[str]) -> dict[str, Column]:
+        """The plain fields of records that have no id, which may show that two files' orders differ."""
+        if rows.find(self.columns.id, *self.id_names):
+            return {}
+        names = [name for name, key in rows.names.items() if type(rows.records[0].get(key)) in (str, int)]
+        return {_CLUE + name: rows.sheet(name).table[0] for name in names if name not in scored}
 
     def _paired(self, examples: Examples, sheet: Sheet) -> Predictions:
-        places, notes = _pair(examples.sheet, examples.ids, sheet)
-        return self._predictions(sheet.table if places is None else sheet.table.take(places), notes)
+        places, notes = self._pair(examples.sheet, examples.ids, sheet)
+        return self._predictions(examples, sheet if places is None else sheet.take(places), notes)
+
+    def _pair(self, gold: Sheet, gold_ids: Column | None, sheet: Sheet) -> Pairing:
+        ids = _ids(sheet)
+        return pair_rows(
+            Side(_clues(gold, gold_ids), gold_ids),
+            Side(_clues(sheet, ids), ids),
+            self.columns.predicted_id or self.columns.id,
+        )
 
     def _answers_to_requests(self, source: Source, examples: Examples, labels: set[str]) -> Predictions:
         """A row answers one decision, or is a response that is read once for each question of its request."""
@@ -202,10 +224,10 @@ class DecisionReader(Reader):
         sheet = read_blocks([source], self.expected_names(), keep, "predictions")
         rows, table = Rows(sheet.name, records, sheet.place), examples.sheet.table
         if not _holds_responses(rows, _ids(sheet), examples):
-            return self._paired(examples, self._saved_block(rows, labels))
+            return self._paired(examples, replace(self._saved_block(rows, labels), reading=sheet.reading))
         numbers = pc.unique(table[REQUEST])
         requests = examples.sheet.take(pc.index_in(numbers, value_set=table[REQUEST]))
-        places, notes = _pair(
+        places, notes = self._pair(
             requests, None if table[REQUEST_ID].null_count else requests.table[REQUEST_ID], sheet
         )
         wanted = pc.index_in(table[REQUEST], value_set=numbers)
@@ -213,11 +235,13 @@ class DecisionReader(Reader):
         repeated = Rows(
             rows.name, [{} if at is None else records[at] for at in found], lambda at: rows.place(found[at])
         )
-        return self._predictions(
-            pa.table(self._answers(repeated, labels, table["question_id"].to_pylist())), notes
-        )
+        answers = pa.table(self._answers(repeated, labels, table["question_id"].to_pylist()))
+        return self._predictions(examples, replace(sheet, table=answers), notes)
 
-    def _predictions(self, table: pa.Table, notes: Mapping[str, int]) -> Predictions:
+    def _predictions(self, examples: Examples, sheet: Sheet, notes: Mapping[str, int]) -> Predictions:
+        table = sheet.table
+        if not sheet.reading.verbatim:
+            check_answers(sheet.name, examples.gold, table["prediction"])
         failures = {name: table[name] for name in _ANSWERS[1:] if name in table.column_names}
         return Predictions(table["prediction"], self._answer_fields, notes, failures)
 
@@ -240,12 +264,13 @@ def _holds_responses(rows: Rows, ids: Column | None, examples: Examples) -> bool
     return len(rows) != len(examples) or rows.find("answers", "response", *questions) is not None
 
 
-def _pair(gold: Sheet, gold_ids: Column | None, sheet: Sheet) -> Pairing:
-    if gold_ids is None or (ids := _ids(sheet)) is None:
-        return rows_by_order(gold, sheet, sheet.table.column_names)
-    if ids.equals(gold_ids):
-        return None, {}
-    return rows_by_id(gold, gold_ids, replace(sheet, table=pa.table({"id": ids})), "id")
+def _clues(sheet: Sheet, ids: Column | None) -> Sheet:
+    """The columns that say which record is which, under the file's own names."""
+    clues = {name.removeprefix(_CLUE): sheet.table[name] for name in sheet.names if name.startswith(_CLUE)}
+    return replace(
+        sheet,
+        table=pa.table(clues | {"id": ids} if ids is not None else clues or {VALUE: pa.nulls(len(sheet))}),
+    )
 
 
 def decision_examples(records: Sequence[Mapping[str, Any]], name: str, by: Sequence[str] = ()) -> Examples:

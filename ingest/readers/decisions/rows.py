@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import count, repeat
 from typing import Any
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import parse_cell, to_strings
+from evallake.ingest.files.paths import follow
 from evallake.ingest.files.sheet import VALUE, Sheet, fold_name
 from evallake.ingest.files.values import plain, to_array, to_text
 
@@ -47,6 +48,17 @@ class Rows:
     def find(self, *names: str | None) -> str | None:
         matches = (name if name in self.names else self._folded.get(_fold(name)) for name in names if name)
         return next(filter(None, matches), None)
+
+    def with_paths(self, names: Iterable[str]) -> "Rows":
+        """With a field for each of `names` that is a path into one of the fields."""
+        rows = self
+        for name in names:
+            if not self.find(name) and (values := follow(name, lambda root: self.cells(self.find(root)))):
+                records = [
+                    {**record, name: value} for record, value in zip(rows.records, values, strict=True)
+                ]
+                rows = replace(rows, records=records)
+        return rows
 
     def require(self, *names: str, flag: str) -> str:
         if found := self.find(*names):

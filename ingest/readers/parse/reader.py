@@ -40,7 +40,7 @@ class ParseReader(Reader):
     def sheet(self, source: Source, role: Role) -> Sheet:
         return source.sheet(TEST_KEYS) if role == "gold" else super().sheet(source, role)
 
-    def examples(self, sources: Sequence[Source]) -> Examples:
+    def read_examples(self, sources: Sequence[Source]) -> Examples:
         """Each source is a `bench_data` folder, the folder above one, or the tests of one split."""
         documents: dict[str, _Document] = {}
         folders = [_bench_folder(source) for source in sources]
@@ -60,7 +60,7 @@ class ParseReader(Reader):
         is_tests = self.sheet(source, "gold").find("pdf") and self.sheet(source, "gold").find("type")
         return self.examples([source]) if is_tests else super().unlabelled(source)
 
-    def predictions(self, source: Source | None, examples: Examples) -> Predictions:
+    def read_predictions(self, source: Source | None, examples: Examples) -> Predictions:
         if source is None:
             raise InputError("Give a folder of outputs with --pred, or a parser with --provider.")
         if source.path and source.path.is_dir() and not any(source.path.glob("*.parquet")):
@@ -70,7 +70,7 @@ class ParseReader(Reader):
             raise InputError(
                 f"{source.name} is one page. Name the folder that holds all of a parser's outputs."
             )
-        return super().predictions(source, examples)
+        return super().read_predictions(source, examples)
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
         outputs = []

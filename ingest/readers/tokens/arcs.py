@@ -40,7 +40,7 @@ class ArcReader(TokenReader):
         return map_items(arcs, self._renamed) if self.columns.label_map else arcs
 
     def read_columns(self, sheet: Sheet) -> list[str | None]:
-        predicted = sheet.find(*filter(None, [self.columns.predicted_label]))
+        predicted = sheet.find(self.columns.predicted_label)
         return [*super().read_columns(sheet), sheet.find(*_RELATION_NAMES), predicted]
 
     def _renamed(self, arcs: pa.Array) -> pa.Array:
@@ -55,6 +55,9 @@ class ArcReader(TokenReader):
             return _read_arcs(sheet, column, None, "pairs of a head and a relation")
         relations, is_named = self._relation_column(sheet, column), bool(self.columns.predicted_label)
         return _read_arcs(sheet, column, relations, "--predicted-label-col", replaces=is_named)
+
+    def companions(self, sheet: Sheet, column: str) -> list[str | None]:
+        return [*super().companions(sheet, column), self._relation_column(sheet, column)]
 
     def scored_columns(self, sheet: Sheet, column: str) -> tuple[str, ...]:
         names = filter(None, (column, self._relation_column(sheet, column)))

@@ -7,14 +7,15 @@ from typing import Any, ClassVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.ingest.errors import InputError
-from evallake.ingest.files.blocks import head_lines
+from evallake.ingest.errors import InputError, unknown_name
 from evallake.ingest.files.cells import Column, first_true
-from evallake.ingest.files.sheet import VALUE, Sheet
+from evallake.ingest.files.sheet import Sheet, match_name
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Examples, Predictions, Reader, Role
+from evallake.ingest.readers.pairing import Pairing
 from evallake.ingest.readers.tokens.alignment import Window, windows
-from evallake.ingest.readers.tokens.conll import ConllSheet, find_shape, read_conll
+from evallake.ingest.readers.tokens.checks import check_holds_predictions, check_same_sentences, is_numbering
+from evallake.ingest.readers.tokens.conll import DOCUMENT, ConllSheet, find_shape, read_conll
 from evallake.ingest.readers.tokens.conllu import LAYOUT, Treebank, conllu_blocks, is_conllu, read_conllu
 from evallake.ingest.readers.tokens.sentences import (
     SENTENCE_ID_NAMES,
@@ -59,7 +60,7 @@ class TokenReader(Reader):
 
     def sheet(self, source: Source, role: Role) -> Sheet:
         expected = self.expected_names()
-        head = head_lines(source)
+        head = source.head_lines()
         if is_conllu(source, head):
             names = self.columns
             others = filter(None, [names.id, names.text, *names.by] if role == "gold" else [])
@@ -71,13 +72,16 @@ class TokenReader(Reader):
             and (shape := find_shape(head, expected))
         ):
             return with_first_values(read_conll(source, shape), [self.columns.id, *self.columns.by])
-        return self._with_sentence_rows(source.sheet(expected), role)
+        return self._with_sentence_rows(super().sheet(source, role), role)
 
     def expected_names(self) -> list[str]:
-        return [*super().expected_names(), *filter(None, [self.columns.predicted_label]), *SENTENCE_ID_NAMES]
+        return [*super().expected_names(), *SENTENCE_ID_NAMES]
 
     def scored_fields(self, role: Role) -> tuple[str, ...]:
         """The fields of CoNLL-U that hold the gold or the prediction."""
+        chosen = self.columns.label if role == "gold" else self.columns.prediction
+        if chosen and not match_name(self.treebank_fields[:1], [chosen]):
+            raise unknown_name("CoNLL-U field of this task", chosen, self.treebank_fields[:1])
         return self.treebank_fields
 
     def loaded_fields(self, role: Role) -> tuple[str, ...]:
@@ -87,7 +91,7 @@ class TokenReader(Reader):
         """A table with a token in each row is gathered into sentences."""
         gold = (self.columns.label, *self.label_names)
         names = gold if role == "gold" else (self.columns.prediction, *self.prediction_names, *gold)
-        column = VALUE if sheet.unnamed else sheet.find(*filter(None, names))
+        column = sheet.names[-1] if sheet.unnamed else sheet.find(*names)
         if column is None or not len(sheet) or not has_token_rows(sheet, column):
             return sheet
         if not sheet.unnamed and (sentences := find_sentence_column(sheet, self.columns.id)):
@@ -107,8 +111,13 @@ class TokenReader(Reader):
         return super().required_column(sheet, chosen, usual, flag)
 
     def examples_from(self, sheet: Sheet) -> Examples:
-        if self.predictions_from == "gold" and not self.columns.prediction and _lacks_predictions(sheet):
-            raise InputError(f"{sheet.name} holds only the gold. Give the predictions with --pred.")
+        if self.predictions_from == "gold" and not self.columns.prediction:
+            if isinstance(sheet, Treebank):
+                raise InputError(f"{sheet.name} holds only the gold. Give the predictions with --pred.")
+            if isinstance(sheet, ConllSheet) and sheet.numbered:
+                check_holds_predictions(
+                    sheet, self.label_column(sheet), getattr(self.scoring, "label_map", {})
+                )
         return self.with_checked_inputs(super().examples_from(sheet))
 
     def unlabelled(self, source: Source) -> Examples:
@@ -122,7 +131,7 @@ class TokenReader(Reader):
 
     def input_values(self, sheet: Sheet) -> Column | None:
         column = self._token_column(sheet) if not self.columns.text else None
-        column = column or self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
+        column = column or self.text_column(sheet)
         return None if column is None else as_string_lists(sheet, column)
 
     def read_columns(self, sheet: Sheet) -> list[str | None]:
@@ -135,7 +144,9 @@ class TokenReader(Reader):
 
     def _token_column(self, sheet: Sheet) -> str | None:
         if isinstance(sheet, ConllSheet) and sheet.numbered:
-            return sheet.numbered[0] if len(sheet.numbered) > 1 else None
+            # GermEval's files and others number each sentence's tokens in the first column.
+            tokens = sheet.numbered[is_numbering(sheet) : -1]
+            return tokens[0] if tokens else None
         return sheet.find(*_TOKEN_LIST_NAMES)
 
     def with_checked_inputs(self, examples: Examples) -> Examples:
@@ -163,16 +174,23 @@ class TokenReader(Reader):
             f"({gold.name}, {gold.place(row)}). Predict one value for each of the gold's tokens."
         )
 
-    def predictions(self, source: Source | None, examples: Examples) -> Predictions:
+    def find_stored_misfit(self, examples: Examples, values: Column) -> tuple[int, str] | None:
+        """A prediction that was aligned to the gold lists the system's other words last."""
+        if not pa.types.is_list(values.type):
+            return None
+        is_longer = pc.greater(pc.list_value_length(values), pc.list_value_length(examples.gold))
+        return self.find_misfit(
+            examples, pc.if_else(is_longer, examples.gold, values) if self.aligns_treebanks else values
+        )
+
+    def read_predictions(self, source: Source | None, examples: Examples) -> Predictions:
         has_treebank = self.aligns_treebanks and isinstance(examples.sheet, Treebank)
-        if source is not None and has_treebank and is_conllu(source, head_lines(source)):
+        if source is not None and has_treebank and is_conllu(source, source.head_lines()):
             return self._aligned_predictions(source, examples)
-        sheet = self.prediction_sheet(source, examples)
-        column = self.prediction_column(sheet, examples)
+        sheet, column, (rows, notes) = self.paired(source, examples)
         scored = self.scored_columns(sheet, column)
         if source is None:
             return Predictions(self.fitted_values(sheet, column, examples), scored)
-        rows, notes = self.pair(examples, sheet)
         sheet = sheet if rows is None else sheet.take(rows)
         values = self.fitted_values(sheet, column, examples)
         return Predictions(values, scored, notes | self._token_notes(examples, sheet, column))
@@ -186,25 +204,31 @@ class TokenReader(Reader):
     def scored_columns(self, sheet: Sheet, column: str) -> tuple[str, ...]:
         return (f"column {column}",) if isinstance(sheet, ConllSheet) and sheet.numbered else (column,)
 
-    def prediction_column(self, sheet: Sheet, examples: Examples) -> str:
+    def saved_column(self, sheet: Sheet, examples: Examples) -> tuple[Sheet, str]:
         chosen, label = self.columns.prediction, self.columns.label
         if isinstance(sheet, Treebank):
-            return self.scored_fields("prediction")[0]
+            return sheet, self.scored_fields("prediction")[0]
         if not isinstance(sheet, ConllSheet) or not sheet.numbered:
-            return super().prediction_column(sheet, examples)
+            return super().saved_column(sheet, examples)
         is_alike = sheet is not examples.sheet and sheet.numbered == getattr(examples.sheet, "numbered", ())
         if is_alike and label and not chosen and label != sheet.numbered[-1]:
             raise InputError(
                 f"The predictions in {sheet.name} may be its column {label}, as the gold is, or its last. "
                 "Say which with --predicted-col."
             )
-        return self.required_column(sheet, chosen, (), "--predicted-col")
+        return sheet, self.required_column(sheet, chosen, (), "--predicted-col")
 
-    def pair(self, examples: Examples, sheet: Sheet) -> tuple[Column | None, dict[str, int]]:
-        is_by_order = examples.ids is None or self.id_column(sheet) is None
+    def companions(self, sheet: Sheet, column: str) -> list[str | None]:
+        """Tokens may be spelled differently, so they are compared apart. CoNLL's other columns have no names."""
+        if isinstance(sheet, Treebank) or (isinstance(sheet, ConllSheet) and sheet.numbered):
+            return [*sheet.names]
+        return [self._token_column(sheet), DOCUMENT]
+
+    def pair(self, examples: Examples, sheet: Sheet, column: str) -> Pairing:
+        is_by_order = examples.ids is None or self.id_column(sheet, "prediction") is None
         if is_by_order and isinstance(sheet, TokenSheet) and len(sheet) != len(examples):
             raise _unequal_sentences(examples.sheet, sheet)
-        return super().pair(examples, sheet)
+        return super().pair(examples, sheet, column)
 
     def outputs(self, outputs: Sequence[Any], examples: Examples) -> Column:
         sheet = Source([{"prediction": output} for output in outputs], OUTPUT_NAME).sheet()
@@ -219,15 +243,10 @@ class TokenReader(Reader):
             column = sheet.find(self.columns.text)
         if examples.inputs is None or examples.inputs.type != STRINGS or column in (None, scored):
             return {}
-        return {"differing_tokens": count_differing(examples.inputs, as_string_lists(sheet, str(column)))}
-
-
-def _lacks_predictions(sheet: Sheet) -> bool:
-    """Two columns are a token and its gold, unless the first has the second's values."""
-    if not isinstance(sheet, ConllSheet) or not 0 < len(sheet.numbered) < 3:
-        return isinstance(sheet, Treebank)
-    first, last = (pc.list_flatten(sheet.table[sheet.numbered[at]][:1000]) for at in (0, -1))
-    return len(sheet.numbered) == 1 or (pc.mean(pc.is_in(first, value_set=last.unique())).as_py() or 0) < 0.5
+        tokens = as_string_lists(sheet, str(column))
+        if (count := count_differing(examples.inputs, tokens)) and sheet.reading.pair == "auto":
+            check_same_sentences(sheet, examples.inputs, tokens)
+        return {"differing_tokens": count}
 
 
 def _first_unequal(ours: Column, theirs: Column) -> int | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,9 +12,8 @@ import pyarrow.csv
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files import limits
-from evallake.ingest.files.blocks import Block, paragraph_blocks
 from evallake.ingest.files.cells import first_true
-from evallake.ingest.files.content import split_lines
+from evallake.ingest.files.content import Block, split_lines
 from evallake.ingest.files.header import HEAD_ROWS, known_names
 from evallake.ingest.files.source import Source
 from evallake.ingest.parallel import threaded_map, usable_cores
@@ -110,6 +109,14 @@ def _are_prose(rows: Sequence[Sequence[str]]) -> bool:
         at for row in rows for at, cell in enumerate(row) if at and re.fullmatch(_LIKE_A_TAG, cell)
     )
     return max(map(len, rows)) > _WORD_AND_TWO_TAGS and max(tags.values(), default=0) * 2 <= len(rows)
+
+
+def paragraph_blocks(source: Source) -> Iterator[Block]:
+    """Blocks that end at blank lines, and in which every line ends with LF alone."""
+    for block in source.blocks(paragraphs=True):
+        text = block.text.replace(b"\r", b"")
+        yield block._replace(text=text if text.endswith(b"\n\n") else text + b"\n")
+    source.release()
 
 
 def read_conll(source: Source, shape: Shape) -> ConllSheet:

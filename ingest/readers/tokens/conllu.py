@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.blocks import Block, paragraph_blocks
 from evallake.ingest.files.cells import first_true
+from evallake.ingest.files.content import Block
 from evallake.ingest.files.sheet import match_name
 from evallake.ingest.files.source import Source
 from evallake.ingest.parallel import threaded_map, usable_cores
@@ -22,7 +22,7 @@ from evallake.ingest.readers.arrays import (
     shifted,
     spread,
 )
-from evallake.ingest.readers.tokens.conll import split_columns
+from evallake.ingest.readers.tokens.conll import paragraph_blocks, split_columns
 from evallake.ingest.readers.tokens.sentences import TokenSheet
 
 FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")

@@ -50,7 +50,7 @@ class SegmentReader(TokenReader):
             return _treebank_texts(sheet, texts)
         if texts is not None:
             return texts
-        words = self._words(sheet, self._label_column(sheet))
+        words = self._words(sheet, self.label_column(sheet))
         return None if are_offsets(words, None) else pc.binary_join(words, "")
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
@@ -79,11 +79,8 @@ class SegmentReader(TokenReader):
     def aligned_values(self, window: Window) -> pa.Array:
         return aligned_segmentation(window)
 
-    def _label_column(self, sheet: Sheet) -> str:
-        return self.required_column(sheet, self.columns.label, self.label_names, "--label-col")
-
     def _given_texts(self, sheet: Sheet) -> Column | None:
-        column = self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
+        column = self.text_column(sheet)
         if column is None or (not self.columns.text and pa.types.is_list(sheet.table[column].type)):
             return None
         return as_text(sheet, column)

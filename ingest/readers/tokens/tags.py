@@ -10,15 +10,19 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError, unknown_name
 from evallake.ingest.files.cells import Column, first_true, to_strings
+from evallake.ingest.files.reading import advice
 from evallake.ingest.files.sheet import Sheet, match_name
 from evallake.ingest.readers.arrays import items, like, map_items
 from evallake.ingest.readers.base import Examples, Role
 from evallake.ingest.readers.tokens.alignment import Window
 from evallake.ingest.readers.tokens.base import TokenReader
+from evallake.ingest.readers.tokens.checks import check_one_layer
 from evallake.ingest.readers.tokens.conll import ConllSheet
 from evallake.ingest.readers.tokens.sentences import STRINGS, as_string_lists, check_items
 
 ENTITY_TAG = re.compile(r"O|[BIESLUM](-.+)?", re.DOTALL)
+# What Hugging Face's trainer puts at positions that have no label.
+MASKED = "-100"
 _TAG_FIELDS = ("upos", "xpos", "lemma", "feats", "deprel", "misc")
 _SAMPLE_ROWS = 100
 _TAG_NAMES = ("label", "labels", "tags", "tag", "gold")
@@ -33,10 +37,10 @@ class TagReader(TokenReader):
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
         tags = self._tags(sheet, column, self.gold_tag)
-        if isinstance(sheet, ConllSheet) and is_unannotated(tags):
+        if _is_unannotated(tags):
             raise InputError(
-                f'{sheet.name} has only "_" in column {column}. Name the column of tags with --label-col or, '
-                "if the file is CoNLL-U, give each line its 10 columns with tabs between them."
+                f'{sheet.name} has only "_" in column {column}, so that field isn\'t annotated. Name the column of '
+                "tags with --label-col. CoNLL-U needs 10 columns on each line, with tabs between them."
             )
         return tags
 
@@ -62,7 +66,7 @@ class TagReader(TokenReader):
     def fitted_values(self, sheet: Sheet, column: str, examples: Examples) -> Column:
         """Where the gold was a ClassLabel, a predicted number stands for the class of that number."""
         gold = examples.sheet
-        label = gold.find(*filter(None, [self.columns.label]), *self.label_names)
+        label = gold.find(self.columns.label, *self.label_names)
         cells = sheet.table[column]
         names = gold.class_names.get(label or "")
         if names and pa.types.is_list(cells.type) and pa.types.is_integer(cells.type.value_type):
@@ -95,7 +99,7 @@ class TagReader(TokenReader):
         return respell(lists, checked)
 
 
-def is_unannotated(tags: Column) -> bool:
+def _is_unannotated(tags: Column) -> bool:
     """Whether every tag is `_`, which is how CoNLL's formats leave a field out."""
     parts = (tags[:_SAMPLE_ROWS], tags)
     return all(pc.all(pc.equal(pc.list_flatten(part), "_")).as_py() for part in parts)
@@ -141,6 +145,11 @@ class EntityTagReader(TagReader):
     def _predicted_renames(self) -> Mapping[str, str]:
         return getattr(self.scoring, "label_map", {})
 
+    def gold_values(self, sheet: Sheet, column: str) -> Column:
+        if isinstance(sheet, ConllSheet) and sheet.numbered and not self.columns.label:
+            check_one_layer(sheet, column)
+        return super().gold_values(sheet, column)
+
     def gold_tag(self, tag: str) -> str:
         """Numbers that name the predicted tags name the gold's too."""
         tag = rename_tag(tag, self.columns.label_map)
@@ -149,7 +158,8 @@ class EntityTagReader(TagReader):
     def find_problem(self, tag: str) -> str | None:
         if not tag or getattr(self.scoring, "mode", None) == "seqeval":
             return super().find_problem(tag)
-        if ENTITY_TAG.fullmatch(self._predicted_renames.get(tag, tag)):
+        is_masked = tag == MASKED and getattr(self.scoring, "masked", None) != "scored"
+        if is_masked or ENTITY_TAG.fullmatch(self._predicted_renames.get(tag, tag)):
             return None
         if re.fullmatch(r"(LABEL_)?-?\d+", tag):
             return (
@@ -157,7 +167,8 @@ class EntityTagReader(TagReader):
             )
         return (
             f'the tag "{tag[:60]}" is neither O nor a prefix (B, I, E, S, L, U or M), a hyphen and a type, as '
-            'in B-PER. To score tags that have no prefixes token by token, use the task "pos".'
+            f'in B-PER. Rename it, as in {advice("--label-map", tag[:60] + "=O")}, or use the task "pos" to '
+            "score tags token by token."
         )
 
     def check_lone_tokens(self, sheet: Sheet, column: str) -> None:

@@ -1,0 +1,68 @@
+"""A file of predictions may call them by the gold's name, or carry the gold along under that name."""
+
+from collections.abc import Collection
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evallake.ingest.errors import InputError
+from evallake.ingest.files.cells import Column, as_keys_or_json
+from evallake.ingest.files.reading import advice
+from evallake.ingest.files.sheet import Sheet, match_name
+from evallake.ingest.files.source import TABLE_SUFFIXES
+from evallake.ingest.readers.pairing import first_difference, is_counter
+
+# Unlike a label's own score or confidence, these may be all that a binary classifier gave.
+_PROBABILITY_NAMES = ("probability", "prob", "proba", "p", "logit", "prediction_score", "y_score", "y_prob")
+_FRACTION = r"^-?\d*[.,]\d+([eE]-?\d+)?$"
+_SAMPLE_ROWS = 1000
+
+
+def check_is_no_copy(
+    gold: Sheet,
+    label: str | None,
+    sheet: Sheet,
+    column: str,
+    rows: Column | None,
+    known: Collection[str | None],
+    inputs: Collection[str | None],
+) -> None:
+    """Refuse to score `column` where another could be the predictions. `known` ones can't, and `inputs` rarely."""
+
+    def repeats(theirs: str, ours: str | None) -> bool:
+        return ours is not None and first_difference(gold.table[ours], sheet.table[theirs], rows) is None
+
+    others = [name for name in sheet.names if name != column and name not in known]
+    if sheet.name == gold.name and sheet.name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES) and others:
+        rivals = others
+    else:
+        rivals = [
+            name for name in others if not repeats(name, gold.find(name)) and not _counts_rows(sheet, name)
+        ]
+        if rivals and not repeats(column, label):
+            rivals = [name for name in rivals if name not in inputs and not _is_confidence(sheet, name)]
+    if rivals:
+        raise InputError(
+            f'{sheet.name} has no column "prediction". Its "{column}" may be the predictions, or a copy of the '
+            f'gold beside predictions in another column, such as "{rivals[-1]}". Say which with '
+            f"{advice('--predicted-col', column)} or {advice('--predicted-col', rivals[-1])}."
+        )
+
+
+def _counts_rows(sheet: Sheet, name: str) -> bool:
+    is_nested = pa.types.is_nested(sheet.table[name].type)
+    # In a few rows, class numbers may happen to count up too.
+    is_telling = len(sheet) > 4 or match_name(("line", "row", "index", "idx"), [name]) is not None
+    return is_telling and not is_nested and is_counter(as_keys_or_json(sheet, name))
+
+
+def _is_confidence(sheet: Sheet, name: str) -> bool:
+    cells = sheet.table[name][:_SAMPLE_ROWS]
+    if match_name(_PROBABILITY_NAMES, [name]):
+        return False
+    if match_name(("score", "confidence"), [name]) or pa.types.is_floating(cells.type):
+        return True
+    return (
+        pa.types.is_string(cells.type)
+        and (pc.mean(pc.match_substring_regex(cells, _FRACTION)).as_py() or 0) > 0.5
+    )

@@ -1,0 +1,59 @@
+"""An export is read back to the score of its run, alone or as the predictions for the first gold."""
+
+from pathlib import Path
+
+import pytest
+
+import evallake
+from benchmarks.fuzzing import reading
+from benchmarks.fuzzing.samples import samples
+from evallake.warehouse.tasks import TASK_NAMES, get_task
+
+SAMPLES = {each.name: each for each in samples() if getattr(each.read, "func", None) is reading.task}
+# The last sample of each task, and those whose stored form is least like their files.
+CHOSEN = {*{each.read.args[0]: name for name, each in SAMPLES.items()}.values()}
+CHOSEN |= {name for name, each in SAMPLES.items() if any(file.endswith(".conllu") for file in each.files)}
+
+
+def assert_read_back(task, gold, predictions, **more):
+    first = evallake.evaluate(data=gold, predictions=predictions, task=task, save="first", **more)
+    for suffix in ("csv", "jsonl", "parquet"):
+        export = evallake.export("first", f"export.{suffix}")
+        for sides in ({"data": export}, {"data": gold, "predictions": export}):
+            again = evallake.evaluate(**sides, task=task, **more)
+            assert again.overall == pytest.approx(first.overall), (suffix, sides)
+            assert again.slices.keys() == first.slices.keys()
+
+
+def test_every_type_of_prediction_has_a_sample():
+    types = {get_task(SAMPLES[name].read.args[0]).reader.prediction_type for name in CHOSEN}
+    assert types == {get_task(name).reader.prediction_type for name in TASK_NAMES}
+
+
+@pytest.mark.parametrize("name", sorted(CHOSEN))
+def test_an_export_of_each_task(name):
+    Path("files").mkdir()
+    for file, content in SAMPLES[name].files.items():
+        Path("files", file).write_bytes(content)
+    task = SAMPLES[name].read.args[0]
+    gold, found = [*(Path("files", file) for file in SAMPLES[name].files), None][:2]
+    scoring = {"math": "unsupported"} if task == "parse" else {}
+    assert_read_back(task, gold, found.parent if task == "parse" else found, scoring=scoring)
+
+
+def test_formulas_and_missing_answers_come_back_as_they_were():
+    gold = [
+        {"id": key, "answers": answers, "desk": key}
+        for key, answers in (("=z", ["=1"]), ("b", []), ("a", []))
+    ]
+    assert_read_back("questionanswering", gold, {"b": "", "=z": "=1"}, by="desk")
+
+
+def test_an_export_pairs_with_a_gold_in_another_order():
+    gold = [{"id": key, "label": label} for key, label in zip("cab", "xyy", strict=True)]
+    evallake.evaluate(data=gold, predictions=list("xyx"), task="classification", save="first")
+    export = evallake.export("first", "export.csv")
+    again = evallake.evaluate(data=gold[::-1], predictions=export, task="classification")
+    assert again.overall["accuracy"] == pytest.approx(2 / 3)
+    with pytest.raises(evallake.InputError, match="isn't as this task stores it"):
+        evallake.evaluate(export, task="redaction")
