@@ -4,6 +4,8 @@ import ast
 import json
 import os
 import re
+import shlex
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,7 +16,6 @@ import pyarrow.compute as pc
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.limits import MAX_NESTING
 from evallake.ingest.files.numerals import plain_numerals
-from evallake.ingest.files.reading import advice
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.values import to_array, to_text
 
@@ -41,11 +42,10 @@ def as_text(sheet: Sheet, column: str) -> pa.ChunkedArray:
     cells = sheet.table[column]
     if pa.types.is_list(cells.type):
         if (index := first_true(pc.greater(pc.list_value_length(cells), 1))) is not None:
-            best = "[0]" if sheet.unnamed else f"{column}[0]"
             raise sheet.error(
                 index,
-                f'"{column}" holds a list of several candidates, but it takes a single value. Choose one by its '
-                f"path, as in {advice('--predicted-col', best)}.",
+                f'"{column}" holds a list of several candidates, but it takes a single value. '
+                + _by_path(sheet, column, "[0]"),
             )
         rows = pc.index_in(pa.arange(0, len(cells)), value_set=pc.list_parent_indices(cells))
         cells = pc.list_flatten(cells).take(rows)
@@ -56,18 +56,18 @@ def as_text(sheet: Sheet, column: str) -> pa.ChunkedArray:
         return to_strings(cells)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         index = first_true(cells.is_valid()) or 0
-        raise sheet.error(index, f'"{column}" holds {_contents(cells, column)}') from None
+        fields = cells.type.names[:10] if pa.types.is_struct(cells.type) else []
+        kind = "nested values" if pa.types.is_nested(cells.type) else "bytes"
+        problem = f'"{column}" holds {kind}, but it takes text or a number.'
+        if fields:
+            problem = f'"{column}" holds records with the fields {", ".join(fields)}, but it takes text or a number. '
+            problem += _by_path(sheet, column, f".{fields[0]}")
+        raise sheet.error(index, problem) from None
 
 
-def _contents(cells: Column, column: str) -> str:
-    """Says what stands where a single value belongs, and how to get at one."""
-    if not pa.types.is_struct(cells.type) or not len(cells.type):
-        return f"{'nested values' if pa.types.is_nested(cells.type) else 'bytes'}, but it takes text or a number."
-    fields = cells.type.names[:10]
-    return (
-        f"records with the fields {', '.join(fields)}, but it takes text or a number. "
-        f"Name a field by its path, such as {column}.{fields[0]}."
-    )
+def _by_path(sheet: Sheet, column: str, step: str) -> str:
+    path = step if sheet.unnamed else column + step
+    return f"Choose one by giving its flag a path, such as {shlex.quote(path)}."
 
 
 def to_strings(cells: Column) -> Column:
@@ -125,6 +125,12 @@ def _tidy_keys(cells: Column) -> Column:
 
 def _has_zero_decimals(cells: Column) -> bool:
     return pc.any(pc.match_substring_regex(cells.filter(pc.ends_with(cells, "00")), _WHOLE_NUMBER)).as_py()
+
+
+def loosely(label: str) -> str:
+    """The form that `yes`, `Yes.`, `**yes**` and a full-width `yes` have in common."""
+    folded = unicodedata.normalize("NFKC", label).casefold().strip(" \"'*`").rstrip(".!")
+    return "_".join(folded.replace("_", " ").split()) or label
 
 
 def rename(labels: Column, names: Mapping[str, str]) -> Column:

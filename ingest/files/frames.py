@@ -60,6 +60,16 @@ def read_parquet(parts: Sequence[Path | bytes], name: str) -> Sheet:
         raise InputError(f"{name} can't be read as Parquet ({error}). Write it again.") from None
 
 
+def parquet_names(part: Path | bytes) -> list[str]:
+    """The columns of a file. A damaged one has none, and is refused when it is read."""
+    import pyarrow.parquet as pq
+
+    try:
+        return list(pq.read_schema(pa.BufferReader(part) if isinstance(part, bytes) else part).names)
+    except (pa.ArrowException, OSError):
+        return []
+
+
 def _read_within_limits(file: Any, name: str) -> pa.Table:
     metadata = file.metadata
     limits.check_count(name, metadata.num_rows, limits.MAX_ROWS, "rows")

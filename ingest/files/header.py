@@ -24,6 +24,7 @@ _LIKE_A_NAME = re.compile(
     r"(\w+_)?(true|test|hat)_\w+|y(_\w+)?|(\w+_)?(label|pred|predicted|prediction|gold|truth|actual|expected"
     r"|target|class|category|output|ref|reference|hyp|hypothesis|answer|summary|translation|transcript)s?"
 )
+_UNIT = re.compile(r"\([^()]{1,30}\)|\[[^\W\d][\w /%]{0,30}\]|\[%\]|[-%]")
 _SAMPLE_ROWS = 1000
 # With fewer rows, that a value occurs only once shows nothing.
 _MIN_ROWS = 10
@@ -68,7 +69,7 @@ def find_header(rows: Sequence[Row], expected: Sequence[str]) -> int:
 def is_data(rows: Sequence[Row], at: int, expected: Sequence[str], reading: Reading) -> bool:
     """Whether the row that `find_header` gave is the first of a table that has no header."""
     row = rows[at]
-    if known_names(row, expected) or is_numbered(row, expected):
+    if known_names(row, expected) or is_numbered(row, expected) or reading.first_row == "header":
         return False
     if reading.first_row == "data" or (
         match_name([column_at(len(row) - 1), "column_1"], expected) and row[0]
@@ -120,7 +121,27 @@ def build_sheet(
         sheet = _without_blank_rows(sheet, reading)
     else:
         sheet = _drop_repeated_headers(drop_empty_rows(sheet))
-    return with_doubtful_header(settle_totals(sheet, reading), reading)
+    return with_doubtful_header(settle_totals(_settle_units(sheet, reading), reading), reading)
+
+
+def _settle_units(sheet: Sheet, reading: Reading) -> Sheet:
+    """A second header row, such as `(text),(0 or 1)`, is refused unless `reading` says what it is."""
+    if sheet.unnamed or len(sheet) < 2 or reading.first_row == "data":
+        return sheet
+    first, second = ([(cell or "").strip() for cell in row.values()] for row in sheet.table[:2].to_pylist())
+    if (
+        not all(map(_UNIT.fullmatch, filter(None, first)))
+        or not any(first)
+        or any(map(_UNIT.fullmatch, second))
+    ):
+        return sheet
+    if reading.first_row == "header":
+        return sheet.take(pa.arange(1, len(sheet)))
+    raise sheet.error(
+        0,
+        "this may be a row of units that belongs to the header, or an example. Delete it or add --reading "
+        "first_row=header to leave it out, or add --reading first_row=data to score it.",
+    )
 
 
 def _without_blank_rows(sheet: Sheet, reading: Reading) -> Sheet:

@@ -38,6 +38,7 @@ def sheet_from_lines(
     by_place = any(re.fullmatch(r"column_\d+", fold_name(each)) for each in named)
     if by_place or not free_text:
         sheet = _split_at_tabs(sheet, lines, text_first=not match_name(named, [column_at(0)]))
+        sheet = replace(sheet, table=pa.table(list(map(_unquoted, sheet.table.columns)), names=sheet.names))
     if reading.blank_rows == "skip":
         sheet = header.drop_empty_rows(sheet)
     return header.with_doubtful_header(sheet, reading)
@@ -56,6 +57,14 @@ def _split_at_tabs(sheet: Sheet, lines: pa.Array, text_first: bool) -> Sheet:
     return replace(
         sheet, table=pa.table({column_at(at): pc.list_element(cells, at) for at in range(tabs + 1)})
     )
+
+
+def _unquoted(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """R and others put quotes around every text of a column."""
+    for part in (cells[: header.HEAD_ROWS], cells):
+        if not pc.all(pc.match_substring_regex(part, r'^("([^"]|"")*")?$')).as_py():
+            return cells
+    return pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
 
 
 def _are_pairs(lines: pa.Array) -> bool:

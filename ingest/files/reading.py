@@ -13,8 +13,10 @@ class Reading:
 
     # Of the files that aren't Unicode.
     encoding: str | None = None
-    # A first row that has no expected column name.
-    first_row: Literal["auto", "data"] = "auto"
+    # Of a workbook in which several worksheets have the expected columns.
+    worksheet: str | None = None
+    # A first row that has no expected column name, or one of units below the header.
+    first_row: Literal["auto", "data", "header"] = "auto"
     # Last rows with a caption such as "Total".
     last_row: Literal["auto", "data", "totals"] = "auto"
     # In a single column. By default they are data in a file of lines, and skipped in a table.

@@ -68,6 +68,8 @@ class Sheet:
     # pandas' index, which is no column but may show that the rows were moved.
     index: pa.Array | None = None
     reading: Reading = field(default_factory=Reading)
+    # Data in memory has not been through an editor or a spreadsheet.
+    is_file: bool = False
 
     def __len__(self) -> int:
         return self.table.num_rows

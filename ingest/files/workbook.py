@@ -10,9 +10,9 @@ from itertools import islice
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from evallake.ingest.errors import InputError
+from evallake.ingest.errors import InputError, unknown_name
 from evallake.ingest.files import header, limits
-from evallake.ingest.files.reading import Reading
+from evallake.ingest.files.reading import Reading, advice
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.values import to_text
 
@@ -21,14 +21,12 @@ _SHARED_STRING_USE = re.compile(rb"""\bt=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d{1,12}
 
 
 def read_workbook(data: bytes, name: str, expected: Sequence[str], reading: Reading) -> Sheet:
-    """The first worksheet among those whose header has the most expected names."""
+    """The worksheet whose header has the most expected names."""
     try:
         _check_size(data, name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        pages = (book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names)
-        page = max(
-            (page for page in pages if page.height), key=lambda page: _fit(page, expected), default=None
-        )
+        pages = [book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names]
+        page = _choose([page for page in pages if page.height], name, expected, reading)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"{name} can't be read as a workbook ({error}). Save it again as xlsx.") from None
     if page is None:
@@ -48,6 +46,24 @@ def read_workbook(data: bytes, name: str, expected: Sequence[str], reading: Read
     return header.build_sheet(
         name, None if headless else head[at], cells, expected, lambda row: f"row {top + row}", reading
     )
+
+
+def _choose(
+    pages: list[CalamineSheet], name: str, expected: Sequence[str], reading: Reading
+) -> CalamineSheet | None:
+    if len(pages) > 1 and reading.worksheet:
+        titles = {page.name: page for page in pages}
+        if reading.worksheet not in titles:
+            raise unknown_name(f"worksheet of {name}", reading.worksheet, titles)
+        return titles[reading.worksheet]
+    fits = [_fit(page, expected) for page in pages]
+    best = [page for page, fit in zip(pages, fits, strict=True) if fit == max(fits)]
+    if len(best) > 1 and max(fits):
+        choices = " or ".join(advice("--reading", f"worksheet={page.name}") for page in best[:5])
+        raise InputError(
+            f"{name} has several worksheets with the expected columns. Say which with {choices}."
+        )
+    return best[0] if best else None
 
 
 def _head(rows: Sequence[Sequence[object]]) -> list[list[str]]:

@@ -1,11 +1,10 @@
 """What every reader shares: finding the columns that hold the gold, the inputs and the predictions."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_keys, as_keys_or_json, as_text, first_true
@@ -16,99 +15,23 @@ from evallake.ingest.files.sheet import (
     Sheet,
     column_at,
     match_name,
-    take_rows,
     unnamed_sheet,
 )
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers import exports
+from evallake.ingest.readers.examples import Columns, Examples, Predictions, positions_as_ids
 from evallake.ingest.readers.gold_copies import check_is_no_copy
 from evallake.ingest.readers.ids import unique_ids, with_leading_ids
 from evallake.ingest.readers.pairing import Pairing, Side, doubtful_header, length_without_padding, pair_rows
 from evallake.ingest.readers.signs import Where, check_signs
+
+__all__ = ["Column", "Columns", "Examples", "Predictions", "Reader", "first_true", "positions_as_ids"]
 
 Role = Literal["gold", "prediction"]
 Origin = Literal["provider", "file", "gold"]
 
 SCORE_NAMES = ("score", "probability", "prob", "confidence", "logit")
 _TAKEN_AT_ONCE = 250_000
-
-
-@dataclass(frozen=True)
-class Columns:
-    """The user's names for things. What is left out is looked up under its usual names."""
-
-    # `GOLD=PREDICTED` where the two files call their key differently.
-    id: str | None = None
-    text: str | None = None
-    label: str | None = None
-    prediction: str | None = None
-    # Dependency parsing only: the relations, where they stand apart from the heads.
-    predicted_label: str | None = None
-    by: tuple[str, ...] = ()
-    # Our name to theirs, for the fields inside a nested value: {"start": "begin_offset"}.
-    fields: Mapping[str, str] = field(default_factory=dict)
-    # Renames the gold's labels as it is read.
-    label_map: Mapping[str, str] = field(default_factory=dict)
-    predicted_id: str | None = None
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "by", (self.by,) if isinstance(self.by, str) else tuple(self.by))
-        if self.id and "=" in self.id:
-            for name, column in zip(("id", "predicted_id"), self.id.split("=", 1), strict=True):
-                object.__setattr__(self, name, column)
-
-    @property
-    def named(self) -> list[str]:
-        """All the columns that the user has named."""
-        names = (self.id, self.predicted_id, self.text, self.label, self.prediction, self.predicted_label)
-        return [name for name in names if name]
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Equally long columns, in the order of `sheet`. Without `ids`, an example's id is its position."""
-
-    sheet: Sheet
-    ids: Column | None
-    inputs: Column | None
-    gold: Column
-    slices: Mapping[str, Column] = field(default_factory=dict)
-    # Counts of what the user should know about, such as {"empty_spans_dropped": 2}.
-    notes: Mapping[str, int] = field(default_factory=dict)
-    # Why `inputs` is None although the data has such a column. It stops only a provider that needs them.
-    input_problem: InputError | None = None
-    # The gold's columns other than its id, input, gold and prediction, as text and under the file's names.
-    columns: Mapping[str, Column] = field(default_factory=dict)
-
-    def __len__(self) -> int:
-        return len(self.gold)
-
-    def take(self, indices: Column) -> "Examples":
-        """Some of the examples, under the ids that they had in the whole."""
-        return replace(
-            self,
-            sheet=self.sheet.take(indices),
-            ids=positions_as_ids(indices) if self.ids is None else take_rows(self.ids, indices),
-            inputs=None if self.inputs is None else take_rows(self.inputs, indices),
-            gold=take_rows(self.gold, indices),
-            slices={name: take_rows(values, indices) for name, values in self.slices.items()},
-            columns={name: take_rows(values, indices) for name, values in self.columns.items()},
-        )
-
-
-@dataclass(frozen=True)
-class Predictions:
-    """One value per example, in the examples' order. Null is a missing prediction."""
-
-    values: Column
-    columns: tuple[str, ...] = ()
-    notes: Mapping[str, int] = field(default_factory=dict)
-    # A run's `failure`, `error` and `details`, where the file records calls that failed.
-    failures: Mapping[str, Column] = field(default_factory=dict)
-
-
-def positions_as_ids(indices: Column) -> Column:
-    return pc.add(indices, 1).cast(pa.string())
 
 
 def _in_order(values: pa.Array, rows: Column) -> Column:
@@ -195,7 +118,7 @@ class Reader:
         lines = unnamed_sheet(source.name, pa.array(source.head_lines(), pa.string()))
         lines = replace(lines, place=lambda index: f"line {index + 1}", reading=source.reading)
         check_signs(lines, lines.table[VALUE], ["file"])
-        return replace(self.sheet(source, role), reading=source.reading)
+        return replace(self.sheet(source, role), reading=source.reading, is_file=source.path is not None)
 
     def expected_names(self) -> list[str]:
         """The column names that may mark a header row, or the records among a JSON object's values."""
@@ -209,7 +132,8 @@ class Reader:
 
     def examples(self, sources: Sequence[Source]) -> Examples:
         if len(sources) == 1 and self.columns.label in (None, "gold") and exports.is_export(sources[0]):
-            return self._exported_examples(exports.export_sheet(sources[0], self.columns.named))
+            found = exports.read_examples(sources[0], self.columns, self.input_type, self.gold_type)
+            return found if self.keeps_inputs else replace(found, columns={})
         return self.read_examples(sources)
 
     def read_examples(self, sources: Sequence[Source]) -> Examples:
@@ -245,25 +169,10 @@ class Reader:
         columns = self.other_columns(sheet, {label, id_column, *self.read_columns(sheet)} - {*by})
         return Examples(sheet, ids, self.input_values(sheet), gold, slices, columns=columns)
 
-    def _exported_examples(self, sheet: Sheet) -> Examples:
-        gold = exports.stored(sheet, "gold", self.gold_type)
-        if gold.null_count:
-            raise sheet.error(first_true(gold.is_null()) or 0, '"gold" is empty. Fill it in or drop the row.')
-        slices = exports.stored_columns(sheet, "slices")
-        columns = slices | exports.stored_columns(sheet, "columns")
-        for name in self.columns.by:
-            slices[name] = (
-                columns[name] if name in columns else as_keys(sheet, sheet.require(name, flag="--by"))
-            )
-        has_inputs = "input" in sheet.names and sheet.table["input"].null_count < len(sheet)
-        inputs = exports.stored(sheet, "input", self.input_type) if has_inputs else None
-        ids = unique_ids(sheet, "example_id")
-        return Examples(sheet, ids, inputs, gold, slices, columns=columns if self.keeps_inputs else {})
-
     def check_values(self, sheet: Sheet, column: str) -> None:
         """Refuse gold or saved predictions that show signs of another format."""
         if self.signs:
-            are_lines = sheet.unnamed and sheet.names == [VALUE] and sheet.place(0).startswith("line")
+            are_lines = sheet.is_file and sheet.unnamed and sheet.names == [VALUE]
             check_signs(sheet, sheet.table[column], [*self.signs, "lines"] if are_lines else self.signs)
 
     def read_columns(self, sheet: Sheet) -> list[str | None]:
@@ -297,17 +206,7 @@ class Reader:
         is_export = exports.is_export(source) if source else EXPORT_NAMES.issubset(examples.sheet.names)
         if not is_export or self.columns.prediction not in (None, "prediction"):
             return self.read_predictions(source, examples)
-        sheet = exports.export_sheet(source, []) if source else examples.sheet
-        keys = replace(sheet, table=sheet.table.select(["example_id"]))
-        rows, notes = pair_rows(Side(examples.sheet, examples.ids), Side(keys, as_keys(keys, "example_id")))
-        sheet = sheet if rows is None else sheet.take(rows)
-        values = exports.stored(sheet, "prediction", self.prediction_type)
-        if misfit := self.find_stored_misfit(examples, values):
-            raise sheet.error(*misfit)
-        failures = {
-            name: as_text(sheet, name) for name in ("failure", "error", "details") if name in sheet.names
-        }
-        return Predictions(values, ("prediction",), notes, failures)
+        return exports.read_predictions(source, examples, self.prediction_type, self.find_stored_misfit)
 
     def read_predictions(self, source: Source | None, examples: Examples) -> Predictions:
         sheet, column, (rows, notes) = self.paired(source, examples)
@@ -354,11 +253,9 @@ class Reader:
         chosen = self.columns.prediction
         if sheet is examples.sheet and sheet.unnamed and not chosen:
             raise InputError(f"{sheet.name} holds only the gold. Give the predictions with --pred.")
-        is_open = sheet is not examples.sheet and not (
-            chosen or sheet.unnamed or sheet.find(*self.prediction_names)
-        )
-        label = sheet.find(self.columns.label, *self.label_names) if is_open else None
-        return sheet, label or self.required_column(sheet, chosen, self.prediction_names, "--predicted-col")
+        gold_names = () if chosen or sheet is examples.sheet else (self.columns.label, *self.label_names)
+        usual = [*self.prediction_names, *filter(None, gold_names)]
+        return sheet, self.required_column(sheet, chosen, usual, "--predicted-col")
 
     def companions(self, sheet: Sheet, column: str) -> list[str | None]:
         """The columns that are read with `column`, as part of the same prediction."""
@@ -374,29 +271,16 @@ class Reader:
 
     def pair(self, examples: Examples, sheet: Sheet, column: str) -> Pairing:
         """Each example's row in `sheet`, whose `column` is scored."""
-        gold, key, ids = examples.sheet, self.id_column(sheet, "prediction"), examples.ids
-        named = self.columns.predicted_id or self.columns.id
-        if (
-            named
-            and key != sheet.find(named)
-            and not sheet.unnamed
-            and (self.columns.predicted_id or gold.find(key))
-        ):
-            key = None
-        elif (
-            not named
-            and (own := gold.find(key))
-            and self.id_column(gold) not in (own, None)
-            and match_name(self.id_names, [own])
-        ):
-            ids = unique_ids(gold, own)
-        ours = Side(
-            gold, ids, [gold.names[-1] if gold.unnamed else gold.find(self.columns.label, *self.label_names)]
-        )
-        theirs = Side(
-            sheet, None if key is None else as_keys(sheet, key), [column, *self.companions(sheet, column)]
-        )
-        return pair_rows(ours, theirs, named)
+        gold, ids = examples.sheet, examples.ids
+        key, named = self.id_column(sheet, "prediction"), self.columns.predicted_id or self.columns.id
+        if named and not sheet.find(named):
+            # A key of a usual name may stand in for the named one, unless it could be another of the gold's.
+            key = key if sheet.unnamed or not (self.columns.predicted_id or gold.find(key)) else None
+        elif not named and (own := gold.find(key)) and match_name(self.id_names, [own]):
+            ids = ids if own == self.id_column(gold) else unique_ids(gold, own)
+        label = gold.names[-1] if gold.unnamed else gold.find(self.columns.label, *self.label_names)
+        theirs = Side(sheet, as_keys(sheet, key) if key else None, [column, *self.companions(sheet, column)])
+        return pair_rows(Side(gold, ids, [label]), theirs, named)
 
     def id_column(self, sheet: Sheet, role: Role = "gold") -> str | None:
         named = self.columns.predicted_id if role == "prediction" else None

@@ -56,7 +56,7 @@ class ClusterReader(DocumentReader):
         return replace(examples, notes=notes)
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
-        identities = as_keys(sheet, column)
+        identities = _names(sheet, column)
         is_unlinked = pc.equal(identities, "None")
         linked = identities
         if pc.any(is_unlinked).as_py():
@@ -69,7 +69,7 @@ class ClusterReader(DocumentReader):
         )
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
-        return as_keys(sheet, column)
+        return _names(sheet, column)
 
     def input_values(self, sheet: Sheet) -> Column | None:
         if (texts := super().input_values(sheet)) is None:
@@ -130,6 +130,14 @@ class ClusterReader(DocumentReader):
                 cut = [texts[owner][max(0, start - margin) : end + margin] for owner, start, end in spans]
                 table = with_column(table, name, pa.array(cut, pa.string()))
         return replace(mentions, table=table)
+
+
+def _names(sheet: Sheet, column: str) -> Column:
+    """Of identities or clusters, in NFC."""
+    names = as_keys(sheet, column)
+    return (
+        names if pc.all(pc.string_is_ascii(names), min_count=0).as_py() else pc.utf8_normalize(names, "NFC")
+    )
 
 
 def _optional(sheet: Sheet, name: str) -> pa.Array:

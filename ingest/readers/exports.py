@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -10,9 +10,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import Column, as_nested, as_text
+from evallake.ingest.files.cells import Column, as_keys, as_nested, as_text, first_true
+from evallake.ingest.files.frames import parquet_names
 from evallake.ingest.files.sheet import EXPORT_NAMES, Sheet
 from evallake.ingest.files.source import Source
+from evallake.ingest.readers.examples import Columns, Examples, Predictions
+from evallake.ingest.readers.ids import unique_ids
+from evallake.ingest.readers.pairing import Side, pair_rows
 
 # What a CSV export puts before text that a spreadsheet would run as a formula.
 _GUARD = "^'([ \n\f\v\u00a0\u3000]*[=+\\-@\t\r])"
@@ -25,9 +29,10 @@ def is_export(source: Source) -> bool:
     if source.is_folder or source.format == "workbook":
         return False
     if source.format == "parquet":
-        return EXPORT_NAMES.issubset(source.sheet().names)
+        return EXPORT_NAMES.issubset(parquet_names(source.parquet_parts()[0]))
     first_line = source.head().partition(b"\n")[0]
-    return all(re.search(rf'(^|[,;\t"]){name}([,;\t"\r]|$)'.encode(), first_line) for name in EXPORT_NAMES)
+    patterns = (rf'(^|[,;\t"]){name}([,;\t"\r]|$)'.encode() for name in sorted(EXPORT_NAMES))
+    return b"example_id" in first_line and all(re.search(pattern, first_line) for pattern in patterns)
 
 
 def _names_in_memory(data: Any) -> Iterable[Any]:
@@ -37,9 +42,48 @@ def _names_in_memory(data: Any) -> Iterable[Any]:
     return list((data.column_names or ()) if hasattr(data, "column_names") else getattr(data, "columns", ()))
 
 
-def export_sheet(source: Source, named: list[str]) -> Sheet:
-    """With a column for each of the gold's other columns, and text as it was before it was exported."""
-    sheet = source.sheet(sorted(EXPORT_NAMES), named=named)
+def read_examples(
+    source: Source, names: Columns, input_type: pa.DataType, gold_type: pa.DataType
+) -> Examples:
+    """The run's slices come back as they were, and `names.by` adds to them."""
+    sheet = _sheet(source)
+    gold = _stored(sheet, "gold", gold_type)
+    if gold.null_count:
+        raise sheet.error(first_true(gold.is_null()) or 0, '"gold" is empty. Fill it in or drop the row.')
+    slices = _stored_columns(sheet, "slices")
+    columns = slices | _stored_columns(sheet, "columns")
+    for name in names.by:
+        slices[name] = columns[name] if name in columns else as_keys(sheet, sheet.require(name, flag="--by"))
+    has_inputs = "input" in sheet.names and sheet.table["input"].null_count < len(sheet)
+    inputs = _stored(sheet, "input", input_type) if has_inputs else None
+    return Examples(sheet, unique_ids(sheet, "example_id"), inputs, gold, slices, columns=columns)
+
+
+def read_predictions(
+    source: Source | None,
+    examples: Examples,
+    kind: pa.DataType,
+    find_misfit: Callable[[Examples, Column], tuple[int, str] | None],
+) -> Predictions:
+    """With no `source`, from the export that the examples came from."""
+    sheet = _sheet(source) if source else examples.sheet
+    keys = replace(sheet, table=sheet.table.select(["example_id"]))
+    rows, notes = pair_rows(Side(examples.sheet, examples.ids), Side(keys, as_keys(keys, "example_id")))
+    sheet = sheet if rows is None else sheet.take(rows)
+    values = _stored(sheet, "prediction", kind)
+    if misfit := find_misfit(examples, values):
+        raise sheet.error(*misfit)
+    failures = {name: as_text(sheet, name) for name in ("failure", "error", "details") if name in sheet.names}
+    return Predictions(values, ("prediction",), notes, failures)
+
+
+def _sheet(source: Source) -> Sheet:
+    """With its text as it was before it was exported."""
+    sheet = source.sheet(sorted(EXPORT_NAMES))
+    if missing := EXPORT_NAMES.difference(sheet.names):
+        raise InputError(
+            f'{sheet.name} starts as an export does, but lacks "{min(missing)}". Export it again.'
+        )
     if not len(sheet):
         raise InputError(f"{sheet.name} holds no examples.")
     columns = dict(zip(sheet.names, sheet.table.columns, strict=True))
@@ -51,7 +95,7 @@ def export_sheet(source: Source, named: list[str]) -> Sheet:
     return replace(sheet, table=pa.table(columns), reading=source.reading)
 
 
-def stored(sheet: Sheet, column: str, kind: pa.DataType) -> Column:
+def _stored(sheet: Sheet, column: str, kind: pa.DataType) -> Column:
     """One of the export's columns, as `kind`."""
     if kind == pa.string():
         return as_text(sheet, column)
@@ -67,7 +111,7 @@ def stored(sheet: Sheet, column: str, kind: pa.DataType) -> Column:
         ) from None
 
 
-def stored_columns(sheet: Sheet, column: str) -> dict[str, Column]:
+def _stored_columns(sheet: Sheet, column: str) -> dict[str, Column]:
     """The gold's own columns, which an export holds as one object in each row."""
     if column not in sheet.names:
         return {}

@@ -32,15 +32,14 @@ def check_is_no_copy(
     def repeats(theirs: str, ours: str | None) -> bool:
         return ours is not None and first_difference(gold.table[ours], sheet.table[theirs], rows) is None
 
+    if sheet.name == gold.name and sheet.name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES):
+        raise InputError(
+            f'"{column}" of {gold.name} would be scored against itself. Name another with --predicted-col.'
+        )
     others = [name for name in sheet.names if name != column and name not in known]
-    if sheet.name == gold.name and sheet.name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES) and others:
-        rivals = others
-    else:
-        rivals = [
-            name for name in others if not repeats(name, gold.find(name)) and not _counts_rows(sheet, name)
-        ]
-        if rivals and not repeats(column, label):
-            rivals = [name for name in rivals if name not in inputs and not _is_confidence(sheet, name)]
+    rivals = [name for name in others if not repeats(name, gold.find(name)) and not _counts_rows(sheet, name)]
+    if rivals and not repeats(column, label):
+        rivals = [name for name in rivals if name not in inputs and not _is_confidence(sheet, name)]
     if rivals:
         raise InputError(
             f'{sheet.name} has no column "prediction". Its "{column}" may be the predictions, or a copy of the '

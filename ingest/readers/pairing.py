@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -45,6 +45,10 @@ class _Key:
     column: str | None
     values: Column
 
+    @classmethod
+    def of(cls, sheet: Sheet, column: str) -> "_Key":
+        return cls(column, as_keys_or_json(sheet, column))
+
     @cached_property
     def is_counter(self) -> bool:
         return is_counter(self.values)
@@ -59,6 +63,8 @@ def pair_rows(gold: Side, other: Side, named_id: str | None = None) -> Pairing:
     if choice == "index":
         return _rows_by_id(*(replace(side, ids=_index(side)) for side in (gold, other)))
     if choice == "auto" and gold.ids is not None and other.ids is not None:
+        if not named_id and len(gold.ids) == len(other.ids):
+            _check_counters(gold, other)
         return _rows_by_id(gold, other)
     if choice == "auto" and named_id:
         raise InputError(
@@ -89,6 +95,26 @@ def _rows_by_id(gold: Side, other: Side) -> Pairing:
     if rows.null_count == len(rows):
         raise no_common_id(gold.sheet, gold.ids, other.sheet, other.ids)
     return rows, {"predictions_outside_gold": left_over}
+
+
+def _check_counters(gold: Side, other: Side) -> None:
+    """Ids that only count the rows say no more than their order does, and each file may have counted afresh."""
+    assert gold.ids is not None and other.ids is not None
+    heads = [ids[:_SAMPLE_ROWS] for ids in (gold.ids, other.ids)]
+    if not all(map(is_counter, heads)):
+        return
+    if heads[0][0] != heads[1][0] and is_counter(gold.ids) and is_counter(other.ids):
+        raise InputError(
+            f"The ids of {gold.sheet.name} count from {heads[0][0]} and those of {other.sheet.name} from "
+            f"{heads[1][0]}, so joining them would shift every row. {BY_ORDER} "
+            "To join them all the same, name the key with --id-col."
+        )
+    if pa.chunked_array(gold.ids).equals(pa.chunked_array(other.ids)):
+        shared = {
+            column: own for column, own in _shared_columns(gold, other) if _may_be_key(other.sheet, column)
+        }
+        pairs = ((_Key.of(gold.sheet, own), _Key.of(other.sheet, column)) for column, own in shared.items())
+        _check_not_moved(gold, other, islice(pairs, _MOST_KEYS))
 
 
 def _index(side: Side) -> Column:
@@ -162,14 +188,7 @@ def _check_order(gold: Side, other: Side) -> None:
     pairs = list(product(islice(_keys(gold), _MOST_KEYS), theirs)) if theirs else []
     if any(ours.values.equals(key.values) and not key.is_counter for ours, key in pairs):
         return
-    for ours, key in pairs:
-        if not (ours.is_counter and key.is_counter) and _are_moved(ours.values, key.values):
-            names = "=".join(dict.fromkeys((str(ours.column), str(key.column))))
-            join = advice("--id-col", names) if ours.column and key.column else "--reading pair=index"
-            raise InputError(
-                f"{other.sheet.name} has in {key} the values of {ours} in {gold.sheet.name}, but in other rows. "
-                f"To join on them, add {join}. {BY_ORDER}"
-            )
+    _check_not_moved(gold, other, pairs)
     for column, own in _shared_columns(gold, other):
         if (row := first_difference(gold.sheet.table[own], other.sheet.table[column])) is not None:
             raise other.sheet.error(
@@ -186,20 +205,30 @@ def _check_order(gold: Side, other: Side) -> None:
             )
 
 
+def _check_not_moved(gold: Side, other: Side, pairs: Iterable[tuple[_Key, _Key]]) -> None:
+    for ours, key in pairs:
+        if _are_moved(ours.values, key.values) and not (ours.is_counter and key.is_counter):
+            names = "=".join(dict.fromkeys((str(ours.column), str(key.column))))
+            join = advice("--id-col", names) if ours.column and key.column else "--reading pair=index"
+            raise InputError(
+                f"{other.sheet.name} has in {key} the values of {ours} in {gold.sheet.name}, but in other rows. "
+                f"To join on them, add {join}. {BY_ORDER}"
+            )
+
+
 def _keys(side: Side) -> Iterator[_Key]:
     sheet = side.sheet
     if sheet.index is not None:
         yield _Key(None, as_keys_or_json(unnamed_sheet(sheet.name, sheet.index), VALUE))
-    for field in sheet.table.schema:
-        is_flat = not (pa.types.is_nested(field.type) or pa.types.is_dictionary(field.type))
-        head = sheet.table[field.name][:_SAMPLE_ROWS]
-        if (
-            is_flat
-            and field.name not in side.scored
-            and head.null_count == 0
-            and len(head.unique()) == len(head)
-        ):
-            yield _Key(field.name, as_keys_or_json(sheet, field.name))
+    for column in sheet.names:
+        if column not in side.scored and _may_be_key(sheet, column):
+            yield _Key.of(sheet, column)
+
+
+def _may_be_key(sheet: Sheet, column: str) -> bool:
+    head = sheet.table[column][:_SAMPLE_ROWS]
+    is_flat = not (pa.types.is_nested(head.type) or pa.types.is_dictionary(head.type))
+    return is_flat and head.null_count == 0 and len(head.unique()) == len(head)
 
 
 def _shared_columns(gold: Side, other: Side) -> Iterator[tuple[str, str]]:
@@ -214,12 +243,13 @@ def _shared_columns(gold: Side, other: Side) -> Iterator[tuple[str, str]]:
 
 def _are_moved(ours: Column, theirs: Column) -> bool:
     """Whether most values of one column are in the other, and not all of those in the same row."""
-    sample = theirs.take(pa.arange(0, len(theirs), len(theirs) // _SAMPLE_ROWS + 1))
-    is_shared = pc.is_in(ours, value_set=sample)
-    if pc.sum(is_shared).as_py() * 2 <= len(sample) or ours.equals(theirs):
+    if ours.equals(theirs):
         return False
-    is_elsewhere = pc.and_(pc.not_equal(ours, theirs), pc.is_in(theirs, value_set=ours))
-    return bool(pc.any(is_elsewhere).as_py())
+    sample = theirs.take(pa.arange(0, len(theirs), len(theirs) // _SAMPLE_ROWS + 1))
+    if pc.sum(pc.is_in(ours, value_set=sample)).as_py() * 2 <= len(sample):
+        return False
+    differing = theirs.filter(pc.not_equal(ours, theirs))[:_SAMPLE_ROWS]
+    return bool(pc.any(pc.is_in(ours, value_set=differing)).as_py())
 
 
 def is_counter(keys: Column) -> bool:

@@ -12,8 +12,8 @@ from evallake.ingest.files.header import is_blank
 from evallake.ingest.files.sheet import Sheet
 
 # The raw lines of any text file; running text from a file of lines; running text from anywhere; transcripts;
-# and a column "answer" of the gold that isn't scored.
-Where = Literal["file", "lines", "text", "speech", "answer"]
+# transcripts in a file, where spaces aren't normalised; and a column "answer" of the gold that isn't scored.
+Where = Literal["file", "lines", "text", "speech", "spacing", "answer"]
 VERBATIM = "To score it as it stands, add --reading verbatim=true."
 _SAMPLE_ROWS = 200
 
@@ -89,6 +89,12 @@ SIGNS = (
         r"\{[^{}]* / [^{}]*\}",
         0,
         "the transcript has sclite's alternatives, as in { a / b }, which aren't read. Keep one of each.",
+    ),
+    Sign(
+        "spacing",
+        r"\S\x{a0}\S",
+        0,
+        "a no-break space would join two words into one. Use plain spaces, or add --scoring normalize=true.",
     ),
     Sign(
         "answer",

@@ -16,6 +16,7 @@ from evallake.ingest.files.source import TABLE_SUFFIXES, Source
 from evallake.ingest.readers.base import Examples, Reader, Role
 from evallake.ingest.readers.ids import with_leading_ids
 from evallake.ingest.readers.pairing import Pairing
+from evallake.ingest.readers.signs import check_signs
 
 # Edit distance is quadratic. This is about 18 hours of speech.
 MAX_TRANSCRIPT_BYTES = 1_000_000
@@ -79,6 +80,11 @@ class TranscriptReader(Reader):
     def input_values(self, sheet: Sheet) -> Column | None:
         column = self.text_column(sheet)
         return None if column is None else as_paths(sheet, column)
+
+    def check_values(self, sheet: Sheet, column: str) -> None:
+        super().check_values(sheet, column)
+        if sheet.is_file and not getattr(self.scoring, "normalize", False):
+            check_signs(sheet, sheet.table[column], ["spacing"])
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
         texts = as_text(sheet, column)

@@ -71,6 +71,7 @@ def test_no_relation_is_no_relation():
 def test_nil_is_unlinked_on_either_side():
     pairs = [("Q1", "a"), ("Q1", "a"), ("NIL", "b"), ("NIL", "c"), ("Q2", "NIL"), ("Q3", "NIL")]
     assert score("disambiguation", pairs)["f1"] == 1
+    assert score("disambiguation", [("Zoë", "a"), (normalize("NFD", "Zoë"), "a")])["f1"] == 1
     assert score("disambiguation", pairs, empty_uri="literal")["f1"] == 0.5
 
 

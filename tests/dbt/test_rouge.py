@@ -170,7 +170,7 @@ def test_lines_that_span_several_blocks():
 )
 def test_other_scripts_have_words(reference, prediction, expected):
     report = evaluate([reference], [prediction])
-    assert report.signature == "summarization|tokenizer:unicode|stem:false|lsum:false"
+    assert report.signature == "summarization|tokenizer:unicode|stem:false|lsum:false|unicode:nfc"
     assert {name: report.overall[name] for name in expected} == pytest.approx(expected)
 
 

@@ -30,7 +30,7 @@ def our_rows(gold, system):
         )
         rows[row] = [tp, tp + fn, tp + fp, *scores]
     for row in ("UPOS", "XPOS"):
-        found = run("pos", label_col=row)
+        found = run("pos", label_col=row, reading={"verbatim": True})
         rows[row] = [
             found[name]
             for name in ("correct", "support", "predicted_words", "precision", "recall", "accuracy")

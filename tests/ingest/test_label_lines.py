@@ -15,7 +15,9 @@ def read(name, line, first="", **columns):
     return ClassReader(Columns(**columns)).examples([Source(name)])
 
 
-@pytest.mark.parametrize("line", ["see you at {1}\t{0}\t\t\n", "see you at {1}\t{0}\n"])
+@pytest.mark.parametrize(
+    "line", ["see you at {1}\t{0}\t\t\n", "see you at {1}\t{0}\n", '"see you at {1}"\t"{0}"\n']
+)
 def test_the_labels_are_the_last_column(line):
     examples = read("sms.txt", line)
     assert (examples.gold.to_pylist(), examples.inputs[3].as_py()) == (LABELS, "see you at 3")

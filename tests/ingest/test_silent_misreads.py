@@ -176,9 +176,12 @@ def test_stray_spaces_count_where_labels_are_exact():
     assert report.overall["accuracy"] == 0.5
 
 
-def test_a_no_break_space_ends_an_id():
+def test_a_no_break_space_ends_an_id_but_is_refused_between_words():
     gold, found = file("a.txt", "u_1\xa0a b\nu_2\xa0c\xa0d\n"), file("b.txt", "u_2 c\xa0d\nu_1 a b\n")
-    assert evallake.evaluate(data=gold, predictions=found, task="speechrecognition").overall["wer"] == 0
+    files = {"data": gold, "predictions": found, "task": "speechrecognition"}
+    with pytest.raises(evallake.InputError, match=r"a\.txt, line 2: a no-break space"):
+        evallake.evaluate(**files)
+    assert evallake.evaluate(**files, scoring={"normalize": True}).overall["wer"] == 0
 
 
 def test_a_decision_whose_gold_is_a_candidate_in_another_case_is_refused():

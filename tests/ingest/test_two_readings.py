@@ -1,9 +1,11 @@
 """Files that people really score, through the command line: the right number, or a refusal whose advice works."""
 
+import io
 import json
 import shlex
 from pathlib import Path
 
+import openpyxl
 import pytest
 
 LINES = ["the bus left the depot at six", "we sold tea and cake there", "no one saw the last act"]
@@ -15,6 +17,16 @@ def lines(pattern, texts=LINES):
 
 def jsonl(*records):
     return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def workbook(**predictions):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for title, prediction in predictions.items():
+        page = book.create_sheet(title)
+        for row in (("label", "prediction"), ("a", prediction), ("b", "a")):
+            page.append(row)
+    book.save(saved)
+    return saved.getvalue()
 
 
 @pytest.fixture
@@ -152,6 +164,18 @@ CHOICES = {
         "--reading last_row=data",
         ("accuracy", 0.5),
     ),
+    "a row of units": (
+        "classification",
+        {"g.csv": "text,label,prediction\n,(0 or 1),(0 or 1)\nm,1,1\nn,0,1\n"},
+        "--reading first_row=header",
+        ("accuracy", 0.5),
+    ),
+    "a class number in full-width digits": (
+        "imageclassification",
+        {"g.csv": "label,prediction\n1,\uff11\n0,0\n"},
+        "--label-map '\uff11=1'",
+        ("accuracy", 1),
+    ),
     "totals with words": (
         "classification",
         {"g.csv": "text,label,prediction\nm,x,x\nn,y,y\nTotal,2 items,all right\n"},
@@ -228,14 +252,23 @@ CHOICES = {
         "--label-col column_2",
         ("bleu", 1),
     ),
-    "several candidates for each question": (
-        "questionanswering",
-        {
-            "g.jsonl": jsonl(*({"id": key, "answers": ["Lima"]} for key in "qr")),
-            "p.json": json.dumps({key: [{"text": "Lima"}, {"text": "Bo"}] for key in "qr"}),
-        },
-        "--predicted-col '[0]'",
-        ("exact_match", 1),
+    "ids that count from 0 against ids that count from 1": (
+        "classification",
+        {"g.csv": KEYED, "p.csv": "id,prediction\n0,no\n1,yes\n2,yes\n3,no\n"},
+        "--reading pair=order",
+        ("accuracy", 1),
+    ),
+    "rows that were shuffled and then numbered afresh": (
+        "classification",
+        {"g.csv": KEYED, "p.csv": "id,text,prediction\n1,fine,yes\n2,dull,no\n3,good,yes\n4,poor,no\n"},
+        "--id-col text",
+        ("accuracy", 1),
+    ),
+    "two worksheets that both fit": (
+        "classification",
+        {"g.xlsx": workbook(dev="b", test="a")},
+        "--reading worksheet=dev",
+        ("accuracy", 0),
     ),
     "sentence marks": (
         "summarization",
@@ -283,6 +316,7 @@ REFUSED = {
         'line 2: the "answer" is "reject"',
     ),
     "CoNLL-2003 alone": ("ner", {"g.txt": "Bo NNP B-NP B-PER\nran VBD B-VP O\n"}, "only the gold"),
+    "padding in the gold": ("pos", {"g.txt": "Bo N N\n[PAD] <pad> N\n"}, "marks padding"),
     "floats": ("questionanswering", {"g.csv": "answer,prediction\n1848,1848.0\n3,\n"}, "saved as floats"),
     "inclusive ends": (
         "entity_extraction",
@@ -418,3 +452,13 @@ def test_a_query_stands_for_a_file(cli):
 def test_a_bad_query_is_refused(cli, query, cause):
     assert cause in cli("evaluate", "classification", "--gold", query, status=2)
     assert not Path("made.csv").exists()
+
+
+def test_several_candidates_for_each_question_need_a_path(run):
+    files = {
+        "g.jsonl": jsonl(*({"id": key, "answers": ["Lima"]} for key in "qr")),
+        "p.json": json.dumps({key: [{"text": "Lima"}, {"text": "Bo"}] for key in "qr"}),
+    }
+    refusal = run("questionanswering", files, status=2)
+    assert "the value holds a list of several candidates" in refusal and "'[0]'" in refusal
+    assert run("questionanswering", files, "--predicted-col '[0]'")["exact_match"] == 1

@@ -5,16 +5,23 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import Column, to_keys
+from evallake.ingest.files.cells import Column, loosely, to_keys
 from evallake.ingest.files.reading import advice
 from evallake.warehouse.tasks.base import DERIVED, Layout
-from evallake.warehouse.tasks.label_maps import abbreviation, check_map, disjoint_labels, listed, look_alike
+from evallake.warehouse.tasks.label_maps import (
+    abbreviation,
+    check_map,
+    disjoint_labels,
+    listed,
+    look_alike,
+)
 
 LABEL_LAYOUT = Layout(
     columns={
@@ -106,8 +113,9 @@ def _check_classes(gold: set[str], predicted: set[str], options: LabelScoring, f
             f"If they are wrong labels, {INSISTING}."
         )
     twins = abbreviation(gold - predicted, foreign)
-    if fold:
-        twins = twins or look_alike(gold, foreign) or look_alike(gold - predicted, gold & predicted)
+    # Where labels are compared exactly, only two encodings of the same characters are in doubt.
+    key = loosely if fold else partial(unicodedata.normalize, "NFKC")
+    twins = twins or look_alike(gold, foreign, key) or look_alike(gold - predicted, gold & predicted, key)
     if twins:
         label, twin = twins
         fix = advice("--label-map", f"{label}={twin}")

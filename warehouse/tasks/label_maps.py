@@ -1,13 +1,13 @@
 """Refuses a `--label-map`, or two sets of labels, that could mean something other than what would be scored."""
 
-import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
+from evallake.ingest.files.cells import loosely
 from evallake.ingest.files.reading import advice
 
 _SAMPLE_EXAMPLES = 5000
@@ -72,18 +72,23 @@ def check_overlap(
         or any(renames.get(each) == each for each in predicted)
     ):
         return
-    if closed or look_alike(gold, renamed):
+    if closed or look_alike(gold, renamed, loosely):
         label = min(predicted)
         raise disjoint_labels(gold, renamed, f"add {advice('--label-map', f'{label}={label}')}")
 
 
-def look_alike(gold: Iterable[str], predicted: Iterable[str]) -> tuple[str, str] | None:
-    """A predicted label and another of the gold that differ only as `yes`, `Yes.` and a full-width `yes` do."""
+def look_alike(
+    gold: Iterable[str], predicted: Iterable[str], key: Callable[[str], str]
+) -> tuple[str, str] | None:
+    """A predicted label and another of the gold that have the same `key`."""
     spellings: dict[str, list[str]] = {}
-    for label in gold:
-        spellings.setdefault(_bare(label), []).append(label)
+    for label in sorted(gold):
+        spellings.setdefault(key(label), []).append(label)
     twins = (
-        (label, twin) for label in predicted for twin in spellings.get(_bare(label), ()) if twin != label
+        (label, twin)
+        for label in sorted(predicted)
+        for twin in spellings.get(key(label), ())
+        if twin != label
     )
     return next(twins, None)
 
@@ -97,11 +102,6 @@ def abbreviation(gold: Collection[str], predicted: Collection[str]) -> tuple[str
             if len(short) > 1 and long.startswith(short):
                 return label, twin
     return None
-
-
-def _bare(label: str) -> str:
-    folded = unicodedata.normalize("NFKC", label).casefold().strip(" \"'*`").rstrip(".!")
-    return "_".join(folded.replace("_", " ").split()) or label
 
 
 def disjoint_labels(gold: Iterable[str], predicted: Iterable[str], insisting: str) -> InputError:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import Column
+from evallake.ingest.files.cells import Column, loosely
 from evallake.ingest.readers.signs import VERBATIM
 
 _SAMPLE_ROWS = 200
@@ -42,6 +42,6 @@ def _label_problem(answered: list[Pair]) -> str | None:
     for key, answer in answered:
         # Where the gold lists no candidates, nothing else would show a slip in its spelling.
         is_unlisted = key["labels"] is None and key["type"] != "noul" and key["label"] not in theirs
-        if is_unlisted and key["label"].casefold() in map(str.casefold, answer["labels"] or ()):
+        if is_unlisted and loosely(key["label"]) in map(loosely, answer["labels"] or ()):
             return f'the gold "{key["label"]}" is none of its answer\'s labels. Spell them alike.'
     return None

@@ -23,6 +23,7 @@ from evallake.ingest.readers.tokens.sentences import STRINGS, as_string_lists, c
 ENTITY_TAG = re.compile(r"O|[BIESLUM](-.+)?", re.DOTALL)
 # What Hugging Face's trainer puts at positions that have no label.
 MASKED = "-100"
+_PADDING = ("<pad>", "<PAD>", "[PAD]", "[CLS]", "[SEP]")
 _TAG_FIELDS = ("upos", "xpos", "lemma", "feats", "deprel", "misc")
 _SAMPLE_ROWS = 100
 _TAG_NAMES = ("label", "labels", "tags", "tag", "gold")
@@ -37,11 +38,21 @@ class TagReader(TokenReader):
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
         tags = self._tags(sheet, column, self.gold_tag)
+        if sheet.reading.verbatim:
+            return tags
         if _is_unannotated(tags):
             raise InputError(
                 f'{sheet.name} has only "_" in column {column}, so that field isn\'t annotated. Name the column of '
                 "tags with --label-col. CoNLL-U needs 10 columns on each line, with tabs between them."
             )
+        check_items(
+            sheet,
+            tags,
+            pc.is_in(pc.list_flatten(tags), value_set=pa.array(_PADDING)),
+            lambda tag: (
+                f'"{tag}" marks padding, which would be scored as a tag. Write {MASKED} in its place.'
+            ),
+        )
         return tags
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
