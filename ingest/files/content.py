@@ -5,9 +5,11 @@ import io
 import re
 import struct
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,14 +19,20 @@ from evallake.ingest.files import limits
 
 GZIP_MAGIC = b"\x1f\x8b"
 BLOCK_BYTES = 2 * limits.MIB
+# The size of a block that is the whole file.
+WHOLE = -1
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
-class Block(NamedTuple):
+@dataclass(frozen=True)
+class Block:
     first_line: int
     # Whole lines, in UTF-8.
     text: bytes
-    line_count: int
+
+    @cached_property
+    def line_count(self) -> int:
+        return self.text.count(b"\n") + (not self.text.endswith(b"\n"))
 
 
 def open_bytes(path: Path, name: str) -> BinaryIO:
@@ -74,52 +82,65 @@ def _in_memory(file: BinaryIO | io.BufferedIOBase, limit: int, name: str) -> io.
     return data
 
 
-def is_unicode(data: bytes) -> bool:
-    """Whether `--encoding` doesn't apply, since the file is UTF-8 or has a byte-order mark.
+def as_utf8(file: BinaryIO, name: str, encoding: str | None) -> BinaryIO:
+    """`file` itself if it is to be read as UTF-8, and otherwise its text in memory.
 
-    Gold from a spreadsheet is often scored against predictions in UTF-8. NUL and `ESC $` belong to encodings
-    that use only ASCII's bytes.
+    `encoding` leaves a file in UTF-8 alone, since a spreadsheet's gold is often scored against a program's output.
     """
-    is_utf8 = data.decode(errors="ignore").encode() == data and not re.search(rb"\0|\x1b\$", data)
-    return is_utf8 or data.startswith(_UTF16_MARKS)
-
-
-def text_blocks(
-    file: BinaryIO, name: str, encoding: str | None, sizes: Iterable[int], paragraphs: bool = False
-) -> Iterator[Block]:
-    """Decode `file` in blocks of about these sizes. With `paragraphs`, each ends at a blank line."""
-    encoding = encoding or ("utf-16" if file.read(2) in _UTF16_MARKS else "utf-8-sig")
+    is_marked = file.read(2) in _UTF16_MARKS
     file.seek(0)
-    first_line = 1
-    with io.TextIOWrapper(file, encoding, newline="\n") as decoded:
+    if not (encoding or is_marked):
+        return file
+    with file:
+        data = file.read()
+    # NUL and `ESC $` belong to encodings that use only ASCII's bytes.
+    if not is_marked and _is_utf8(data) and not re.search(rb"\0|\x1b\$", data):
+        return io.BytesIO(data)
+    encoding = "utf-16" if is_marked else str(encoding)
+    try:
+        return io.BytesIO(data.decode(encoding).encode())
+    except UnicodeError:
+        raise _not_text(name, encoding) from None
+
+
+def text_blocks(file: BinaryIO, name: str, sizes: Iterable[int], paragraphs: bool = False) -> Iterator[Block]:
+    """A file of UTF-8 in blocks of about these sizes. With `paragraphs`, each ends at a blank line."""
+    block: Block | None = None
+    with file:
         for size in sizes:
-            try:
-                text = decoded.read(size) + decoded.readline()
-                if text and paragraphs:
-                    text += "".join(takewhile(lambda line: line.strip(" \t\r\n"), decoded)) + "\n"
-                block = text.encode()
-            except UnicodeError:
-                raise _not_text(name, encoding) from None
-            if not block:
+            if not (text := file.read(size)):
                 return
-            if first_line == 1 and block.count(b"\0", 0, 1024) * 4 > len(block[:1024]):
-                raise _not_text(name, encoding)
-            # Excel for Mac can end every line with a bare carriage return.
-            if first_line == 1 and block.find(b"\n", 0, len(block) - paragraphs) < 0:
-                block = block.replace(b"\r", b"\n")
-            line_count = block.count(b"\n") + (not block.endswith(b"\n"))
-            yield Block(first_line, block, line_count)
-            first_line += line_count
+            text += file.readline()
+            rest = b"".join([*takewhile(bytes.strip, file), b"\n"]) if paragraphs else b""
+            is_start = block is None
+            text = (tidy_start(text) if is_start else text) + rest
+            if not _is_utf8(text) or (is_start and text.count(b"\0", 0, 1024) * 4 > len(text[:1024])):
+                raise _not_text(name, "utf-8")
+            yield (block := Block(block.first_line + block.line_count if block else 1, text))
+
+
+def tidy_start(text: bytes) -> bytes:
+    """Without a byte-order mark. Excel for Mac can end every line with a bare carriage return."""
+    text = text.removeprefix(codecs.BOM_UTF8)
+    return text if b"\n" in text else text.replace(b"\r", b"\n")
 
 
 def to_utf8(data: bytes, name: str) -> bytes:
     """Text as valid UTF-8 with no byte-order mark."""
-    return b"".join(block.text for block in text_blocks(io.BytesIO(data), name, None, [len(data)]))
+    return b"".join(block.text for block in text_blocks(as_utf8(io.BytesIO(data), name, None), name, [WHOLE]))
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        as_one_string(data).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def _not_text(name: str, encoding: str) -> InputError:
     return InputError(
-        f"{name} isn't text in {encoding.removesuffix('-sig').upper()}. Save it as UTF-8, or name its encoding, "
+        f"{name} isn't text in {encoding.upper()}. Save it as UTF-8, or name its encoding, "
         "as in --encoding cp1252 (Western Windows) or --encoding gbk (Chinese)."
     )
 

@@ -20,7 +20,7 @@ HEAD_ROWS = 50
 _MAX_NAME_LENGTH = 200
 # At the end of a row, one of these alone is as likely a label: `id` is the code of Indonesian.
 _ALSO_LABELS = {"id", "text"}
-_LIKE_A_NAME = re.compile(
+_LIKE_A_NAME = (
     r"(\w+_)?(true|test|hat)_\w+|y(_\w+)?|(\w+_)?(label|pred|predicted|prediction|gold|truth|actual|expected"
     r"|target|class|category|output|ref|reference|hyp|hypothesis|answer|summary|translation|transcript)s?"
 )
@@ -90,7 +90,7 @@ def with_doubtful_header(sheet: Sheet, reading: Reading) -> Sheet:
     row = [column[0].as_py() for column in sheet.table.columns]
     counts = Counter(others)
     stands_out = first not in counts and (
-        _LIKE_A_NAME.fullmatch(fold_name(first[:_MAX_NAME_LENGTH]))
+        re.fullmatch(_LIKE_A_NAME, fold_name(first[:_MAX_NAME_LENGTH]))
         or (first[:1].isalpha() and all(cell.lstrip("-")[:1].isdecimal() for cell in counts))
         or (len(others) >= _MIN_ROWS and min(counts.values()) > 1)
     )

@@ -46,7 +46,9 @@ class Source:
             self.path, self.name = Path(data).expanduser(), os.fspath(data)
         self.data = data
         self._sheets: dict[tuple[object, ...], Sheet] = {}
+        # The content of a file that is packed, is in another encoding, or can't be opened twice.
         self._held: bytes | None = None
+        self._held_text: bytes | None = None
 
     @property
     def suffix(self) -> str:
@@ -79,12 +81,10 @@ class Source:
     def blocks(self, sizes: Iterable[int] | None = None, paragraphs: bool = False) -> Iterator[Block]:
         """The file's text as UTF-8, unpacked and with no byte-order mark, some lines at a time."""
         sizes = sizes or repeat(content.BLOCK_BYTES)
-        return content.text_blocks(self._open(), self.name, self._encoding, sizes, paragraphs)
+        return content.text_blocks(self._open_text(), self.name, sizes, paragraphs)
 
     def utf8(self) -> bytes:
-        text = io.BytesIO()
-        text.writelines(block.text for block in self.blocks())
-        return text.getvalue()
+        return b"".join(block.text for block in self.blocks([content.WHOLE]))
 
     @property
     def text(self) -> str:
@@ -92,13 +92,19 @@ class Source:
         return self.utf8().decode()
 
     def head(self, size: int = _HEAD_BYTES) -> bytes:
-        """The first lines of the file's text."""
-        return b"".join(block.text for block in self.blocks([size]))
+        """The start of the file's text, up to a line's end if it has one. It may end in half a character."""
+        with self._open_text() as file:
+            head, goes_on = content.tidy_start(file.read(size)), bool(file.read(1))
+        return head[: head.rfind(b"\n") + 1 or None] if goes_on else head
 
     def head_lines(self) -> list[str]:
         """The first lines of plain or delimited text. Other formats have none."""
         head = self.head() if self.format == "text" else b""
-        return head.replace(b"\r", b"").decode().split("\n", _HEAD_LINES)[:_HEAD_LINES] if head else []
+        return (
+            head.replace(b"\r", b"").decode(errors="replace").split("\n", _HEAD_LINES)[:_HEAD_LINES]
+            if head
+            else []
+        )
 
     def lines(self) -> pa.Array:
         """The file's lines without their ends, empty ones included: line N is at index N - 1."""
@@ -136,9 +142,9 @@ class Source:
         return self._sheets[key]
 
     def release(self) -> None:
-        """Free a gzipped file's content once a table holds it. An error that needs a line reads it again."""
+        """Free the file's content once a table holds it. An error that needs a line reads it again."""
         if self.path and self.path.is_file():
-            self._held = None
+            self._held = self._held_text = None
 
     def forget(self) -> None:
         """Free the tables too, once the columns that are needed have been taken from them."""
@@ -161,10 +167,12 @@ class Source:
         with self._open() as file:
             return file.read()
 
-    @cached_property
-    def _encoding(self) -> str | None:
-        named = self.reading.encoding
-        return None if named is None or content.is_unicode(self._bytes()) else named
+    def _open_text(self) -> BinaryIO:
+        if self._held_text is not None:
+            return io.BytesIO(self._held_text)
+        if isinstance(file := content.as_utf8(self._open(), self.name, self.reading.encoding), io.BytesIO):
+            self._held_text = file.getvalue()
+        return file
 
     def _read(self, expected: Sequence[str], free_text: bool, named: Sequence[str]) -> Sheet:
         # Each format's module is imported when it is needed, since start-up time counts.

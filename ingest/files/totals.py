@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from evallake.ingest.files.reading import Reading
 from evallake.ingest.files.sheet import Sheet
 
-_CAPTION = re.compile(
+_CAPTION = (
     r"(?i)((grand |sub-?)?total[es]?|sum(me)?|gesamt|合[计計]|итого|average|avg|mean|count|accuracy|overall)"
     r"\s?(:.{0,40}|[-+(]?\d.{0,40}| rows)?"
 )
@@ -35,6 +35,6 @@ def settle_totals(sheet: Sheet, reading: Reading) -> Sheet:
 def _ends_with_totals(table: pa.Table) -> bool:
     """A caption that no row above has, followed only by amounts and by other words that none has."""
     filled = [(cell, column) for column in table.columns if (cell := (column[-1].as_py() or "").strip())]
-    if not filled or not _CAPTION.fullmatch(filled[0][0]):
+    if not filled or not re.fullmatch(_CAPTION, filled[0][0]):
         return False
     return all(_AMOUNT.match(cell) or pc.index(column[:-1], cell).as_py() < 0 for cell, column in filled)

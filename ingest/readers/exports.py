@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_keys, as_nested, as_text, first_true
-from evallake.ingest.files.frames import parquet_names
 from evallake.ingest.files.sheet import EXPORT_NAMES, Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.examples import Columns, Examples, Predictions
@@ -29,10 +28,13 @@ def is_export(source: Source) -> bool:
     if source.is_folder or source.format == "workbook":
         return False
     if source.format == "parquet":
+        from evallake.ingest.files.frames import parquet_names
+
         return EXPORT_NAMES.issubset(parquet_names(source.parquet_parts()[0]))
-    first_line = source.head().partition(b"\n")[0]
-    patterns = (rf'(^|[,;\t"]){name}([,;\t"\r]|$)'.encode() for name in sorted(EXPORT_NAMES))
-    return b"example_id" in first_line and all(re.search(pattern, first_line) for pattern in patterns)
+    if b"example_id" not in source.head().partition(b"\n")[0]:
+        return False
+    first_line = next(source.blocks([1])).text
+    return all(re.search(rf'(^|[,;\t"]){name}[,;\t"\r\n]'.encode(), first_line) for name in EXPORT_NAMES)
 
 
 def _names_in_memory(data: Any) -> Iterable[Any]:

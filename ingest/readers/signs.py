@@ -10,6 +10,7 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, first_true
 from evallake.ingest.files.header import is_blank
 from evallake.ingest.files.sheet import Sheet
+from evallake.ingest.readers.arrays import grouped
 
 # The raw lines of any text file; running text from a file of lines; running text from anywhere; transcripts;
 # transcripts in a file, where spaces aren't normalised; and a column "answer" of the gold that isn't scored.
@@ -92,7 +93,7 @@ SIGNS = (
     ),
     Sign(
         "spacing",
-        r"\S\x{a0}\S",
+        r"\x{a0}\S",
         0,
         "a no-break space would join two words into one. Use plain spaces, or add --scoring normalize=true.",
     ),
@@ -118,6 +119,17 @@ def check_signs(sheet: Sheet, texts: Column, places: Collection[Where]) -> None:
     for sign in SIGNS:
         if sign.where not in places or (sign.where == "lines" and not has_words):
             continue
+        if not sign.share and not _may_show(texts, sign.pattern):
+            continue
         shows = pc.match_substring_regex(head if sign.share else texts, sign.pattern)
         if pc.sum(shows, min_count=0).as_py() >= max(sign.least_rows, sign.share * filled):
             raise InputError(f"{sheet.error(first_true(shows) or 0, sign.problem)} {VERBATIM}")
+
+
+def _may_show(texts: Column, pattern: str) -> bool:
+    """One search through all the texts takes a fraction of the time of one for each."""
+    for chunk in pa.chunked_array(texts).chunks:
+        joined = pc.binary_join(grouped(pa.array([0, len(chunk)]), chunk.fill_null("")), "\n")
+        if pc.match_substring_regex(joined, f"(?m){pattern}")[0].as_py():
+            return True
+    return False

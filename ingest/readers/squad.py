@@ -50,7 +50,7 @@ def read_paragraphs(source: Source) -> Sheet | None:
     if titles.null_count == len(titles):
         outer = replace(outer, table=outer.table.drop_columns("title"))
     try:
-        table = read_records(text_blocks(io.BytesIO(lines), source.name, None, block_sizes()), source.name)
+        table = read_records(text_blocks(io.BytesIO(lines), source.name, block_sizes()), source.name)
     except RecursionError:
         raise limits.too_deep(source.name) from None
     return None if table is None else _nested_in(outer, "paragraphs", table, parents)

@@ -115,7 +115,7 @@ def paragraph_blocks(source: Source) -> Iterator[Block]:
     """Blocks that end at blank lines, and in which every line ends with LF alone."""
     for block in source.blocks(paragraphs=True):
         text = block.text.replace(b"\r", b"")
-        yield block._replace(text=text if text.endswith(b"\n\n") else text + b"\n")
+        yield Block(block.first_line, text if text.endswith(b"\n\n") else text + b"\n")
     source.release()
 
 

@@ -45,10 +45,11 @@ class TagReader(TokenReader):
                 f'{sheet.name} has only "_" in column {column}, so that field isn\'t annotated. Name the column of '
                 "tags with --label-col. CoNLL-U needs 10 columns on each line, with tabs between them."
             )
+        head = tags[:_SAMPLE_ROWS]
         check_items(
             sheet,
-            tags,
-            pc.is_in(pc.list_flatten(tags), value_set=pa.array(_PADDING)),
+            head,
+            pc.is_in(pc.list_flatten(head), value_set=pa.array(_PADDING)),
             lambda tag: (
                 f'"{tag}" marks padding, which would be scored as a tag. Write {MASKED} in its place.'
             ),
