@@ -150,11 +150,10 @@ class Prompted(Served):
         return self.parser(reply, given) if self.parser else self.prompt.read(reply, given, self.labels)
 
     def _assume_settings(self, name: str) -> None:
-        for setting, assumed in (("labels", self.prompt.any_label), ("target_language", "English")):
-            if f"{{{setting}}}" in self.template and not self.settings[setting]:
-                self.settings[setting] = assumed
-                message = '%s never sees the gold, so its prompt says "%s". To change that, add --option %s.'
-                log.warning(message, name, assumed, _OPTION_EXAMPLES[setting])
+        if "{labels}" in self.template and not self.settings["labels"] and self.prompt.any_label:
+            self.settings["labels"] = self.prompt.any_label
+            message = '%s never sees the gold, so its prompt says "%s". To change that, add --option %s.'
+            log.info(message, name, self.prompt.any_label, _OPTION_EXAMPLES["labels"])
 
     def _check_template(self, name: str) -> None:
         used, own = PLACEHOLDER.findall(self.template), self.prompt.placeholders

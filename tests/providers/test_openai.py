@@ -53,6 +53,15 @@ def test_usage_and_the_raw_reply_are_stored_and_the_key_is_not():
     assert KEY not in everything_stored()
 
 
+def test_the_target_language_is_never_assumed():
+    with (
+        mock_server(sentiment) as (url, calls),
+        pytest.raises(evallake.InputError, match="--option target_language="),
+    ):
+        evaluate(url, task="translation")
+    assert not calls
+
+
 ENTITIES = '```json\n[{"text": "New York", "type": "loc"}, {"text": "Oz", "type": "LOC"}]\n```'
 SPANS = [{"start": 2, "end": 10, "type": "LOC"}]
 
