@@ -94,7 +94,7 @@ class Source:
     def head(self, size: int = _HEAD_BYTES) -> bytes:
         """The start of the file's text, up to a line's end if it has one. It may end in half a character."""
         with self._open_text() as file:
-            head, goes_on = content.tidy_start(file.read(size)), bool(file.read(1))
+            head, goes_on = content.tidy_start(file.read(size) + file.readline(size)), bool(file.read(1))
         return head[: head.rfind(b"\n") + 1 or None] if goes_on else head
 
     def head_lines(self) -> list[str]:

@@ -39,7 +39,7 @@ def gather_scores(
     has_prefix = all(map(_PREFIX.match, names)) and not set(names) & set(classes)
     labels = [_PREFIX.sub("", name, count=1) if has_prefix else name for name in names]
     ranked = from_score_columns(replace(sheet, table=sheet.table.select(names)), labels)
-    title = ", ".join(names[:5]) + (", ..." if len(names) > 5 else "")
+    title = ", ".join(sorted(names)[:5]) + (", ..." if len(names) > 5 else "")
     return replace(sheet, table=sheet.table.drop_columns(names).append_column(title, ranked)), title
 
 
