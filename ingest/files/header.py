@@ -21,7 +21,7 @@ _MAX_NAME_LENGTH = 200
 # At the end of a row, one of these alone is as likely a label: `id` is the code of Indonesian.
 _ALSO_LABELS = {"id", "text"}
 _LIKE_A_NAME = (
-    r"(\w+_)?(true|test|hat)_\w+|y(_\w+)?|(\w+_)?(label|pred|predicted|prediction|gold|truth|actual|expected"
+    r"#_.+|(\w+_)?(true|test|hat)_\w+|y(_\w+)?|(\w+_)?(label|pred|predicted|prediction|gold|truth|actual|expected"
     r"|target|class|category|output|ref|reference|hyp|hypothesis|answer|summary|translation|transcript)s?"
 )
 _UNIT = re.compile(r"\([^()]{1,30}\)|\[[^\W\d][\w /%]{0,30}\]|\[%\]|[-%]")

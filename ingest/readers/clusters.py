@@ -5,7 +5,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.ingest.files.cells import Column, as_keys, as_nested, as_text, first_true
+from evallake.ingest.files.cells import Column, as_keys, as_nested, as_text, first_true, loosely
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.arrays import lengths, whole
@@ -64,9 +64,7 @@ class ClusterReader(DocumentReader):
             if sheet.find("boundaries"):
                 # RED^FM's layout, which has empty uris besides. The option `empty_uri` says what they are.
                 linked = pc.if_else(pc.equal(as_text(sheet, column), ""), "", linked)
-        return pa.StructArray.from_arrays(
-            [whole(linked), _optional(sheet, "language")], fields=list(IDENTITY)
-        )
+        return pa.StructArray.from_arrays([whole(linked), _languages(sheet)], fields=list(IDENTITY))
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
         return _names(sheet, column)
@@ -138,6 +136,17 @@ def _names(sheet: Sheet, column: str) -> Column:
     return (
         names if pc.all(pc.string_is_ascii(names), min_count=0).as_py() else pc.utf8_normalize(names, "NFC")
     )
+
+
+def _languages(sheet: Sheet) -> pa.Array:
+    """Each language is a corpus of its own, so a slip in its spelling would part mentions that belong together."""
+    languages = _optional(sheet, "language")
+    spellings: dict[str, str] = {}
+    for language in languages.unique().drop_null().to_pylist():
+        if (usual := spellings.setdefault(loosely(language), language)) != language:
+            problem = f'the language "{language}" looks like "{usual}" above. Spell them alike, or apart.'
+            raise sheet.error(pc.index(languages, language).as_py(), problem)
+    return languages
 
 
 def _optional(sheet: Sheet, name: str) -> pa.Array:

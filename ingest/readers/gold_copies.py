@@ -1,6 +1,7 @@
 """A file of predictions may call them by the gold's name, or carry the gold along under that name."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -39,7 +40,7 @@ def check_is_no_copy(
     others = [name for name in sheet.names if name != column and name not in known]
     rivals = [name for name in others if not repeats(name, gold.find(name)) and not _counts_rows(sheet, name)]
     if rivals and not repeats(column, label):
-        rivals = [name for name in rivals if name not in inputs and not _is_confidence(sheet, name)]
+        rivals = [name for name in rivals if name not in inputs and not _is_confidence(sheet, name, column)]
     if rivals:
         raise InputError(
             f'{sheet.name} has no column "prediction". Its "{column}" may be the predictions, or a copy of the '
@@ -55,13 +56,14 @@ def _counts_rows(sheet: Sheet, name: str) -> bool:
     return is_telling and not is_nested and is_counter(as_keys_or_json(sheet, name))
 
 
-def _is_confidence(sheet: Sheet, name: str) -> bool:
-    cells = sheet.table[name][:_SAMPLE_ROWS]
+def _is_confidence(sheet: Sheet, name: str, labels: str) -> bool:
+    """Whether the column only says how sure the model is of `labels`."""
+    head = replace(sheet, table=sheet.table[:_SAMPLE_ROWS])
     if match_name(_PROBABILITY_NAMES, [name]):
         return False
-    if match_name(("score", "confidence"), [name]) or pa.types.is_floating(cells.type):
-        return True
-    return (
-        pa.types.is_string(cells.type)
-        and (pc.mean(pc.match_substring_regex(cells, _FRACTION)).as_py() or 0) > 0.5
-    )
+    cells = as_keys_or_json(head, name)
+    if not match_name(("score", "confidence"), [name]):
+        return (pc.mean(pc.match_substring_regex(cells, _FRACTION)).as_py() or 0) > 0.5
+    # The likelier of two classes has at least a half, so less than that is the probability of one of them.
+    is_binary = len(as_keys_or_json(head, labels).unique()) == 2
+    return not (is_binary and pc.any(pc.match_substring_regex(cells, r"^0?[.,][0-4]")).as_py())

@@ -91,7 +91,8 @@ def _check_labels_are_last(sheet: Sheet, flag: str) -> None:
     rivals = [
         at for at, count in enumerate(leading) if count < last * 0.75 and (count > 1 or len(leading) == 1)
     ]
-    if rivals or pc.any(is_fraction).as_py():
+    are_sentences = last == len(head) > 1 and pc.all(pc.match_substring(head.columns[-1], " ")).as_py()
+    if rivals or are_sentences or pc.any(is_fraction).as_py():
         rival = sheet.names[rivals[-1] if rivals else -2]
         raise InputError(
             f"{sheet.name} has no header, and its labels may be in {rival} or in its last column. "

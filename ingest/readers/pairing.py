@@ -199,8 +199,9 @@ def _check_order(gold: Side, other: Side) -> None:
     for key in theirs:
         is_key = other.ids is not None and key.values.equals(pa.chunked_array(other.ids))
         if key.column and not key.is_counter and (is_key or _are_row_numbers(key.values)):
+            kind = "an id for each row" if other.sheet.unnamed else f"the key {key}"
             raise InputError(
-                f"{other.sheet.name} has the key {key}, but {gold.sheet.name} has none to join it on. Give the "
+                f"{other.sheet.name} has {kind}, but {gold.sheet.name} has none to join it on. Give the "
                 f"gold the same key, or name its own with --id-col GOLD=PREDICTED. {BY_ORDER}"
             )
 

@@ -43,7 +43,21 @@ SIGNS = (
         "between the text and the label.",
     ),
     Sign("file", r"^A -?\d+ -?\d+\|\|\|", 0.1, "this is an M2 file of edits. Save the corrected sentences."),
-    Sign("lines", r"^\d+ \|\|\| ", 0.8, "this is an n-best list. Keep each segment's best candidate alone."),
+    Sign(
+        "lines",
+        r"\S \|\|\| \S",
+        0.8,
+        "the lines hold fields with ||| between them, as in an n-best list. Keep one text for each segment.",
+    ),
+    Sign(
+        "lines",
+        r"""^\s*(\[?\{["'].*\}\]?|\[["'].*["']\])\s*$""",
+        0.9,
+        "the lines hold records or lists. Save the file as .jsonl, and name the field with a column flag.",
+    ),
+    Sign(
+        "lines", r"^\d+[,;][^\d\s]", 0.9, "the lines start with ids. Save the file as .csv, with a header.", 2
+    ),
     Sign(
         "lines",
         r"^[STHD]-\d+\t",
@@ -66,7 +80,7 @@ SIGNS = (
     ),
     Sign(
         "lines",
-        r"^(\[[\w.-]*\d\]|[\w./-]*\d([:)|.]|\.wav|\.flac)?)(\s|$)",
+        r"^(\[[\w.-]*\d\]|[\w./-]*\d([:)|.]|\.wav|\.flac)?|\w+_\w+)(\s|$)",
         0.9,
         "the lines start with ids, which would be scored as words. To join on them, add --id-col column_1.",
         least_rows=2,
@@ -83,6 +97,12 @@ SIGNS = (
         0.2,
         "the text has sentence marks or special tokens, such as <t> or </s>, which would be scored as words. "
         "Remove them.",
+    ),
+    Sign(
+        "text",
+        r"""^\[?\{["']\w+_text["']:""",
+        0.9,
+        "the texts are a pipeline's records. Name their field by a path, as in 'prediction[0].summary_text'.",
     ),
     Sign("text", r"""^b('.*'|".*")$""", 0.9, "the texts are bytes as Python prints them. Decode them first."),
     Sign(

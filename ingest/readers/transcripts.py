@@ -42,7 +42,7 @@ class TranscriptReader(Reader):
     signs = ("text", "speech")
 
     text_names = (*_AUDIO_NAMES, "text")
-    label_names = ("label", "reference", "transcript", "transcription", "sentence")
+    label_names = ("label", "reference", "transcript", "transcription", "sentence", "text")
     prediction_names = ("prediction", "hypothesis", "pred_text")
 
     def sheet(self, source: Source, role: Role) -> Sheet:
@@ -51,23 +51,16 @@ class TranscriptReader(Reader):
         sheet = super().sheet(source, role)
         if _holds_lines(source, sheet):
             return _trn_sheet(sheet) if _is_trn(source, sheet) else _kaldi_sheet(sheet) or sheet
-        return self._with_text_as_label(sheet)
+        return sheet
 
-    def _with_text_as_label(self, sheet: Sheet) -> Sheet:
+    def label_column(self, sheet: Sheet) -> str:
         """Beside a column of recordings, or where it is all there is to score, `text` is what is said."""
-        text, is_chosen = sheet.find("text"), self.columns.label or self.columns.prediction
-        is_alone = self.predictions_from == "file" and {*sheet.table.column_names} <= {
-            text,
-            self.id_column(sheet),
-        }
-        if (
-            not text
-            or is_chosen
-            or sheet.find(*self.label_names)
-            or not (is_alone or sheet.find(*_AUDIO_NAMES))
-        ):
-            return sheet
-        return replace(sheet, table=sheet.table.append_column("label", sheet.table[text]))
+        text = sheet.find("text")
+        is_alone = self.predictions_from == "file" and {*sheet.names} <= {text, self.id_column(sheet)}
+        if not text or is_alone or sheet.find(*_AUDIO_NAMES):
+            return super().label_column(sheet)
+        names = [name for name in self.label_names if name != "text"]
+        return self.required_column(sheet, self.columns.label, names, "--label-col")
 
     def read_examples(self, sources: Sequence[Source]) -> Examples:
         if len(sources) > 1 and all(map(_nlp_files, sources)):

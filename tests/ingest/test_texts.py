@@ -41,7 +41,7 @@ def nlp(words):
     "lines",
     [
         ["[Music]", '["x"]', "['a', 'b']"],
-        ['{"a": 1}', '{"a": 2}'],
+        ['{"a": 1}', '{"a": 2}', "or none"],
         ["one\ttwo", "three four"],
         ['"Unclosed, quote', "", "a\u2028b\x85c"],
         ["Give the label, text, and reference", "of each", "and, then", "stop"],
