@@ -131,7 +131,7 @@ class ClusterReader(DocumentReader):
 
 
 def _names(sheet: Sheet, column: str) -> Column:
-    """Of identities or clusters, in NFC."""
+    """Identities, clusters, types or languages, in NFC."""
     names = as_keys(sheet, column)
     return (
         names if pc.all(pc.string_is_ascii(names), min_count=0).as_py() else pc.utf8_normalize(names, "NFC")
@@ -153,4 +153,4 @@ def _optional(sheet: Sheet, name: str) -> pa.Array:
     column = sheet.find(name)
     if column is None:
         return pa.nulls(len(sheet), pa.string())
-    return whole((as_text if name == "context" else as_keys)(sheet, column))
+    return whole((as_text if name == "context" else _names)(sheet, column))
