@@ -2,8 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,7 +15,7 @@ from evallake.warehouse.runs.answers import UNFINISHED
 from evallake.warehouse.runs.writer import draft_of, files_under, rewritten
 from evallake.warehouse.scoring.dbt_command import DBT_FOLDER
 from evallake.warehouse.scoring.querying import WAREHOUSE, query, refresh
-from evallake.warehouse.tasks.base import DERIVED
+from evallake.warehouse.tasks.classes import LabelScoring
 from evallake.warehouse.verifying import Leftovers
 
 
@@ -112,23 +111,15 @@ def _without(lake: Lake, run: Run, indices: Sequence[int]) -> Run:
     draft = draft_of(lake, run)
     examples = pa.arange(0, run.example_count)
     kept = examples.filter(pc.invert(pc.is_in(examples, pa.array(indices, pa.int64()))))
-    rows = all_samples(draft.rows, kept)
-    draft = replace(draft, rows=rows, scoring=_for_labels_of(rows, draft.scoring))
+    draft = replace(draft, rows=all_samples(draft.rows, kept))
+    if isinstance(settled := draft.scoring, LabelScoring):
+        # It maps each of the run's labels, which can be an example's text. What remains is never refused.
+        again = draft.task.settle(draft.rows, replace(settled, allow_disjoint=True))
+        draft = replace(draft, scoring=replace(again, allow_disjoint=settled.allow_disjoint))
     erased = run.counts.get(ERASED, 0) + len(indices)
     # Its notes may quote the examples too.
     note = f"{erased:,} example(s) were erased, last on {now():%Y-%m-%d}. The run is scored on the rest."
     return rewritten(lake, run, replace(draft, counts={**draft.counts, ERASED: erased}, notes=[note]))
-
-
-def _for_labels_of(rows: pa.Table, scoring: Any) -> Any:
-    """Settled options may hold a map of every label that the run had, and a label can be an example's text."""
-    maps = [each.name for each in fields(scoring) if each.metadata == DERIVED]
-    if not (maps := [name for name in maps if isinstance(getattr(scoring, name), dict)]):
-        return scoring
-    columns = (pc.list_flatten(cells) if pa.types.is_list(cells.type) else cells for cells in (rows["gold"], rows["prediction"]))
-    labels = {label for cells in columns for label in cells.unique().to_pylist()}
-    kept = {name: {old: new for old, new in getattr(scoring, name).items() if old in labels} for name in maps}
-    return replace(scoring, **kept)
 
 
 def _change(lake: Lake, records: Sequence[Run], changed: Sequence[str], deleted: Sequence[str]) -> None:

@@ -5,8 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evallake.ingest.errors import InputError, unknown_name
+from evallake.ingest.files.query import Query
+from evallake.ingest.files.reading import Reading
 from evallake.ingest.files.source import Source
 from evallake.ingest.files.values import plain, to_text
+from evallake.ingest.options import parse_options
 from evallake.ingest.readers.base import Columns, Reader
 from evallake.providers.credentials import refuse_secrets
 from evallake.warehouse.tasks.base import Task
@@ -50,25 +53,32 @@ def scoring_options(
     return task.parse_scoring({**(defaults or {}), **given})
 
 
-def prediction_source(reader: Reader, predictions: Any) -> Source:
+def chosen_reading(encoding: str | None, reading: Mapping[str, Any] | None) -> Reading:
+    return parse_options(Reading, {"encoding": encoding, **(reading or {})}, "reading option")
+
+
+def prediction_source(reader: Reader, predictions: Any, how: Reading) -> Source:
     """Where predictions may be text, a list of strings is theirs even if each names a file."""
     if isinstance(predictions, list | tuple) and predictions:
         if reader.joins_predictions and all(map(_is_path, predictions)):
-            return Source(list(map(Source, predictions)), " + ".join(map(os.fspath, predictions)))
+            files = [Source(path, reading=how) for path in predictions]
+            return Source(files, " + ".join(map(os.fspath, predictions)))
         if all(isinstance(item, os.PathLike) for item in predictions):
             raise InputError(f"This task takes one file of predictions, not {len(predictions)}.")
-    return Source(predictions, "the prediction data")
+    return Source(predictions, "the prediction data", how)
 
 
-def gold_sources(data: Any) -> list[Source]:
+def gold_sources(data: Any, how: Reading | None = None) -> list[Source]:
     """Several paths are several sets of references. A list of other things is one table."""
     if isinstance(data, list | tuple) and data and all(_is_path(item) for item in data):
-        return [Source(path) for path in data]
-    return [Source(data, "the gold")]
+        return [Source(path, reading=how) for path in data]
+    return [Source(data, "the gold", how)]
 
 
 def _is_path(item: Any) -> bool:
     """A bare word may be a label that has a folder of images, so a folder is known by its separator."""
+    if isinstance(item, Query):
+        return True
     if isinstance(item, str):
         return os.path.exists(item) if os.sep in item else os.path.isfile(item)  # noqa: PTH110, PTH113
     return isinstance(item, os.PathLike)

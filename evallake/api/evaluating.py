@@ -4,9 +4,17 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evallake.api.arguments import as_texts, chosen_columns, gold_sources, prediction_source, scoring_options
+from evallake.api.arguments import (
+    as_texts,
+    chosen_columns,
+    chosen_reading,
+    gold_sources,
+    prediction_source,
+    scoring_options,
+)
 from evallake.api.reporting import run_reference, stored_report, unsaved_report
 from evallake.ingest.errors import InputError
+from evallake.ingest.files.reading import Reading
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Reader
 from evallake.warehouse.cluster import choose_cluster
@@ -41,6 +49,8 @@ def evaluate(
     predicted_col: str | None = None,
     predicted_label_col: str | None = None,
     fields: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    reading: Mapping[str, Any] | None = None,
     top_k: int | None = None,
     label_map: Mapping[Any, Any] | None = None,
     by: str | Sequence[str] = (),
@@ -92,7 +102,7 @@ def evaluate(
     if tags and save is None:
         raise InputError("Only a saved run has tags. Add --save NAME.")
     check_name(save)
-    chosen, tags = get_task(task), as_texts(tags)
+    chosen, tags, how = get_task(task), as_texts(tags), chosen_reading(encoding, reading)
     columns = chosen_columns(
         id=id_col,
         text=text_col,
@@ -118,11 +128,11 @@ def evaluate(
         return stored_report(refresh(opened), run, ci)
 
     if provider is None or is_saved(provider):
-        source = None if predictions is None else prediction_source(reader, predictions)
-        source = saved_source(provider, options or {}) if provider else source
-        return report(*_read_saved(chosen, reader, data, source, limit, is_kept=save is not None))
+        source = None if predictions is None else prediction_source(reader, predictions, how)
+        source = saved_source(provider, options or {}, how) if provider else source
+        return report(*_read_saved(chosen, reader, data, how, source, limit, is_kept=save is not None))
     opened, reusing = Lake(lake), Reuse(reuse, force, keep_failures)
-    gold = Gold.read(chosen, reader, gold_sources(data))
+    gold = Gold.read(chosen, reader, gold_sources(data, how))
     live = Live.build(gold.first(limit).repeated(repeats), provider, options or {}, spread)
     if against is None:
         asking = Asking(live, opened, save, reusing)
@@ -134,8 +144,14 @@ def evaluate(
 
 
 def _read_saved(
-    task: Task, reader: Reader, data: Any, source: Source | None, limit: int | None, is_kept: bool
+    task: Task,
+    reader: Reader,
+    data: Any,
+    how: Reading,
+    source: Source | None,
+    limit: int | None,
+    is_kept: bool,
 ) -> tuple[Draft, str, int]:
     """The run, and the gold's name and length. The files' own tables are let go here, before scoring."""
-    gold = Gold.read(task, reader, gold_sources(data), source)
+    gold = Gold.read(task, reader, gold_sources(data, how), source)
     return saved_draft(gold, source, limit, is_kept), gold.examples.sheet.name, len(gold.examples)

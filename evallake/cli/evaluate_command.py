@@ -11,6 +11,7 @@ from evallake.cli.shared import (
     add_repeated,
     add_report_arguments,
     add_saving_arguments,
+    given_gold,
     gold_keywords,
     positive,
     print_report,
@@ -28,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action=Once,
         nargs="+",
         metavar="PATH",
-        help="saved predictions (default: a column of the gold file); for decision, several files",
+        help="a file or a query of predictions (default: a column of the gold file); for decision, several files",
     )
     answers.add_argument(
         "--provider", action=Once, metavar="P", help="a provider to run; see `evallake list providers`"
@@ -69,7 +70,7 @@ def execute(args: argparse.Namespace) -> None:
 
         report = evaluate(
             args.provider,
-            args.gold,
+            given_gold(args),
             task=args.task,
             predictions=args.pred and (args.pred[0] if len(args.pred) == 1 else list(map(Path, args.pred))),
             options=split_pairs(args.option, "--option"),

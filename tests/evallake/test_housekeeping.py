@@ -129,3 +129,17 @@ def test_runs_of_format_1_can_be_tagged_dropped_erased_from_and_rescored():
     expected = {run_id: count - 1 for run_id, count in before.items() if run_id != dropped and count > 1}
     assert dict(rows("select run_id, count(*) from outcomes group by all")) == expected
     assert evallake.verify().is_sound and not evallake.verify().unrecorded and not files_with(dropped)
+
+
+def test_erase_leaves_no_label_behind_where_the_rest_would_be_refused():
+    said = [("yes", f"I think {SECRET} ", "c7"), ("yes", "YES", "c7"), ("no", "dunno", "c1")]
+    data = [{"label": label, "prediction": answer, "customer": customer} for label, answer, customer in said]
+    evallake.evaluate(data=data, task="classification", save="head")
+    evallake.erase(OF_C7, yes=True)
+    assert not files_with(SECRET) and evallake.show("head").overall["accuracy"] == 0
+
+
+def test_a_tag_that_was_added_later_makes_no_second_run():
+    first = save_labels("head")
+    evallake.tag("head", best="yes")
+    assert save_labels("head").run_id == first.run_id != save_labels("head", tags={"best": "no"}).run_id

@@ -89,7 +89,7 @@ class Gold:
             notes=list(dict.fromkeys([*self.notes, *notes, *noticed, *counted])),
             arguments={
                 "scoring": self.task.stated(asked),
-                "columns": dataclasses.asdict(self.reader.columns),
+                "columns": dataclasses.asdict(self.reader.columns_for_other_gold(self.examples.sheet)),
                 "has_ids": self.examples.ids is not None,
             },
             **provenance,

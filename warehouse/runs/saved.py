@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from evallake.ingest.errors import InputError
+from evallake.ingest.files.reading import Reading
 from evallake.ingest.files.source import Source
 from evallake.ingest.progress import noting
 from evallake.ingest.readers.samples import read_predictions
@@ -18,10 +19,10 @@ def is_saved(provider: Any) -> bool:
     return isinstance(provider, str) and provider.startswith(SAVED_PREFIX)
 
 
-def saved_source(provider: str, options: Mapping[str, Any]) -> Source:
+def saved_source(provider: str, options: Mapping[str, Any], reading: Reading | None = None) -> Source:
     if options:
         raise InputError("Saved predictions take no --option. To configure the metric, use --scoring.")
-    source = Source(provider.removeprefix(SAVED_PREFIX))
+    source = Source(provider.removeprefix(SAVED_PREFIX), reading=reading)
     if provider == SAVED_PREFIX or not (source.path and source.path.exists()):
         raise InputError(f'The saved predictions "{source.name}" don\'t exist. Name them as files:PATH.')
     return source

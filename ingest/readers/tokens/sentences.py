@@ -149,6 +149,16 @@ def find_sentence_column(sheet: Sheet, chosen: str | None) -> str | None:
     return None
 
 
+def is_repeated(cells: pa.ChunkedArray) -> bool:
+    """Whether the cells are lists, each of one value over and over."""
+    if not pa.types.is_list(cells.type) or pa.types.is_nested(cells.type.value_type):
+        return False
+    lists = cells.combine_chunks()
+    if not pc.min(pc.list_value_length(lists)).as_py():
+        return False
+    return bool(lists.flatten().equals(pc.list_element(lists, 0).take(lists.value_parent_indices())))
+
+
 def with_first_values(sheet: S, names: Sequence[str | None]) -> S:
     """The columns that describe a whole sentence, although they are repeated on each of its lines."""
     table = sheet.table
