@@ -7,6 +7,7 @@ from evallake.cli.shared import (
     add_gold_arguments,
     add_report_arguments,
     add_saving_arguments,
+    given_gold,
     gold_keywords,
     print_report,
     without_pandas,
@@ -24,4 +25,4 @@ def execute(args: argparse.Namespace) -> None:
     with without_pandas():
         from evallake.api.reporting import rescore
 
-        print_report(rescore(args.run, args.gold, **gold_keywords(args)), args.json)
+        print_report(rescore(args.run, given_gold(args), **gold_keywords(args)), args.json)

@@ -45,15 +45,19 @@ def add_gold_arguments(parser: argparse.ArgumentParser, is_required: bool) -> No
         required=is_required,
         nargs="+",
         action="extend",
-        type=Path,
         metavar="PATH",
-        help="several are several references",
+        help="a file or a DuckDB query; several are several references",
     )
     parser.add_argument(
-        "--id-col", action=Once, metavar="C", help="the column that pairs two files (default: id)"
+        "--id-col",
+        action=Once,
+        metavar="C",
+        help="the column that pairs two files, or GOLD=PREDICTED (default: id)",
     )
     parser.add_argument("--text-col", action=Once, metavar="C", help="the provider's input (default: text)")
     parser.add_argument("--label-col", action=Once, metavar="C", help="the gold (default: label)")
+    parser.add_argument("--encoding", action=Once, metavar="NAME", help="of the files that aren't Unicode")
+    add_repeated(parser, "--reading", "KEY=VALUE", "chooses between two readings of a file")
     add_repeated(parser, "--scoring", "KEY=VALUE", "configures the metric")
     parser.add_argument("--top-k", type=positive, metavar="K", help="for imageclassification")
     add_repeated(parser, "--label-map", "A=B", "reads the predicted label A as B")
@@ -77,10 +81,17 @@ def add_saving_arguments(parser: argparse.ArgumentParser) -> None:
     add_repeated(parser, "--tag", "KEY=VALUE", "with --save, tags the run")
 
 
+def given_gold(args: argparse.Namespace) -> list[Any] | None:
+    from evallake.ingest.files.query import Query, is_query
+
+    return args.gold and [Query(gold) if is_query(gold) else Path(gold) for gold in args.gold]
+
+
 def gold_keywords(args: argparse.Namespace) -> dict[str, Any]:
     """The flags of those three groups, as `evaluate` and `rescore` take them."""
-    plain = ("id_col", "text_col", "label_col", "top_k", "by", "group", "ci", "save", "lake")
+    plain = ("id_col", "text_col", "label_col", "encoding", "top_k", "by", "group", "ci", "save", "lake")
     return {name: getattr(args, name) for name in plain} | {
+        "reading": split_pairs(args.reading, "--reading"),
         "scoring": split_pairs(args.scoring, "--scoring"),
         "label_map": split_pairs(args.label_map, "--label-map"),
         "tags": split_pairs(args.tag, "--tag"),

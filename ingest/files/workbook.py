@@ -10,8 +10,9 @@ from itertools import islice
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
-from evallake.ingest.errors import InputError
+from evallake.ingest.errors import InputError, unknown_name
 from evallake.ingest.files import header, limits
+from evallake.ingest.files.reading import Reading, advice
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.values import to_text
 
@@ -19,15 +20,13 @@ _FILLED_CELL = re.compile(rb"""\br=["']([A-Za-z]+)(\d{1,12})["'][^>/]*>""")
 _SHARED_STRING_USE = re.compile(rb"""\bt=["']s["'][^>]*>\s*<(?:\w+:)?v>(\d{1,12})<""")
 
 
-def read_workbook(data: bytes, name: str, expected: Sequence[str]) -> Sheet:
-    """The first worksheet among those whose header has the most expected names."""
+def read_workbook(data: bytes, name: str, expected: Sequence[str], reading: Reading) -> Sheet:
+    """The worksheet whose header has the most expected names."""
     try:
         _check_size(data, name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        pages = (book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names)
-        page = max(
-            (page for page in pages if page.height), key=lambda page: _fit(page, expected), default=None
-        )
+        pages = [book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names]
+        page = _choose([page for page in pages if page.height], name, expected, reading)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"{name} can't be read as a workbook ({error}). Save it again as xlsx.") from None
     if page is None:
@@ -35,15 +34,36 @@ def read_workbook(data: bytes, name: str, expected: Sequence[str]) -> Sheet:
     rows = page.to_python(skip_empty_area=True)
     head = _head(rows)
     at = header.find_header(head, expected)
-    headless = header.is_data(head, at, expected)
+    headless = header.is_data(head, at, expected, reading)
     first = at + (not headless)
     body = rows[first:]
-    columns = [pa.array([to_text(row[at]) for row in body], pa.string()) for at in range(len(rows[0]))]
+    empty = None if len(rows[0]) == 1 else ""
+    columns = [
+        pa.array([to_text(row[at]) or empty for row in body], pa.string()) for at in range(len(rows[0]))
+    ]
     cells = pa.table(columns, names=[str(number) for number in range(len(columns))])
     top = (page.start or (0, 0))[0] + first + 1
     return header.build_sheet(
-        name, None if headless else head[at], cells, expected, lambda row: f"row {top + row}"
+        name, None if headless else head[at], cells, expected, lambda row: f"row {top + row}", reading
     )
+
+
+def _choose(
+    pages: list[CalamineSheet], name: str, expected: Sequence[str], reading: Reading
+) -> CalamineSheet | None:
+    if len(pages) > 1 and reading.worksheet:
+        titles = {page.name: page for page in pages}
+        if reading.worksheet not in titles:
+            raise unknown_name(f"worksheet of {name}", reading.worksheet, titles)
+        return titles[reading.worksheet]
+    fits = [_fit(page, expected) for page in pages]
+    best = [page for page, fit in zip(pages, fits, strict=True) if fit == max(fits)]
+    if len(best) > 1 and max(fits):
+        choices = " or ".join(advice("--reading", f"worksheet={page.name}") for page in best[:5])
+        raise InputError(
+            f"{name} has several worksheets with the expected columns. Say which with {choices}."
+        )
+    return best[0] if best else None
 
 
 def _head(rows: Sequence[Sequence[object]]) -> list[list[str]]:

@@ -1,100 +1,37 @@
 """What every reader shares: finding the columns that hold the gold, the inputs and the predictions."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_keys, as_keys_or_json, as_text, first_true
-from evallake.ingest.files.sheet import VALUE, Sheet, take_rows
-from evallake.ingest.files.source import TABLE_SUFFIXES, Source
-from evallake.ingest.progress import log
-from evallake.ingest.readers.pairing import (
-    as_long_as,
-    length_without_padding,
-    read_alike,
-    rows_by_id,
-    rows_by_order,
-    unique_ids,
+from evallake.ingest.files.paths import with_paths
+from evallake.ingest.files.sheet import (
+    EXPORT_NAMES,
+    VALUE,
+    Sheet,
+    column_at,
+    match_name,
+    unnamed_sheet,
 )
+from evallake.ingest.files.source import Source
+from evallake.ingest.readers import exports
+from evallake.ingest.readers.examples import Columns, Examples, Predictions, positions_as_ids
+from evallake.ingest.readers.gold_copies import check_is_no_copy
+from evallake.ingest.readers.ids import unique_ids, with_leading_ids
+from evallake.ingest.readers.pairing import Pairing, Side, doubtful_header, length_without_padding, pair_rows
+from evallake.ingest.readers.signs import Where, check_signs
+
+__all__ = ["Column", "Columns", "Examples", "Predictions", "Reader", "first_true", "positions_as_ids"]
 
 Role = Literal["gold", "prediction"]
 Origin = Literal["provider", "file", "gold"]
 
 SCORE_NAMES = ("score", "probability", "prob", "confidence", "logit")
 _TAKEN_AT_ONCE = 250_000
-
-
-@dataclass(frozen=True)
-class Columns:
-    """The user's names for things. What is left out is looked up under its usual names."""
-
-    id: str | None = None
-    text: str | None = None
-    label: str | None = None
-    prediction: str | None = None
-    # Dependency parsing only: the relations, where they stand apart from the heads.
-    predicted_label: str | None = None
-    by: tuple[str, ...] = ()
-    # Examples with one value of this column are resampled together.
-    group: str | None = None
-    # Our name to theirs, for the fields inside a nested value: {"start": "begin_offset"}.
-    fields: Mapping[str, str] = field(default_factory=dict)
-    # Renames the gold's labels as it is read.
-    label_map: Mapping[str, str] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "by", (self.by,) if isinstance(self.by, str) else tuple(self.by))
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Equally long columns, in the order of `sheet`. Without `ids`, an example's id is its position."""
-
-    sheet: Sheet
-    ids: Column | None
-    inputs: Column | None
-    gold: Column
-    slices: Mapping[str, Column] = field(default_factory=dict)
-    # Counts of what the user should know about, such as {"empty_spans_dropped": 2}.
-    notes: Mapping[str, int] = field(default_factory=dict)
-    # Why `inputs` is None although the data has such a column. It stops only a provider that needs them.
-    input_problem: InputError | None = None
-    # The gold's columns other than its id, input, gold and prediction, as text and under the file's names.
-    columns: Mapping[str, Column] = field(default_factory=dict)
-
-    def __len__(self) -> int:
-        return len(self.gold)
-
-    def take(self, indices: Column) -> "Examples":
-        """Some of the examples, under the ids that they had in the whole."""
-        return replace(
-            self,
-            sheet=self.sheet.take(indices),
-            ids=positions_as_ids(indices) if self.ids is None else take_rows(self.ids, indices),
-            inputs=None if self.inputs is None else take_rows(self.inputs, indices),
-            gold=take_rows(self.gold, indices),
-            slices={name: take_rows(values, indices) for name, values in self.slices.items()},
-            columns={name: take_rows(values, indices) for name, values in self.columns.items()},
-        )
-
-
-@dataclass(frozen=True)
-class Predictions:
-    """One value per example, in the examples' order. Null is a missing prediction."""
-
-    values: Column
-    columns: tuple[str, ...] = ()
-    notes: Mapping[str, int] = field(default_factory=dict)
-    # A run's `failure`, `error` and `details`, where the file records calls that failed.
-    failures: Mapping[str, Column] = field(default_factory=dict)
-
-
-def positions_as_ids(indices: Column) -> Column:
-    return pc.add(indices, 1).cast(pa.string())
 
 
 def _in_order(values: pa.Array, rows: Column) -> Column:
@@ -116,7 +53,7 @@ class Reader:
     gold_type: ClassVar[pa.DataType]
     prediction_type: ClassVar[pa.DataType]
 
-    id_names: ClassVar[tuple[str, ...]] = ("id",)
+    id_names: ClassVar[tuple[str, ...]] = ("id", "example_id")
     text_names: ClassVar[tuple[str, ...]] = ("text",)
     label_names: ClassVar[tuple[str, ...]] = ("label",)
     prediction_names: ClassVar[tuple[str, ...]] = ("prediction",)
@@ -128,6 +65,8 @@ class Reader:
     default_slices: ClassVar[tuple[str, ...]] = ()
     # Values are running text, so a line of a plain file is never taken apart.
     free_text: ClassVar[bool] = False
+    # Which signs of another format are looked for in the gold and in saved predictions.
+    signs: ClassVar[tuple[Where, ...]] = ()
     # Saved predictions may lie in several files. `predictions` then gets a Source of a list of Sources.
     joins_predictions: ClassVar[bool] = False
 
@@ -156,31 +95,62 @@ class Reader:
 
     def input_values(self, sheet: Sheet) -> Column | None:
         """What a provider is given, as `input_type`, or None if the file doesn't hold it."""
-        column = self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
+        column = self.text_column(sheet)
         return None if column is None else as_text(sheet, column)
 
     def find_misfit(self, examples: Examples, values: Column) -> tuple[int, str] | None:
         """The first example that a prediction can't belong to (a span past its end, say), and why."""
         return None
 
+    def find_stored_misfit(self, examples: Examples, values: Column) -> tuple[int, str] | None:
+        """Like `find_misfit`, for predictions in the form in which a run keeps them."""
+        return self.find_misfit(examples, values)
+
     def sheet(self, source: Source, role: Role) -> Sheet:
-        return source.sheet(self.expected_names(), self.free_text)
+        sheet = source.sheet(self.expected_names(), self.free_text, self.columns.named)
+        sheet = with_paths(sheet, [*self.columns.by, *self.columns.fields.values()])
+        key = self.columns.predicted_id if role == "prediction" else None
+        splits_ids = self.free_text and sheet.unnamed and sheet.names == [VALUE]
+        return with_leading_ids(sheet) if splits_ids and (key or self.columns.id) == column_at(0) else sheet
+
+    def load(self, source: Source, role: Role) -> Sheet:
+        """The source's sheet, unless it is plainly in some other format."""
+        lines = unnamed_sheet(source.name, pa.array(source.head_lines(), pa.string()))
+        lines = replace(lines, place=lambda index: f"line {index + 1}", reading=source.reading)
+        check_signs(lines, lines.table[VALUE], ["file"])
+        return replace(self.sheet(source, role), reading=source.reading, is_file=source.path is not None)
 
     def expected_names(self) -> list[str]:
         """The column names that may mark a header row, or the records among a JSON object's values."""
-        chosen = (self.columns.id, self.columns.text, self.columns.label, self.columns.prediction)
-        usual = (*self.id_names, *self.text_names, *self.label_names, *self.prediction_names)
-        return [*filter(None, chosen), *usual]
+        return [
+            *self.columns.named,
+            *self.id_names,
+            *self.text_names,
+            *self.label_names,
+            *self.prediction_names,
+        ]
 
     def examples(self, sources: Sequence[Source]) -> Examples:
+        if len(sources) == 1 and self.columns.label in (None, "gold") and exports.is_export(sources[0]):
+            found = exports.read_examples(sources[0], self.columns, self.input_type, self.gold_type)
+            return found if self.keeps_inputs else replace(found, columns={})
+        return self.read_examples(sources)
+
+    def read_examples(self, sources: Sequence[Source]) -> Examples:
         if len(sources) != 1:
             raise InputError(f"This task takes one gold file, not {len(sources)}.")
-        return self.examples_from(self.sheet(sources[0], "gold"))
+        return self.examples_from(self.load(sources[0], "gold"))
 
     def examples_from(self, sheet: Sheet) -> Examples:
         if not len(sheet):
             raise InputError(f"{sheet.name} holds no examples.")
-        label = self.required_column(sheet, self.columns.label, self.label_names, "--label-col")
+        # Beside a file of predictions, their lengths may settle it.
+        if sheet.doubtful_header and self.predictions_from == "provider":
+            raise doubtful_header(sheet)
+        label = self.label_column(sheet)
+        self.check_values(sheet, label)
+        if (verdicts := sheet.find("answer")) and verdicts != label:
+            check_signs(sheet, sheet.table[verdicts], ["answer"])
         gold = self.gold_values(sheet, label)
         if gold.null_count and 0 < (length := length_without_padding(sheet)) < len(sheet):
             return self.examples_from(sheet.take(pa.arange(0, length)))
@@ -192,16 +162,23 @@ class Reader:
         named = dict(zip(self.columns.by, by, strict=True))
         named |= {name: at for name in self.default_slices if (at := sheet.find(name)) and at not in by}
         slices = {name: as_keys(sheet, column) for name, column in named.items()}
-        id_column = self.optional_column(sheet, self.columns.id, self.id_names, "--id-col")
+        id_column = self.id_column(sheet)
+        if self.columns.id and not (sheet.unnamed and id_column):
+            id_column = sheet.require(self.columns.id, flag="--id-col")
         ids = None if id_column is None else unique_ids(sheet, id_column)
         columns = self.other_columns(sheet, {label, id_column, *self.read_columns(sheet)} - {*by})
         return Examples(sheet, ids, self.input_values(sheet), gold, slices, columns=columns)
 
+    def check_values(self, sheet: Sheet, column: str) -> None:
+        """Refuse gold or saved predictions that show signs of another format."""
+        if self.signs:
+            are_lines = sheet.is_file and sheet.unnamed and sheet.names == [VALUE]
+            check_signs(sheet, sheet.table[column], [*self.signs, "lines"] if are_lines else self.signs)
+
     def read_columns(self, sheet: Sheet) -> list[str | None]:
         """The gold's columns, besides its id and label, that are read as input, gold or prediction."""
         names = [self.columns.prediction] if self.columns.prediction else self.prediction_names
-        prediction = sheet.find(*names) if self.predictions_from == "gold" else None
-        return [self.optional_column(sheet, self.columns.text, self.text_names, "--text-col"), prediction]
+        return [self.text_column(sheet), sheet.find(*names) if self.predictions_from == "gold" else None]
 
     def other_columns(self, sheet: Sheet, read: Collection[str | None]) -> dict[str, Column]:
         names = sheet.table.column_names if self.keeps_inputs else []
@@ -209,11 +186,11 @@ class Reader:
 
     def unlabelled(self, source: Source) -> Examples:
         """Examples whose gold is null, from data that needs to hold only inputs, such as a file of lines."""
-        sheet = self.sheet(source, "gold")
+        sheet = self.load(source, "gold")
         if not len(sheet):
             raise InputError(f"{sheet.name} holds no examples.")
-        if sheet.unnamed and not sheet.find(*self.text_names, *self.id_names):
-            table = sheet.table.select([VALUE]).slice(0, length_without_padding(sheet) or None)
+        if sheet.unnamed and sheet.names == [VALUE]:
+            table = sheet.table.slice(0, length_without_padding(sheet) or None)
             sheet = replace(sheet, table=table.rename_columns(self.text_names[:1]), unnamed=False)
         return Examples(sheet, None, self.input_values(sheet), pa.nulls(len(sheet), self.gold_type))
 
@@ -226,9 +203,13 @@ class Reader:
 
     def predictions(self, source: Source | None, examples: Examples) -> Predictions:
         """Saved predictions. With no `source`, they are a column of the gold's own table."""
-        sheet = self.prediction_sheet(source, examples)
-        column = self.prediction_column(sheet, examples)
-        rows, notes = (None, {}) if source is None else self.pair(examples, sheet)
+        is_export = exports.is_export(source) if source else EXPORT_NAMES.issubset(examples.sheet.names)
+        if not is_export or self.columns.prediction not in (None, "prediction"):
+            return self.read_predictions(source, examples)
+        return exports.read_predictions(source, examples, self.prediction_type, self.find_stored_misfit)
+
+    def read_predictions(self, source: Source | None, examples: Examples) -> Predictions:
+        sheet, column, (rows, notes) = self.paired(source, examples)
         values = self.predicted_values(sheet, column)
         if source and source.path and source.path.is_file() and len(sheet) > _TAKEN_AT_ONCE:
             # Only the rows' places are still needed, and putting the values in order takes room.
@@ -244,48 +225,41 @@ class Reader:
             raise sheet.error(index if rows is None else rows[index].as_py(), problem)
         return Predictions(values, (column,), notes)
 
-    def prediction_sheet(self, source: Source | None, examples: Examples) -> Sheet:
-        if source is None:
-            return examples.sheet
-        sheet = self.sheet(source, "prediction")
+    def paired(self, source: Source | None, examples: Examples) -> tuple[Sheet, str, Pairing]:
+        """The sheet of saved predictions, their column, and each example's row."""
+        gold = examples.sheet
+        sheet = gold if source is None else self.load(source, "prediction")
         if not len(sheet):
             raise InputError(f"{sheet.name} holds no predictions.")
-        return as_long_as(examples.sheet, sheet)
+        sheet, column = self.saved_column(sheet, examples)
+        self.check_values(sheet, column)
+        if source is None:
+            if column == self.label_column(gold):
+                raise InputError(
+                    f'"{column}" of {gold.name} would be scored against itself. Give the predictions with '
+                    "--pred, or name their column with --predicted-col."
+                )
+            return sheet, column, (None, {})
+        rows, notes = self.pair(examples, sheet, column)
+        is_named_as_gold = column == sheet.find(self.columns.label, *self.label_names)
+        if is_named_as_gold and not self.columns.prediction and not sheet.unnamed:
+            known = [self.id_column(sheet, "prediction"), column_at(0), *self.companions(sheet, column)]
+            inputs = [sheet.find(name) for name in (self.columns.text, *self.text_names, *self.id_names)]
+            check_is_no_copy(gold, self.label_column(gold), sheet, column, rows, known, inputs)
+        return sheet, column, (rows, notes)
 
-    def prediction_column(self, sheet: Sheet, examples: Examples) -> str:
-        """In a file of their own, predictions may also go by the gold's column name."""
+    def saved_column(self, sheet: Sheet, examples: Examples) -> tuple[Sheet, str]:
+        """The column of saved predictions. In a file of their own, they may also go by the gold's name."""
         chosen = self.columns.prediction
-        if sheet is examples.sheet and sheet.unnamed:
+        if sheet is examples.sheet and sheet.unnamed and not chosen:
             raise InputError(f"{sheet.name} holds only the gold. Give the predictions with --pred.")
-        if sheet is not examples.sheet and not chosen and not sheet.find(*self.prediction_names):
-            label = sheet.find(*filter(None, [self.columns.label]), *self.label_names)
-            if label and not self._is_copy_of_gold(sheet, label, examples):
-                return label
-        return self.required_column(sheet, chosen, self.prediction_names, "--predicted-col")
+        gold_names = () if chosen or sheet is examples.sheet else (self.columns.label, *self.label_names)
+        usual = [*self.prediction_names, *filter(None, gold_names)]
+        return sheet, self.required_column(sheet, chosen, usual, "--predicted-col")
 
-    def _is_copy_of_gold(self, sheet: Sheet, column: str, examples: Examples) -> bool:
-        """Whether `column` may be the gold's labels, carried along beside predictions of an unusual name."""
-        gold = examples.sheet
-        if sheet.name == gold.name and sheet.name.lower().removesuffix(".gz").endswith(TABLE_SUFFIXES):
-            return True
-        inputs = filter(None, [self.columns.id, self.columns.text, *self.id_names, *self.text_names])
-        known = {column, *map(sheet.find, [*inputs, *self.detail_names])}
-        others = [name for name in sheet.table.column_names if name not in known]
-        original = self._gold_column(gold)
-        if not others or original is None:
-            return False
-        rows = self.pair(examples, sheet)[0]
-
-        def repeats(theirs: str, ours: str | None) -> bool:
-            return ours is not None and read_alike(gold.table[ours], sheet.table[theirs], rows)
-
-        return repeats(column, original) and not all(repeats(name, gold.find(name)) for name in others)
-
-    def _gold_column(self, gold: Sheet) -> str | None:
-        try:
-            return gold.find(self.required_column(gold, self.columns.label, self.label_names, "--label-col"))
-        except InputError:
-            return None
+    def companions(self, sheet: Sheet, column: str) -> list[str | None]:
+        """The columns that are read with `column`, as part of the same prediction."""
+        return []
 
     def outputs(self, outputs: Sequence[Any], examples: Examples) -> Column:
         """A provider's outputs for `examples`, as `prediction_type`. An invalid one raises InputError."""
@@ -295,25 +269,42 @@ class Reader:
             raise sheet.error(*misfit)
         return values
 
-    def pair(self, examples: Examples, sheet: Sheet) -> tuple[Column | None, dict[str, int]]:
-        """Each example's row in `sheet` (None if they are in the same order), and what was left over."""
-        id_column = self.id_column(sheet)
-        if examples.ids is None or id_column is None:
-            if self.columns.id and id_column is None and not sheet.unnamed:
-                log.warning(
-                    '%s has no column "%s", so its rows are paired by order.', sheet.name, self.columns.id
-                )
-            chosen = filter(None, [self.columns.label, self.columns.prediction])
-            scored = [sheet.find(name) for name in (*chosen, *self.label_names, *self.prediction_names)]
-            return rows_by_order(examples.sheet, sheet, scored)
-        return rows_by_id(examples.sheet, examples.ids, sheet, id_column)
+    def pair(self, examples: Examples, sheet: Sheet, column: str) -> Pairing:
+        """Each example's row in `sheet`, whose `column` is scored."""
+        gold, ids = examples.sheet, examples.ids
+        key, named = self.id_column(sheet, "prediction"), self.columns.predicted_id or self.columns.id
+        if named and not sheet.find(named):
+            # A key of a usual name may stand in for the named one, unless it could be another of the gold's.
+            key = key if sheet.unnamed or not (self.columns.predicted_id or gold.find(key)) else None
+        elif not named and (own := gold.find(key)) and match_name(self.id_names, [own]):
+            ids = ids if own == self.id_column(gold) else unique_ids(gold, own)
+        label = gold.names[-1] if gold.unnamed else gold.find(self.columns.label, *self.label_names)
+        theirs = Side(sheet, as_keys(sheet, key) if key else None, [column, *self.companions(sheet, column)])
+        return pair_rows(Side(gold, ids, [label]), theirs, named)
 
-    def id_column(self, sheet: Sheet) -> str | None:
-        return sheet.find(*filter(None, [self.columns.id]), *self.id_names)
+    def id_column(self, sheet: Sheet, role: Role = "gold") -> str | None:
+        named = self.columns.predicted_id if role == "prediction" else None
+        return sheet.find(named, self.columns.id, *self.id_names)
+
+    def label_column(self, sheet: Sheet) -> str:
+        if EXPORT_NAMES.issubset(sheet.names) and not self.columns.label:
+            return "gold"
+        return self.required_column(sheet, self.columns.label, self.label_names, "--label-col")
+
+    def columns_for_other_gold(self, sheet: Sheet) -> Columns:
+        """Those with which `rescore` finds the same gold in a corrected copy of the file."""
+        return self.columns
+
+    def text_column(self, sheet: Sheet) -> str | None:
+        """Of two columns without a header, the input is the one that isn't the gold."""
+        if sheet.unnamed and not self.columns.text and sheet.names == [column_at(0), column_at(1)]:
+            taken = (self.label_column(sheet), sheet.find(self.columns.id))
+            return next((name for name in sheet.names if name not in taken), None)
+        return self.optional_column(sheet, self.columns.text, self.text_names, "--text-col")
 
     def required_column(self, sheet: Sheet, chosen: str | None, usual: Sequence[str], flag: str) -> str:
-        if sheet.unnamed and not (chosen and sheet.find(chosen)):
-            return VALUE
+        if sheet.unnamed and not chosen:
+            return sheet.names[-1]
         return sheet.require(*([chosen] if chosen else usual), flag=flag)
 
     def optional_column(

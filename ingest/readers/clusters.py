@@ -5,14 +5,14 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.ingest.files.cells import Column, as_keys, as_nested, as_text, first_true
+from evallake.ingest.files.cells import Column, as_keys, as_nested, as_text, first_true, loosely
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.arrays import lengths, whole
 from evallake.ingest.readers.base import Examples, Role
 from evallake.ingest.readers.documents import DocumentReader, with_column
+from evallake.ingest.readers.ids import unique_ids
 from evallake.ingest.readers.items import ItemReader, item_sheet
-from evallake.ingest.readers.pairing import unique_ids
 from evallake.ingest.readers.spans import TYPE_NAMES, VALUE_NAMES
 
 MENTION = pa.struct([(name, pa.string()) for name in ("text", "type", "context", "language")])
@@ -27,7 +27,7 @@ class ClusterReader(DocumentReader):
     """Reads a table with a row per mention, or documents that list their mentions, as RED^FM's do."""
 
     input_type, gold_type, prediction_type = MENTION, IDENTITY, pa.string()
-    id_names = ("id", "mention_id", "doc_id", "docid")
+    id_names = ("id", "mention_id", "doc_id", "docid", "example_id")
     text_names = ("text", "surfaceform", "mention")
     label_names = ("label", "uri", "identity")
     prediction_names = ("prediction", "cluster", "cluster_id")
@@ -56,7 +56,7 @@ class ClusterReader(DocumentReader):
         return replace(examples, notes=notes)
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
-        identities = as_keys(sheet, column)
+        identities = _names(sheet, column)
         is_unlinked = pc.equal(identities, "None")
         linked = identities
         if pc.any(is_unlinked).as_py():
@@ -64,12 +64,10 @@ class ClusterReader(DocumentReader):
             if sheet.find("boundaries"):
                 # RED^FM's layout, which has empty uris besides. The option `empty_uri` says what they are.
                 linked = pc.if_else(pc.equal(as_text(sheet, column), ""), "", linked)
-        return pa.StructArray.from_arrays(
-            [whole(linked), _optional(sheet, "language")], fields=list(IDENTITY)
-        )
+        return pa.StructArray.from_arrays([whole(linked), _languages(sheet)], fields=list(IDENTITY))
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
-        return as_keys(sheet, column)
+        return _names(sheet, column)
 
     def input_values(self, sheet: Sheet) -> Column | None:
         if (texts := super().input_values(sheet)) is None:
@@ -122,7 +120,7 @@ class ClusterReader(DocumentReader):
             return replace(mentions, table=table)
         starts, ends = fields.offsets(mentions, allow_empty=True)
         table = with_column(table, "is_empty", pc.equal(starts, ends))
-        text_column = documents.find(*filter(None, [self.columns.text]), "text")
+        text_column = documents.find(self.columns.text, "text")
         if text_column and self.predictions_from == "provider":
             texts = as_text(documents, text_column).fill_null("").to_pylist()
             spans = list(zip(owners.to_pylist(), starts.to_pylist(), ends.to_pylist(), strict=True))
@@ -132,8 +130,27 @@ class ClusterReader(DocumentReader):
         return replace(mentions, table=table)
 
 
+def _names(sheet: Sheet, column: str) -> Column:
+    """Identities, clusters, types or languages, in NFC."""
+    names = as_keys(sheet, column)
+    return (
+        names if pc.all(pc.string_is_ascii(names), min_count=0).as_py() else pc.utf8_normalize(names, "NFC")
+    )
+
+
+def _languages(sheet: Sheet) -> pa.Array:
+    """Each language is a corpus of its own, so a slip in its spelling would part mentions that belong together."""
+    languages = _optional(sheet, "language")
+    spellings: dict[str, str] = {}
+    for language in languages.unique().drop_null().to_pylist():
+        if (usual := spellings.setdefault(loosely(language), language)) != language:
+            problem = f'the language "{language}" looks like "{usual}" above. Spell them alike, or apart.'
+            raise sheet.error(pc.index(languages, language).as_py(), problem)
+    return languages
+
+
 def _optional(sheet: Sheet, name: str) -> pa.Array:
     column = sheet.find(name)
     if column is None:
         return pa.nulls(len(sheet), pa.string())
-    return whole((as_text if name == "context" else as_keys)(sheet, column))
+    return whole((as_text if name == "context" else _names)(sheet, column))

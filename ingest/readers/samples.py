@@ -32,7 +32,7 @@ class SampledSource(Source):
         column = sheet.find("sample")
         if column is None or pa.types.is_nested(sheet.table[column].type):
             return sheet
-        if (id_column := self._reader.id_column(sheet)) in (None, column):
+        if (id_column := self._reader.id_column(sheet, "prediction")) in (None, column):
             return sheet
         samples = as_keys(sheet, column)
         if self._shown is not None:

@@ -58,7 +58,9 @@ def assert_published(report, expected):
 
 
 def assert_each_row_equals_rouge_score(references, predictions, stem=False):
-    found = evaluate(references, predictions, "row", tokenizer="ascii", lsum=True, stem=stem).slices["row"]
+    found = evaluate(
+        references, predictions, "row", tokenizer="ascii", lsum=True, stem=stem, unicode="as_is"
+    ).slices["row"]
     scorer = RougeScorer(KINDS, use_stemmer=stem)
     for row, (gold, prediction) in enumerate(zip(references, predictions, strict=True)):
         expected = {
@@ -179,7 +181,7 @@ def test_lines_that_are_read_back_in_several_stages():
 )
 def test_other_scripts_have_words(reference, prediction, expected):
     report = evaluate([reference], [prediction])
-    assert report.signature == "summarization|tokenizer:unicode|stem:false|lsum:false"
+    assert report.signature == "summarization|tokenizer:unicode|stem:false|lsum:false|unicode:nfc"
     assert {name: report.overall[name] for name in expected} == pytest.approx(expected)
 
 

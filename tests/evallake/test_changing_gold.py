@@ -154,3 +154,65 @@ def test_what_a_reader_noticed_stays_with_the_run():
     evallake.evaluate(data=GOLD, predictions=predictions, task="classification", save="head")
     [(notes,)] = rows("select notes from runs")
     assert any("prediction" in note and "1" in note for note in notes)
+
+
+def test_rescore_finds_the_gold_of_a_file_that_holds_the_predictions_too():
+    Path("both.conll").write_text("Ann B-PER B-PER\nran O O\n\nRome B-LOC O\nfell O O\n")
+    report = evallake.evaluate(data="both.conll", task="ner", save="head")
+    assert (
+        evallake.rescore("head", "both.conll").overall == report.overall and report.overall["recall"] == 0.5
+    )
+
+
+def test_rescore_does_not_take_row_numbers_for_ids():
+    gold = [{"label": label} for label in "aab"]
+    evallake.evaluate(data=gold, predictions=list("aab"), task="classification", save="head")
+    numbered = [row | {"id": n} for row, n in zip(gold, (3, 2, 1), strict=True)]
+    assert evallake.rescore("head", numbered).overall["accuracy"] == 1
+
+
+def test_rescore_keeps_a_subset_to_the_examples_that_it_has():
+    assert save(limit=5).overall == evallake.rescore("head", GOLD[::-1]).overall
+
+
+def test_rescore_refuses_reordered_candidates_and_follows_another_protocol():
+    gold = [{"id": "a", "labels": ["x", "y"], "label": "x", "probabilities": [0.9, 0.1]}]
+    evallake.evaluate(data=gold, task="decision", save="head")
+    with pytest.raises(evallake.InputError, match="another input"):
+        evallake.rescore("head", [gold[0] | {"labels": ["y", "x"]}])
+    laya = {"scoring": {"protocol": "laya"}}
+    assert (
+        evallake.rescore("head", **laya).signature
+        == evallake.evaluate(data=gold, task="decision", **laya).signature
+    )
+
+
+def test_rescore_takes_moved_images_but_not_other_ones():
+    gold = [{"id": 1, "image": "old/cat.png", "label": "cat", "prediction": "cat"}]
+    evallake.evaluate(data=gold, task="imageclassification", save="head")
+    assert (
+        evallake.rescore("head", [gold[0] | {"image": "new/cat.png"}]).overall
+        == evallake.show("head").overall
+    )
+    with pytest.raises(evallake.InputError, match="another input"):
+        evallake.rescore("head", [gold[0] | {"image": "old/dog.png"}])
+
+
+def test_a_column_flag_needs_other_gold():
+    save()
+    with pytest.raises(evallake.InputError, match="--gold"):
+        evallake.rescore("head", label_col="customer")
+
+
+def test_a_value_on_each_line_of_a_sentence_is_the_sentences():
+    Path("tokens.csv").write_text(
+        "sentence_id,token,label,prediction,customer,pos\n1,Ann,B-PER,B-PER,c7,N\n1,ran,O,O,c7,V\n2,Rome,B-LOC,O,c8,N\n"
+    )
+    evallake.evaluate(data="tokens.csv", task="ner", save="head")
+    assert evallake.show("head", by="customer").slices["customer"]["c7"]["f1"] == 1
+    assert rows("select columns ->> 'pos' from outcomes where example_index = 0") == [('["N", "V"]',)]
+
+
+def test_half_a_surrogate_pair_in_an_answer_breaks_no_query():
+    evallake.evaluate(lambda texts: ["a", "\ud83d"], GOLD[:2], task="classification", save="head")
+    assert rows("select answer ->> 'output' from predictions order by example_index") == [("a",), ("\ufffd",)]

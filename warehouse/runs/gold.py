@@ -98,7 +98,8 @@ class Gold:
             notes=list(dict.fromkeys([*self.notes, *notes, *noticed, *counted])),
             arguments={
                 "scoring": self.task.stated(asked),
-                "columns": dataclasses.asdict(self.reader.columns) | {"group": self.group},
+                "columns": dataclasses.asdict(self.reader.columns_for_other_gold(self.examples.sheet))
+                | {"group": self.group},
                 "has_ids": self.examples.ids is not None,
             },
             **provenance,

@@ -83,7 +83,9 @@ def _entries(maps: Column) -> dict[str, Column]:
 def _paired(draft: Draft, gold: Gold, is_subset: bool) -> tuple[Gold, Column]:
     """The gold to score, and for each of its examples the position among the run's."""
     old = first_samples(draft.rows)
-    by = paired_by(had_ids(draft) and gold.examples.ids is not None, old, run_table(draft.task, gold.examples))
+    by = paired_by(
+        had_ids(draft) and gold.examples.ids is not None, old, run_table(draft.task, gold.examples)
+    )
     if by == "position":
         gold = gold.first(old.num_rows if is_subset else None)
         if len(gold.examples) != old.num_rows:
