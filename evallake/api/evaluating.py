@@ -4,7 +4,14 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evallake.api.arguments import as_texts, chosen_columns, gold_sources, prediction_source, scoring_options
+from evallake.api.arguments import (
+    as_texts,
+    chosen_columns,
+    gold_sources,
+    prediction_source,
+    reading_options,
+    scoring_options,
+)
 from evallake.api.reporting import stored_report, unsaved_report
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.source import Source
@@ -40,6 +47,8 @@ def evaluate(
     predicted_col: str | None = None,
     predicted_label_col: str | None = None,
     fields: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    reading: Mapping[str, Any] | None = None,
     top_k: int | None = None,
     label_map: Mapping[Any, Any] | None = None,
     by: str | Sequence[str] = (),
@@ -88,6 +97,7 @@ def evaluate(
         by=by,
         fields=fields,
     )
+    how = reading_options(encoding, reading)
     reader = chosen.reader(
         columns,
         scoring_options(chosen, scoring or {}, top_k, label_map or {}),
@@ -104,26 +114,33 @@ def evaluate(
         return stored_report(refresh(opened), run, ci)
 
     if provider is None or is_saved(provider):
-        source = None if predictions is None else prediction_source(reader, predictions)
-        source = saved_source(provider, options or {}) if provider else source
-        return report(*_read_saved(chosen, reader, data, source, limit, is_kept=save is not None))
-    gold = _read_gold(chosen, reader, data)
+        source = None if predictions is None else prediction_source(reader, predictions, how)
+        source = saved_source(provider, options or {}, how) if provider else source
+        return report(
+            *_read_saved(chosen, reader, gold_sources(data, how), source, limit, is_kept=save is not None)
+        )
+    gold = _read_gold(chosen, reader, gold_sources(data, how))
     live = Live.build(gold.first(limit), provider, options or {}, spread)
     with Asking(live, Lake(lake), save, Reuse(reuse, force, keep_failures)).draft() as draft:
         return report(draft, gold.examples.sheet.name, len(gold.examples))
 
 
-def _read_gold(task: Task, reader: Reader, data: Any, predictions: Source | None = None) -> Gold:
+def _read_gold(task: Task, reader: Reader, gold: Sequence[Source], predictions: Source | None = None) -> Gold:
     with noting() as notes:
-        examples = reader.examples(gold_sources(data))
+        examples = reader.examples(gold)
         if predictions is not None:
             examples = reader.without_padding(examples, predictions)
     return Gold(task, reader, examples, notes)
 
 
 def _read_saved(
-    task: Task, reader: Reader, data: Any, source: Source | None, limit: int | None, is_kept: bool
+    task: Task,
+    reader: Reader,
+    files: Sequence[Source],
+    source: Source | None,
+    limit: int | None,
+    is_kept: bool,
 ) -> tuple[Draft, str, int]:
     """The run, and the gold's name and length. The files' own tables are let go here, before scoring."""
-    gold = _read_gold(task, reader, data, source)
+    gold = _read_gold(task, reader, files, source)
     return saved_draft(gold, source, limit, is_kept), gold.examples.sheet.name, len(gold.examples)

@@ -5,7 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from evallake.api.arguments import as_texts, chosen_columns, gold_sources, names_in, scoring_options
+from evallake.api.arguments import (
+    as_texts,
+    chosen_columns,
+    gold_sources,
+    names_in,
+    reading_options,
+    scoring_options,
+)
 from evallake.ingest.errors import InputError
 from evallake.ingest.progress import noting, progress
 from evallake.ingest.readers.base import Columns
@@ -48,6 +55,8 @@ def rescore(
     id_col: str | None = None,
     text_col: str | None = None,
     label_col: str | None = None,
+    encoding: str | None = None,
+    reading: Mapping[str, Any] | None = None,
     top_k: int | None = None,
     label_map: Mapping[Any, Any] | None = None,
     by: str | Sequence[str] = (),
@@ -73,7 +82,7 @@ def rescore(
         columns = Columns(**draft.arguments.get("columns", {}) | {name: v for name, v in given.items() if v})
         reader = task.reader(columns, settings, "file")
         with noting() as notes:
-            examples = reader.examples(gold_sources(gold))
+            examples = reader.examples(gold_sources(gold, reading_options(encoding, reading)))
         draft = with_gold(
             draft, Gold(task, reader, examples, notes).first(None if found.suite else found.row_limit)
         )

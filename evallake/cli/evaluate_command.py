@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action=Once,
         nargs="+",
         metavar="PATH",
-        help="saved predictions (default: a column of the gold file); for decision, several files",
+        help="a file or a query of predictions (default: a column of the gold file); for decision, several files",
     )
     answers.add_argument(
         "--provider", action=Once, metavar="P", help="a provider to run; see `evallake list providers`"

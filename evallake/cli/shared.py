@@ -11,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from evallake.ingest.files.query import Query, is_query
 from evallake.ingest.options import split_pairs
 
 if TYPE_CHECKING:
@@ -45,18 +46,27 @@ def add_gold_arguments(parser: argparse.ArgumentParser, is_required: bool) -> No
         required=is_required,
         nargs="+",
         action="extend",
-        type=Path,
+        type=_path_or_query,
         metavar="PATH",
-        help="several are several references",
+        help="a file or a DuckDB query; several are several references",
     )
     parser.add_argument(
-        "--id-col", action=Once, metavar="C", help="the column that pairs two files (default: id)"
+        "--id-col",
+        action=Once,
+        metavar="C",
+        help="the column that pairs two files, or GOLD=PREDICTED (default: id)",
     )
     parser.add_argument("--text-col", action=Once, metavar="C", help="the provider's input (default: text)")
     parser.add_argument("--label-col", action=Once, metavar="C", help="the gold (default: label)")
+    parser.add_argument("--encoding", action=Once, metavar="NAME", help="of the files that aren't Unicode")
+    add_repeated(parser, "--reading", "KEY=VALUE", "chooses between two readings of a file")
     add_repeated(parser, "--scoring", "KEY=VALUE", "configures the metric")
     parser.add_argument("--top-k", type=positive, metavar="K", help="for imageclassification")
     add_repeated(parser, "--label-map", "A=B", "reads the predicted label A as B")
+
+
+def _path_or_query(text: str) -> Path | Query:
+    return Query(text) if is_query(text) else Path(text)
 
 
 def add_report_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,9 +82,10 @@ def add_saving_arguments(parser: argparse.ArgumentParser) -> None:
 
 def gold_keywords(args: argparse.Namespace) -> dict[str, Any]:
     """The flags of those three groups, as `evaluate` and `rescore` take them."""
-    plain = ("id_col", "text_col", "label_col", "top_k", "by", "ci", "save", "lake")
+    plain = ("id_col", "text_col", "label_col", "encoding", "top_k", "by", "ci", "save", "lake")
     return {name: getattr(args, name) for name in plain} | {
         "scoring": split_pairs(args.scoring, "--scoring"),
+        "reading": split_pairs(args.reading, "--reading"),
         "label_map": split_pairs(args.label_map, "--label-map"),
         "tags": split_pairs(args.tag, "--tag"),
     }

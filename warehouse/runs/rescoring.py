@@ -43,7 +43,7 @@ def with_scoring(draft: Draft, asked: Any) -> Draft:
 def with_gold(draft: Draft, gold: Gold) -> Draft:
     """The run's answers beside other gold. Each of its examples must have one, to the same input."""
     rows = draft.rows.take(_paired(draft, gold))
-    if misfit := gold.reader.find_misfit(gold.examples, rows["prediction"]):
+    if misfit := gold.reader.find_stored_misfit(gold.examples, rows["prediction"]):
         raise gold.examples.sheet.error(*misfit)
     inputs = {"input": rows["input"]} if gold.examples.inputs is None else {}
     provenance = ("timings", "provider", "options", "details", "fingerprint", "scored_columns", "measured_at")
