@@ -8,7 +8,7 @@ import pytest
 import evallake
 from evallake.ingest.files import json_files
 from evallake.ingest.readers import base, ids, items
-from evallake.warehouse import examples
+from evallake.warehouse.lake import rows as lake_rows
 
 ROWS = [
     {
@@ -25,7 +25,7 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(json_files, "_SAMPLE_BYTES", 100)
     monkeypatch.setattr(json_files, "_BLOCK_BYTES", 1000)
     monkeypatch.setattr(items, "JOINED_ROWS", 1)
-    monkeypatch.setattr(examples, "_MAPPED_AT_ONCE", 64)
+    monkeypatch.setattr(lake_rows, "_MAPPED_AT_ONCE", 64)
     monkeypatch.setattr(base, "_TAKEN_AT_ONCE", 64)
     monkeypatch.setattr(ids, "_JOINED_AT_ONCE", 50)
 
