@@ -1,3 +1,4 @@
+import hashlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -84,3 +85,25 @@ def test_the_list_of_suites_fits_a_terminal_and_loses_nothing(cli):
     assert max(map(len, listed.splitlines())) <= 120
     for row in evallake.catalog("suites").to_pylist():
         assert all(text in " ".join(listed.split()) for text in row.values() if text)
+
+
+def test_a_dataset_says_how_its_files_are_read():
+    content = "text,label\ncafé,a\nthé,b\nTotal,2\n".encode("cp1252")
+    Path("drinks.csv").write_bytes(content)
+    Path("said.txt").write_text("a\na\n")
+    Path("evallake.toml").write_text(f"""
+        [datasets.drinks]
+        files = "drinks.csv"
+        pin = "{hashlib.sha256(content).hexdigest()}"
+        corpus_licence = "CC0-1.0"
+        toolkit_licence = "CC0-1.0"
+        credit = "Us"
+        reading = {{ encoding = "cp1252", last_row = "totals" }}
+
+        [suites.drinks]
+        task = "classification"
+        dataset = "drinks"
+        provider = "files:said.txt"
+    """)
+    measure_suite("drinks")
+    assert evallake.show("drinks").overall["accuracy"] == 0.5

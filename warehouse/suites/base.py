@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from evallake.ingest.datasets import Dataset
 from evallake.ingest.errors import InputError
+from evallake.ingest.files.reading import Reading
 from evallake.ingest.readers.base import Columns, Examples, Reader
 from evallake.warehouse.comparing.gate import Gate
 from evallake.warehouse.lake.records import Origin
@@ -60,6 +61,7 @@ class Suite:
     options: Mapping[str, Any] = field(default_factory=dict)
     scoring: Mapping[str, Any] = field(default_factory=dict)
     columns: Columns = field(default_factory=Columns)
+    reading: Reading = field(default_factory=Reading)
     description: str = ""
     claims: tuple[Claim, ...] = ()
     # Reads the dataset's folder, where giving its files to the task's reader won't do.

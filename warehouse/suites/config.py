@@ -11,7 +11,9 @@ from typing import Any
 
 from evallake.ingest.datasets import UNKNOWN_PIN, Dataset
 from evallake.ingest.errors import InputError, unknown_name
+from evallake.ingest.files.reading import Reading
 from evallake.ingest.licences import terms_of
+from evallake.ingest.options import parse_options
 from evallake.ingest.parts.sources import SOURCES
 from evallake.ingest.readers.base import Columns
 from evallake.warehouse.comparing.gate import Gate
@@ -25,7 +27,7 @@ _TOP_KEYS = {"datasets": dict, "suites": dict, "dropped": dict}
 _DATASET_KEYS = {"files": _TEXTS, "corpus_licence": str, "toolkit_licence": str, "credit": str}
 _DATASET_EXTRAS = {
     **dict.fromkeys(("pin", "path", "repo", "repo_type", "licence_source"), str),
-    **dict.fromkeys(("digests", "columns", "fields", "label_map"), dict),
+    **dict.fromkeys(("digests", "columns", "fields", "label_map", "reading"), dict),
 }
 _COLUMN_KEYS = dict.fromkeys(("id", "text", "label", "prediction", "predicted_label"), str)
 _SUITE_KEYS = {"task": str, "dataset": str}
@@ -98,19 +100,23 @@ def _document() -> dict[str, Any]:
 
 
 def read_dataset(name: str, table: Any, built_in: Mapping[str, Dataset]) -> tuple[Dataset, dict[str, Any]]:
-    """The record, and the arguments of Columns that say how its files name things."""
+    """The record, and how its files are read: the arguments of Columns, and a Reading."""
     where = f"[datasets.{name}]"
     table = _checked(table, where, {}, _DATASET_KEYS | _DATASET_EXTRAS)
     naming = _checked(table.pop("columns", {}), f"[datasets.{name}.columns]", {}, _COLUMN_KEYS)
     naming |= {key: _as_texts(table.pop(key, {})) for key in ("fields", "label_map")}
+    read_as = {
+        "naming": naming,
+        "reading": parse_options(Reading, table.pop("reading", {}), "reading option"),
+    }
     if known := spelled_as_in(built_in, name):
-        return _completed(built_in[known], table), naming
+        return _completed(built_in[known], table), read_as
     _checked(table, where, _DATASET_KEYS, _DATASET_EXTRAS)
     if "pin" not in table:
         raise InputError(f"{where} needs pin. To find and record it, run: evallake pin {shlex.quote(name)}")
     if "path" in table or "repo" not in table:
         table["path"] = config_path().parent / Path(table.get("path", ".")).expanduser()
-    return Dataset(name=name, **table), naming
+    return Dataset(name=name, **table), read_as
 
 
 def unshadowed(built_in: Mapping[str, Dataset], tables: Mapping[str, Any]) -> dict[str, Dataset]:
@@ -183,7 +189,7 @@ def _suite(name: str, table: Any, datasets: Mapping[str, tuple[Dataset, dict[str
     wanted = table.pop("dataset")
     if (known := spelled_as_in(datasets, wanted)) is None:
         raise unknown_name("dataset", wanted, datasets)
-    dataset, naming = datasets[known]
+    dataset, read_as = datasets[known]
     by = table.pop("by", [])
     claims = [
         _checked(claim, f"[[suites.{name}.claims]]", _CLAIM_KEYS, {"note": str})
@@ -196,7 +202,8 @@ def _suite(name: str, table: Any, datasets: Mapping[str, tuple[Dataset, dict[str
     return Suite(
         name=name,
         dataset=dataset,
-        columns=Columns(by=by, **naming),
+        columns=Columns(by=by, **read_as["naming"]),
+        reading=read_as["reading"],
         claims=tuple(Claim(**claim | {"figures": _as_texts(claim["figures"])}) for claim in claims),
         **table,
     )

@@ -137,7 +137,9 @@ def read_examples(suite: Suite, acquired: Acquired, limit: int | None) -> tuple[
     if suite.read:
         examples = suite.read(reader, acquired.root)
     else:
-        examples = reader.examples([Source(acquired.root / file) for file in suite.dataset.files])
+        examples = reader.examples(
+            [Source(acquired.root / file, reading=suite.reading) for file in suite.dataset.files]
+        )
     return reader, examples if limit is None else _first_of_each(examples, limit)
 
 
@@ -175,7 +177,7 @@ def measure(
         return suite.measurer.record(lake, examples, provider, options, origin, is_afresh)
     gold = Gold(task, reader, examples, notes)
     if is_saved(provider):
-        draft = saved_draft(gold, saved_source(provider, options))
+        draft = saved_draft(gold, saved_source(provider, options, suite.reading))
         return Recorded(save(lake, origin, draft, choices.force, is_last), len(examples))
     live = Live.build(gold, provider, options, choose_cluster(choices.cluster, choices.workers))
     if suite.around:
