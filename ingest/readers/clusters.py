@@ -5,7 +5,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.ingest.files.cells import Column, as_keys, as_nested, as_text, first_true
+from evallake.ingest.files.cells import Column, as_keys, as_nested, as_text, first_true, loosely
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.arrays import lengths, whole
@@ -64,9 +64,7 @@ class ClusterReader(DocumentReader):
             if sheet.find("boundaries"):
                 # RED^FM's layout, which has empty uris besides. The option `empty_uri` says what they are.
                 linked = pc.if_else(pc.equal(as_text(sheet, column), ""), "", linked)
-        return pa.StructArray.from_arrays(
-            [whole(linked), _optional(sheet, "language")], fields=list(IDENTITY)
-        )
+        return pa.StructArray.from_arrays([whole(linked), _languages(sheet)], fields=list(IDENTITY))
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
         return _names(sheet, column)
@@ -133,15 +131,26 @@ class ClusterReader(DocumentReader):
 
 
 def _names(sheet: Sheet, column: str) -> Column:
-    """Of identities or clusters, in NFC."""
+    """Identities, clusters, types or languages, in NFC."""
     names = as_keys(sheet, column)
     return (
         names if pc.all(pc.string_is_ascii(names), min_count=0).as_py() else pc.utf8_normalize(names, "NFC")
     )
 
 
+def _languages(sheet: Sheet) -> pa.Array:
+    """Each language is a corpus of its own, so a slip in its spelling would part mentions that belong together."""
+    languages = _optional(sheet, "language")
+    spellings: dict[str, str] = {}
+    for language in languages.unique().drop_null().to_pylist():
+        if (usual := spellings.setdefault(loosely(language), language)) != language:
+            problem = f'the language "{language}" looks like "{usual}" above. Spell them alike, or apart.'
+            raise sheet.error(pc.index(languages, language).as_py(), problem)
+    return languages
+
+
 def _optional(sheet: Sheet, name: str) -> pa.Array:
     column = sheet.find(name)
     if column is None:
         return pa.nulls(len(sheet), pa.string())
-    return whole((as_text if name == "context" else as_keys)(sheet, column))
+    return whole((as_text if name == "context" else _names)(sheet, column))
