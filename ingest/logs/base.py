@@ -86,7 +86,7 @@ def parse(data: bytes, name: str) -> Any:
 def shaped(document: Any, shape: type[T], name: str) -> T:
     try:
         return msgspec.convert(document, shape)
-    except msgspec.ValidationError as error:
+    except (msgspec.ValidationError, UnicodeEncodeError) as error:
         raise InputError(f"{name} isn't as the tool writes it: {error}.") from None
 
 

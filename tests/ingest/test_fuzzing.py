@@ -63,3 +63,12 @@ def test_a_block_of_yes_and_no_among_other_labels_is_no_yes_or_no_question(monke
     expected = evallake.evaluate("sorted.jsonl", task="decision")
     monkeypatch.setattr(blocks, "_BLOCK_BYTES", 1)
     assert evallake.evaluate("sorted.jsonl", task="decision") == expected
+
+
+def test_a_block_of_unreadable_answers_is_no_column_of_labels(monkeypatch):
+    answers = [{"a": 0.8, "b": 0.2}, "sorry"]
+    Path("run.jsonl").write_text(
+        "\n".join(json.dumps({"label": "a", "prediction": each}) for each in answers)
+    )
+    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 1)
+    assert evallake.evaluate("run.jsonl", task="decision").overall["invalid"] == 1

@@ -101,6 +101,9 @@ def _answers(
         return [record or None for record in rows.records], ()
     if spread := _spread_over_columns(rows, known, others):
         return spread
+    if names and rows.start:
+        # Earlier blocks held probabilities, so these texts are invalid answers.
+        return labels, (names[0],)
     if names:
         raise InputError(
             f'{rows.name}: "{names[0]}" holds labels, but a decision is scored on its probabilities, such as '
