@@ -4,12 +4,11 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-import pyarrow as pa
-
 from evallake.ingest.errors import InputError
 
 if TYPE_CHECKING:
     import duckdb
+    import pyarrow as pa
 
 
 class Query(str):
@@ -28,7 +27,7 @@ def connect() -> "duckdb.DuckDBPyConnection":
     return duckdb.connect(config={"autoinstall_known_extensions": False, "python_enable_replacements": False})
 
 
-def run_query(query: str, name: str) -> pa.Table:
+def run_query(query: str, name: str) -> "pa.Table":
     import duckdb
 
     try:

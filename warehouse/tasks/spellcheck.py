@@ -7,6 +7,7 @@ import pyarrow as pa
 from evallake.ingest.readers.labels import LabelReader
 from evallake.warehouse.tasks import classification
 from evallake.warehouse.tasks.departures import settle_auto
+from evallake.warehouse.tasks.limits import USUAL_LIMIT
 from evallake.warehouse.tasks.unicode_text import Form, composed
 
 
@@ -19,6 +20,7 @@ class SpellingScoring(classification.ClassScoring):
 
 def settle(examples: pa.Table, options: SpellingScoring) -> classification.ClassScoring:
     options = settle_auto(options, unicode="nfc")
+    USUAL_LIMIT.check(examples)
     return classification.settle(
         composed(examples, options) if options.fold or options.label_map else examples, options
     )
