@@ -216,3 +216,10 @@ def test_a_value_on_each_line_of_a_sentence_is_the_sentences():
 def test_half_a_surrogate_pair_in_an_answer_breaks_no_query():
     evallake.evaluate(lambda texts: ["a", "\ud83d"], GOLD[:2], task="classification", save="head")
     assert rows("select answer ->> 'output' from predictions order by example_index") == [("a",), ("\ufffd",)]
+
+
+def test_runs_without_ids_have_their_inputs_in_common():
+    save("old", without("id", GOLD))
+    save("new", without("id", GOLD[:4:-1]))
+    comparison = evallake.compare("old", "new", common=True)
+    assert comparison["accuracy"]["baseline"] == comparison["accuracy"]["candidate"] == 7 / 15

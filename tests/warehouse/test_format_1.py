@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import evallake
 from tests.projects import page, sections
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format_1"
@@ -48,3 +49,17 @@ def test_the_published_numbers_are_carried_forward(cli, lost):
         assert provenance.items() <= new.items()
         assert facts(old["metrics"], old["metrics"][0]) <= facts(new["metrics"], old["metrics"][0])
         assert old["provider"] in page()
+
+
+def test_rescoring_keeps_the_slices_and_does_not_guess_the_golds_column():
+    old = [row for row in EXPECTED["examples"] if row["run_id"].startswith("classification")]
+    gold = [{"text": row["input"], "label": row["gold"], **row["slices"]} for row in old]
+    assert evallake.rescore("classification", gold).slices == evallake.show("classification").slices
+    with pytest.raises(evallake.InputError, match="--label-col"):
+        evallake.rescore("classification", [row | {"second_opinion": "x"} for row in gold])
+
+
+def test_a_sliced_column_can_be_erased_by():
+    before = evallake.show("classification").overall
+    removal = evallake.erase("columns ->> 'source' = 'web' and name = 'classification'", yes=True)
+    assert removal.examples and evallake.show("classification").overall != before

@@ -4,6 +4,7 @@ import shutil
 import weakref
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import reduce
 from tempfile import mkdtemp
 
 import pyarrow as pa
@@ -11,12 +12,12 @@ import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.progress import log
-from evallake.warehouse.database import open_database
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.rows import renumbered
-from evallake.warehouse.lake.samples import all_samples, first_samples, repeats_of
+from evallake.warehouse.lake.rows import renumbered, with_column
+from evallake.warehouse.lake.samples import all_samples, examples_of_rows, first_samples
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.runs.grouping import grouped_by
+from evallake.warehouse.runs.partners import had_ids, paired_by, partners
 from evallake.warehouse.runs.rescoring import sliced_by
 from evallake.warehouse.runs.writer import Draft, draft_of, rewritten
 from evallake.warehouse.scoring.scores import Scores
@@ -45,10 +46,9 @@ def as_compared(
     if not (common or any(unsliced) or any(group not in (None, run.group) for run in runs)):
         return scores, list(runs)
     drafts = [grouped_by(draft_of(scores.lake, run), group) for run in runs]
-    tables = [sliced_by(draft.rows, names) for draft, names in zip(drafts, unsliced, strict=True)]
-    if common:
-        tables = _common(tables, compares_inputs=not drafts[0].task.input_is_path)
-    return _copied(runs, [replace(draft, rows=rows) for draft, rows in zip(drafts, tables, strict=True)])
+    for draft, names in zip(drafts, unsliced, strict=True):
+        draft.rows = sliced_by(draft.rows, names)
+    return _copied(runs, _common(drafts) if common else drafts)
 
 
 def without_examples(scores: Scores, runs: Sequence[Run], ids: Collection[str]) -> tuple[Scores, list[Run]]:
@@ -67,30 +67,33 @@ def _copied(runs: Sequence[Run], drafts: Sequence[Draft]) -> tuple[Scores, list[
     return Scores(scratch), [rewritten(scratch, run, draft) for run, draft in zip(runs, drafts, strict=True)]
 
 
-def _common(tables: Sequence[pa.Table], compares_inputs: bool) -> list[pa.Table]:
-    """Each run's rows for the examples whose id, gold and input all have."""
-    first, *others = names = [f"run_{number}" for number in range(len(tables))]
-    same_input = f"coalesce({first}.input = OTHER.input, true)" if compares_inputs else "true"
-    join = f"""
-        inner join OTHER on {first}.example_id = OTHER.example_id
-            and {first}.gold is not distinct from OTHER.gold and {same_input}
-    """
-    with open_database() as database:
-        for name, rows in zip(names, tables, strict=True):
-            database.register(name, first_samples(rows))
-        places = database.sql(f"""
-            select {", ".join(f"{name}.example_index" for name in names)}
-            from {first} {"".join(join.replace("OTHER", name) for name in others)}
-            order by {first}.example_index
-        """).to_arrow_table()
-    if not places.num_rows:
+def _common(drafts: Sequence[Draft]) -> list[Draft]:
+    """The runs, cut to the examples that each of them has with the same gold and input."""
+    first, *others = examples = [first_samples(draft.rows) for draft in drafts]
+    by = paired_by(all(map(had_ids, drafts)), *examples)
+    pairs = [partners(drafts[0].task, by, first, other) for other in others]
+    is_shared = reduce(
+        pc.and_, (each[name] for each in pairs for name in ("is_same_question", "is_same_gold"))
+    )
+    if not (count := pc.sum(is_shared).as_py()):
         raise InputError("The runs have no example in common: none has the same id, gold and input in each.")
-    left_out = [f"{rows.num_rows // repeats_of(rows) - places.num_rows:,}" for rows in tables]
+    left_out = [f"{rows.num_rows - count:,}" for rows in examples]
     log.warning(
         "Comparing the %s examples whose id, gold and input the runs share. That leaves out %s of the baseline's "
         "and %s of the candidate's.",
-        f"{places.num_rows:,}",
+        f"{count:,}",
         left_out[0],
         " and ".join(left_out[1:]),
     )
-    return [all_samples(rows, indices) for rows, indices in zip(tables, places.columns, strict=True)]
+    ids, cut = first["example_id"].filter(is_shared), []
+    for draft, places in zip(
+        drafts, [first["example_index"], *(each["place"] for each in pairs)], strict=True
+    ):
+        rows = all_samples(draft.rows, places.filter(is_shared))
+        # Where ids only number a run's rows, the same example has another in each run.
+        cut.append(
+            replace(
+                draft, rows=with_column(rows, "example_id", ids.take(examples_of_rows(count, draft.repeats)))
+            )
+        )
+    return cut

@@ -37,6 +37,14 @@ class Gold:
     repeats: int = 1
     # Where the gold's own file has samples, the examples as each of those has them.
     by_sample: Sequence[Examples] = ()
+    # Whether the file has ids. Taking some of its examples gives them their positions as such.
+    has_ids: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.has_ids is None:
+            object.__setattr__(self, "has_ids", self.examples.ids is not None)
+        # A mistyped column must be refused before a provider is paid.
+        _ = self.group
 
     @classmethod
     def read(
@@ -64,10 +72,6 @@ class Gold:
     def samples(self) -> pa.Array:
         """Each row's sample."""
         return sample_numbers(len(self.examples) // self.repeats, self.repeats)
-
-    def __post_init__(self) -> None:
-        # A mistyped column must be refused before a provider is paid.
-        _ = self.group
 
     @property
     def group(self) -> str | None:
@@ -100,7 +104,7 @@ class Gold:
                 "scoring": self.task.stated(asked),
                 "columns": dataclasses.asdict(self.reader.columns_for_other_gold(self.examples.sheet))
                 | {"group": self.group},
-                "has_ids": self.examples.ids is not None,
+                "has_ids": self.has_ids,
             },
             **provenance,
         )
