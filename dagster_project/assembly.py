@@ -1,76 +1,53 @@
-"""The whole graph, from each suite's dataset to the results page."""
+"""Puts the assets, jobs and sensors together: for all suites, or for one in a team's own definitions."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import dagster as dg
 
-from evallake.dagster_project.dbt_assets import metric_assets
-from evallake.dagster_project.failures import as_failure
 from evallake.dagster_project.figures_asset import figures_asset
+from evallake.dagster_project.page_asset import page_asset
+from evallake.dagster_project.scores_asset import scores_asset
+from evallake.dagster_project.sensors import provider_sensor
 from evallake.dagster_project.settings import Settings
-from evallake.dagster_project.suite_assets import dataset_asset, predictions_asset, scores_asset
-from evallake.warehouse.publisher import publish
-from evallake.warehouse.scoring.project import TIMING_MODEL
+from evallake.dagster_project.suite_assets import dataset_asset, predictions_asset
+from evallake.dagster_project.wiring import SETTINGS, Wiring
+from evallake.warehouse.scoring.project import CompiledProject, compiled_project
 from evallake.warehouse.suites.base import Suite
 
-PAGE = "results_page"
 
-
-def page_asset(suites: Mapping[str, Suite]) -> dg.AssetsDefinition:
-    @dg.asset(
-        name=PAGE,
-        group_name="publishing",
-        deps=[TIMING_MODEL, *(f"{suite.slug}_scores" for suite in suites.values())],
-        kinds={"markdown", "json", "html"},
-        description="The results page, its sidecar and its dashboard. Sections that weren't run are carried forward.",
-    )
-    def page(settings: Settings) -> dg.MaterializeResult:
-        with as_failure():
-            destination = settings.destination()
-            snapshot = publish(settings.open_lake(), suites, destination, settings.only_runs)
-        return dg.MaterializeResult(
-            metadata={
-                "path": dg.MetadataValue.path(destination.markdown.absolute()),
-                "sections": len(snapshot.sections),
-                "page": dg.MetadataValue.md(destination.markdown.read_text(encoding="utf-8")),
-            }
-        )
-
-    return page
-
-
-def build_assets(suites: Mapping[str, Suite]) -> list[dg.AssetsDefinition]:
-    own = [
-        make(suite) for suite in suites.values() for make in (dataset_asset, predictions_asset, scores_asset)
-    ]
-    return [*own, metric_assets(list(suites.values())), page_asset(suites), figures_asset(suites)]
-
-
-def scoring_selection(suites: list[Suite]) -> dg.AssetSelection:
-    """From the suites' predictions, which are left out, to the page."""
-    below = dg.AssetSelection.assets(*(f"{suite.slug}_predictions" for suite in suites)).downstream(
-        include_self=False
-    )
-    above = dg.AssetSelection.assets(*(f"{suite.slug}_scores" for suite in suites)).upstream()
-    return (below & above) | dg.AssetSelection.assets(TIMING_MODEL, PAGE)
-
-
-def predicting_selection(suites: list[Suite]) -> dg.AssetSelection:
-    return dg.AssetSelection.assets(*(f"{suite.slug}_predictions" for suite in suites)).upstream()
+def suite_assets(wiring: Wiring, project: CompiledProject) -> list[dg.AssetsDefinition]:
+    return [dataset_asset(wiring), predictions_asset(wiring), scores_asset(wiring, project)]
 
 
 def build_definitions(suites: Mapping[str, Suite]) -> dg.Definitions:
     os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
-    jobs = [
-        dg.define_asset_job(
-            f"{suite.slug}_suite",
-            predicting_selection([suite]) | scoring_selection([suite]),
-            description=f"Runs the suite {suite.name} and publishes the page.",
-        )
-        for suite in suites.values()
-    ]
-    # A process for each step would import everything again, which takes longer than most steps.
-    return dg.Definitions(
-        build_assets(suites), jobs=jobs, resources={"settings": Settings()}, executor=dg.in_process_executor
+    wirings, project = [Wiring(suite, suites) for suite in suites.values()], compiled_project()
+    shared = dg.Definitions(
+        [page_asset(wirings, suites), figures_asset(suites)],
+        resources={SETTINGS: Settings()},
+        # A process for each step would import everything again, which takes longer than most steps.
+        executor=dg.in_process_executor,
     )
+    return dg.Definitions.merge(shared, *(_suite_definitions(wiring, project) for wiring in wirings))
+
+
+def team_definitions(
+    suite: Suite, suites: Mapping[str, Suite], upstream: Sequence[Any], settings: Settings, publishes: bool
+) -> dg.Definitions:
+    """Every name in them starts with "evallake" and has the suite's in it, and they set no executor."""
+    wiring = Wiring(suite, suites, ("evallake",), f"evallake_{suite.slug}", upstream, publishes)
+    own = dg.Definitions(resources={wiring.resource: settings})
+    return dg.Definitions.merge(own, _suite_definitions(wiring, compiled_project()))
+
+
+def _suite_definitions(wiring: Wiring, project: CompiledProject) -> dg.Definitions:
+    assets = suite_assets(wiring, project)
+    job = dg.define_asset_job(
+        wiring.name("suite"),
+        dg.AssetSelection.assets(*assets),
+        description=f"Runs the suite {wiring.suite.name}{', and publishes' if wiring.job_publishes else ''}.",
+    )
+    sensors = [] if wiring.suite.provider is None else [provider_sensor(wiring)]
+    return dg.Definitions(assets, jobs=[job], sensors=sensors)

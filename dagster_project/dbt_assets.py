@@ -1,35 +1,29 @@
-"""The dbt models as assets, built by dbt itself for the runs that have no scores yet."""
+"""The dbt models that score one suite, as assets, and their tests as checks. dbt itself builds them."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
-from graphlib import TopologicalSorter
+import io
+import json
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import dagster as dg
-from dagster_dbt import DagsterDbtTranslator, DagsterDbtTranslatorSettings, DbtCliResource, dbt_assets
-from dagster_dbt.errors import DagsterDbtCliRuntimeError
+from dagster_dbt import DagsterDbtTranslator, DbtCliInvocation
 from packaging.version import Version
 
-from evallake.dagster_project.failures import as_failure
-from evallake.dagster_project.settings import Settings
+from evallake.dagster_project.wiring import Wiring
 from evallake.ingest.digests import value_digest
 from evallake.ingest.errors import EvallakeError
 from evallake.ingest.progress import log
-from evallake.providers.base import library_versions
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.machine import sharing_the_machine
 from evallake.warehouse.scoring.dbt_command import lake_variables
-from evallake.warehouse.scoring.project import (
-    TIMING_MODEL,
-    compiled_project,
-    dbt_executable,
-    in_dbt_environment,
-    scorer_models,
-)
+from evallake.warehouse.scoring.project import TIMING_MODEL, CompiledProject, dbt_environment, dbt_executable
 from evallake.warehouse.scoring.scores import Scores
-from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.tasks import get_task
 
 # dbt builds a model over a whole run. A larger one goes through the same SQL shard by shard, in flat memory.
@@ -38,70 +32,127 @@ LARGEST_DBT_RUN = 250_000
 _BUILT = "built-by-dbt"
 
 
-class _LocalDbt(DbtCliResource):
-    @cached_property
-    def _cli_version(self) -> Version:
-        """dagster-dbt would run `dbt --version`, which takes over a second and asks the package index."""
-        return Version(library_versions("dbt-core")["dbt-core"])
+class Models:
+    """Each suite has its own assets for them, so that no suite waits for another or fails with it."""
 
-    def _initialize_dbt_core_adapter(self, args: Sequence[str]) -> Any:
-        """Only column metadata needs one, and dagster-dbt ignores Ctrl-C while it imports dbt to make it."""
-        return None
+    def __init__(self, wiring: Wiring, project: CompiledProject) -> None:
+        self.wiring, self.project, self.scorer = wiring, project, get_task(wiring.suite.task).scorer
+        self.manifest = _manifest(project.manifest)
+        self.last_models = [f"{self.scorer}_metrics", TIMING_MODEL]
+        self.last_keys = list(map(wiring.model_key, self.last_models))
+        # By dbt's unique id.
+        self.keys: dict[str, dg.AssetKey] = {}
+        for model in self.last_models:
+            self._add_with_parents(f"model.evallake.{model}")
+        self.check_keys = {
+            unique_id: dg.AssetCheckKey(key, node["name"].replace(f"_{key.path[-1]}_", "_").strip("_"))
+            for unique_id, node in self.manifest["nodes"].items()
+            if node["resource_type"] == "test" and (key := self.keys.get(node.get("attached_node")))
+        }
+
+    def specs(self) -> Iterator[dg.AssetSpec]:
+        translator = DagsterDbtTranslator()
+        for unique_id, key in self.keys.items():
+            node = self.manifest["nodes"][unique_id]
+            sql, parents = self.project.sql[node["name"]], node["depends_on"]["nodes"]
+            deps = {self.keys.get(parent) or self.wiring.key("predictions") for parent in parents}
+            yield dg.AssetSpec(
+                key,
+                deps=sorted(deps),
+                group_name=self.wiring.suite.slug,
+                kinds={"dbt", "duckdb"},
+                # Compiled, because a model's own text may be one macro call, which shows no formula.
+                description=f"{node['description'].strip()}\n\n```sql\n{_without_blank_lines(sql)}\n```",
+                metadata=translator.get_metadata(node),
+                code_version=value_digest([self.wiring.version, sql])[:12],
+                skippable=True,
+            )
+
+    def check_specs(self) -> list[dg.AssetCheckSpec]:
+        return [
+            dg.AssetCheckSpec(key.name, asset=key.asset_key, blocking=True, description="A test of dbt.")
+            for key in self.check_keys.values()
+        ]
+
+    def build(
+        self, context: dg.AssetExecutionContext, scores: Scores, runs: Sequence[Run], is_new: bool
+    ) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
+        """Yield each selected model and test as dbt finishes it. `is_new` if this Dagster run asked for the runs.
+
+        The database starts empty, so all the models are built, whichever of them were selected.
+        """
+        selected = {*context.selected_asset_keys, *context.selected_asset_check_keys}
+        if selected.isdisjoint([*self.keys.values(), *self.check_keys.values()]):
+            return
+        # Whoever presses Materialize is shown the models' state, so from the UI they are always built.
+        if is_new and context.run.remote_job_origin is None:
+            runs = [run for run in runs if not _is_built(scores, run)]
+        for run in runs:
+            if run.example_count > LARGEST_DBT_RUN:
+                log.info("Run %s is too large for dbt, so only the compiled SQL has scored it.", run.run_id)
+        if not (runs := [run for run in runs if run.example_count <= LARGEST_DBT_RUN]):
+            return
+        log.info("Building the models with dbt.")
+        with sharing_the_machine(), self._started(scores, runs) as invocation:
+            for event in _quietly(invocation.stream()):
+                unique_id = event.metadata["unique_id"].value
+                if (key := self.keys.get(unique_id)) and key in selected:
+                    yield dg.MaterializeResult(asset_key=key, metadata=event.metadata)
+                elif (check := self.check_keys.get(unique_id)) and check in selected:
+                    yield dg.AssetCheckResult(
+                        asset_key=check.asset_key,
+                        check_name=check.name,
+                        passed=event.passed,
+                        severity=event.severity,
+                        metadata=event.metadata,
+                    )
+            if error := invocation.get_error():
+                raise EvallakeError(str(error))
+        for stored in map(scores.of, runs):
+            stored.lake.write_text(f"{stored.folder}/{_BUILT}", "")
+
+    @contextmanager
+    def _started(self, scores: Scores, runs: Sequence[Run]) -> Iterator[DbtCliInvocation]:
+        """Not through DbtCliResource. That first runs `dbt --version`, which asks the package index, and then
+        imports dbt for an adapter, ignoring Ctrl-C meanwhile."""
+        flags = ["--log-format", "json", "--no-use-colors", "--exclude-resource-type", "unit_test"]
+        selectors = [f"+{model}" for model in self.last_models]
+        with TemporaryDirectory(prefix="evallake-") as folder:
+            self.project.copy_to(Path(folder))
+            invocation = DbtCliInvocation.run(
+                args=[dbt_executable(), "build", *flags, "--no-write-json", "--select", *selectors],
+                env={**dbt_environment(), **lake_variables(scores.lake, runs), "PYTHONUNBUFFERED": "1"},
+                manifest=self.manifest,
+                dagster_dbt_translator=DagsterDbtTranslator(),
+                project_dir=Path(folder),
+                target_path=Path(folder, "target"),
+                raise_on_error=False,
+                context=None,
+                adapter=None,
+                cli_version=Version(version("dbt-core")),
+            )
+            try:
+                yield invocation
+            finally:
+                invocation.process.kill()
+                invocation.process.wait()
+
+    def _add_with_parents(self, unique_id: str) -> None:
+        if unique_id.startswith("model.") and unique_id not in self.keys:
+            node = self.manifest["nodes"][unique_id]
+            self.keys[unique_id] = self.wiring.model_key(node["name"])
+            for parent in node["depends_on"]["nodes"]:
+                self._add_with_parents(parent)
 
 
-class _Translator(DagsterDbtTranslator):
-    """A dbt source stands for the predictions of every suite that feeds it."""
-
-    def __init__(self, suites: Sequence[Suite], sql: Mapping[str, str]) -> None:
-        super().__init__(DagsterDbtTranslatorSettings(enable_asset_checks=False))
-        self.suites, self.sql = suites, sql
-
-    def get_asset_spec(self, manifest: Mapping[str, Any], unique_id: str, project: Any) -> dg.AssetSpec:
-        spec = super().get_asset_spec(manifest, unique_id, project)
-        if not unique_id.startswith("model."):
-            return spec
-        sources = {dep.asset_key.path[-1] for dep in spec.deps if dep.asset_key.path[0] == "lake"}
-        feeding = [suite for suite in self.suites if sources & {get_task(suite.task).scorer, "timings"}]
-        deps = [dep.asset_key for dep in spec.deps if dep.asset_key.path[0] != "lake"]
-        return spec.replace_attributes(
-            deps=[*deps, *(dg.AssetKey(f"{suite.slug}_predictions") for suite in feeding)],
-            group_name="metrics",
-            # dagster-dbt's own version misses a change to a macro.
-            code_version=value_digest(self.sql.get(spec.key.path[-1]))[:12],
-        )
+@cache
+def _manifest(path: Path) -> dict[str, Any]:
+    manifest: dict[str, Any] = json.loads(path.read_bytes())
+    return manifest
 
 
-def metric_assets(suites: Sequence[Suite]) -> dg.AssetsDefinition:
-    project = compiled_project()
-    translator = _Translator(suites, project.sql)
-    scorers = {get_task(suite.task).scorer for suite in suites}
-
-    @dbt_assets(
-        manifest=project.manifest, select=" ".join(_selectors(scorers)), dagster_dbt_translator=translator
-    )
-    def dbt_models(context: dg.AssetExecutionContext, settings: Settings) -> Iterator[dg.MaterializeResult]:
-        selected = {key.path[-1] for key in context.selected_asset_keys}
-        chosen = {scorer for scorer in scorers if selected & set(scorer_models(scorer))}
-        with as_failure():
-            scores = Scores(settings.open_lake())
-            runs = scores.ensure([run for run in scores.lake.runs() if run.suite])
-            runs = [run for run in runs if get_task(run.task).scorer in chosen and not _is_built(scores, run)]
-            small = [run for run in runs if run.example_count <= LARGEST_DBT_RUN]
-            seconds = _build(scores, small) if small else {}
-        for key in _in_order(context.assets_def, context.selected_asset_keys):
-            built = {"dbt_seconds": seconds[key.path[-1]]} if key.path[-1] in seconds else {}
-            yield dg.MaterializeResult(asset_key=key, metadata={"runs_scored": len(runs), **built})
-
-    return dbt_models
-
-
-def _selectors(scorers: set[str]) -> list[str]:
-    return [*(f"+{scorer}_metrics" for scorer in sorted(scorers)), TIMING_MODEL]
-
-
-def _in_order(assets: dg.AssetsDefinition, keys: Any) -> list[dg.AssetKey]:
-    graph = {spec.key: [dep.asset_key for dep in spec.deps] for spec in assets.specs}
-    return [key for key in TopologicalSorter(graph).static_order() if key in keys]
+def _without_blank_lines(sql: str) -> str:
+    return re.sub(r"\n\s*\n", "\n", sql).strip()
 
 
 def _is_built(scores: Scores, run: Run) -> bool:
@@ -109,27 +160,11 @@ def _is_built(scores: Scores, run: Run) -> bool:
     return f"{stored.folder}/{_BUILT}" in stored.lake.listing(stored.folder)
 
 
-def _build(scores: Scores, runs: Sequence[Run]) -> dict[str, float]:
-    """Have dbt build and test the models of these runs, and return each model's time.
-
-    The database starts empty, so a scorer's models are all built, whichever of them were selected.
-    """
-    selectors = _selectors({get_task(run.task).scorer for run in runs})
-    log.info("Building the models with dbt.")
-    with sharing_the_machine(), TemporaryDirectory(prefix="evallake-") as folder:
-        scores.project.copy_to(Path(folder))
-        dbt = _LocalDbt(project_dir=folder, profiles_dir=folder, dbt_executable=dbt_executable())
-        # Errors are still reported, and each model's time is in its asset's metadata.
-        flags = ["--quiet", "--no-use-colors", "--exclude-resource-type", "unit_test"]
-        with in_dbt_environment(lake_variables(scores.lake, runs)):
-            invocation = dbt.cli(
-                ["build", *flags, "--select", " ".join(selectors)], target_path=Path("target")
-            )
-        try:
-            invocation.wait()
-        except DagsterDbtCliRuntimeError as error:
-            raise EvallakeError(error.description) from None
-        results = invocation.get_artifact("run_results.json")["results"]
-    for stored in map(scores.of, runs):
-        stored.lake.write_text(f"{stored.folder}/{_BUILT}", "")
-    return {result["unique_id"].rpartition(".")[2]: result["execution_time"] for result in results}
+def _quietly(events: Iterator[Any]) -> Iterator[Any]:
+    """dagster-dbt prints dbt's whole log to stdout, which is for results. Errors are raised with their text."""
+    while True:
+        with redirect_stdout(io.StringIO()):
+            event = next(events, None)
+        if event is None:
+            return
+        yield event

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import dagster as dg
 from pydantic import Field
 
-from evallake.dagster_project.failures import as_failure
+from evallake.dagster_project.messages import reporting
 from evallake.dagster_project.settings import Settings
 from evallake.warehouse.local_paths import local_path
 from evallake.warehouse.suites.base import Suite
@@ -29,10 +29,12 @@ def figures_asset(suites: Mapping[str, Suite]) -> dg.AssetsDefinition:
         kinds={"pdf", "csv"},
         description="Six comparisons for a model card, from saved results. One without data is skipped.",
     )
-    def figures(config: FigureConfig, settings: Settings) -> dg.MaterializeResult:
+    def figures(
+        context: dg.AssetExecutionContext, config: FigureConfig, settings: Settings
+    ) -> dg.MaterializeResult:
         from evallake.warehouse.figures.drawing import draw_figures
 
-        with as_failure():
+        with reporting(context):
             sidecar, out = local_path(settings.json_out), local_path(config.out) if config.out else None
             drawn = draw_figures(settings.open_lake(), suites, sidecar, out, config.model, config.against)
         return dg.MaterializeResult(

@@ -6,9 +6,13 @@ from dataclasses import dataclass
 
 import dagster as dg
 
-from evallake.dagster_project.assembly import PAGE, build_assets, predicting_selection, scoring_selection
-from evallake.dagster_project.failures import failure_message
+from evallake.dagster_project.assembly import suite_assets
+from evallake.dagster_project.made_runs import RUN_ID
+from evallake.dagster_project.messages import COMMAND_TAG
+from evallake.dagster_project.page_asset import page_asset
 from evallake.dagster_project.settings import Settings
+from evallake.dagster_project.wiring import PAGE, SETTINGS, Wiring
+from evallake.warehouse.scoring.project import compiled_project
 from evallake.warehouse.suites.base import Suite
 
 # Failures are reported by the caller, without Dagster's tracebacks.
@@ -18,61 +22,59 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 @dataclass(frozen=True)
 class Materialized:
     run_ids: list[str]
-    # By suite, or by the name of a step that suites share.
+    # By suite, or by the name of the page's step.
     failures: dict[str, str]
     is_published: bool
 
 
 def materialize(suites: Mapping[str, Suite], chosen: list[Suite], settings: Settings) -> Materialized:
-    """In two Dagster runs, because one suite's failure would otherwise skip the dbt step that all share."""
+    """As one Dagster run, which is recorded if DAGSTER_HOME is set."""
     os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
-    assets = build_assets(suites)
-    owners = {
-        f"{suite.slug}_{part}": suite
-        for suite in suites.values()
-        for part in ("dataset", "predictions", "scores")
-    }
-    failures: dict[str, str] = {}
-
-    def launch(selection: dg.AssetSelection, settings: Settings) -> dg.ExecuteInProcessResult:
+    wirings, project = [Wiring(suite, suites) for suite in chosen], compiled_project()
+    owned = [(wiring.suite.name, asset) for wiring in wirings for asset in suite_assets(wiring, project)]
+    is_recorded = bool(os.environ.get("DAGSTER_HOME"))
+    with dg.DagsterInstance.get() if is_recorded else dg.DagsterInstance.ephemeral() as instance:
         result = dg.materialize(
-            assets,
-            selection=selection,
-            resources={"settings": settings},
+            [*(asset for _, asset in owned), page_asset(wirings, suites)],
+            resources={SETTINGS: settings},
             instance=instance,
             run_config=_QUIET,
+            tags={COMMAND_TAG: "run"},
             raise_on_error=False,
         )
-        if result.dagster_run.status == dg.DagsterRunStatus.CANCELED or _was_interrupted(result):
-            raise KeyboardInterrupt
-        for event in result.get_step_failure_events():
-            step = str(event.step_key)
-            failures[owners[step].name if step in owners else step] = failure_message(event, result)
-        return result
+    if result.dagster_run.status == dg.DagsterRunStatus.CANCELED or _was_interrupted(result):
+        raise KeyboardInterrupt
+    owners = {asset.op.name: suite for suite, asset in owned}
+    observations = (
+        event.asset_observation_data.asset_observation for event in result.get_asset_observation_events()
+    )
+    return Materialized(
+        run_ids=[str(each.metadata[RUN_ID].value) for each in observations],
+        failures={
+            owners.get(str(event.step_key), PAGE): _failure_message(event, result)
+            for event in result.get_step_failure_events()
+        },
+        is_published=bool(result.asset_materializations_for_node(PAGE)),
+    )
 
-    with (
-        dg.DagsterInstance.get()
-        if os.environ.get("DAGSTER_HOME")
-        else dg.DagsterInstance.ephemeral() as instance
-    ):
-        observed = (
-            launch(predicting_selection(chosen), settings).get_asset_observation_events() if chosen else []
+
+def _failure_message(event: dg.DagsterEvent, result: dg.ExecuteInProcessResult) -> str:
+    """Our own message as it is. Anything else is a fault, so it keeps its traceback."""
+    failure = event.step_failure_data
+    if failure.user_failure_data and failure.user_failure_data.description:
+        return failure.user_failure_data.description
+    if failure.error and failure.error.cls_name == "DagsterAssetCheckFailedError":
+        checks = (
+            each.asset_check_evaluation_data
+            for each in result.events_for_node(str(event.step_key))
+            if each.event_type == dg.DagsterEventType.ASSET_CHECK_EVALUATION
         )
-        observations = [event.asset_observation_data.asset_observation for event in observed]
-        run_ids = [str(each.metadata["run_id"].value) for each in observations]
-        if chosen and not run_ids:
-            return Materialized([], failures, is_published=False)
-        finished = [owners[each.asset_key.path[-1]] for each in observations]
-        only_runs = None if settings.carry_forward else run_ids
-        selection = scoring_selection(finished) if finished else dg.AssetSelection.assets(PAGE)
-        settings = Settings(**settings.model_dump() | {"only_runs": only_runs})
-        result = launch(selection, settings)
-        # A regression stops the page for every suite. Publishing holds that run back, so the others can go on.
-        stopped = {check.check_name for check in result.get_asset_check_evaluations() if not check.passed}
-        is_held = stopped == {"no_regression"} and not settings.accept_regression
-        if is_held and settings.carry_forward and any(suite.name not in failures for suite in finished):
-            result = launch(dg.AssetSelection.assets(PAGE), settings)
-    return Materialized(run_ids, failures, is_published=result.is_node_success(PAGE))
+        return " ".join(
+            f"The check {check.check_name} failed. {check.description}"
+            for check in checks
+            if not check.passed
+        )
+    return failure.error.to_string() if failure.error else "The step failed."
 
 
 def _was_interrupted(result: dg.ExecuteInProcessResult) -> bool:

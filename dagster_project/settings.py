@@ -1,6 +1,7 @@
 """The one resource that every asset reads: the flags of `evallake run`, as Dagster configuration."""
 
 import dataclasses
+from collections.abc import Mapping, Sequence
 
 import dagster as dg
 from pydantic import Field
@@ -8,7 +9,9 @@ from pydantic import Field
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.local_paths import local_path
 from evallake.warehouse.publisher import JSON_OUT, MARKDOWN_OUT, Destination
+from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.measuring import Choices
+from evallake.warehouse.suites.selecting import check_choices
 
 
 class Settings(dg.ConfigurableResource):
@@ -17,9 +20,7 @@ class Settings(dg.ConfigurableResource):
     )
     providers: list[str] = Field(default=[], description="Run in place of each suite's default.")
     options: dict[str, str] = Field(default={}, description="Configure the providers.")
-    limit: int | None = Field(
-        default=None, gt=0, description="The first N examples of each language or split."
-    )
+    limit: int | None = Field(default=None, description="The first N examples of each language or split.")
     dataset_roots: dict[str, str] = Field(
         default={}, description="Local copies, by the name of a dataset or suite."
     )
@@ -33,17 +34,25 @@ class Settings(dg.ConfigurableResource):
     cluster: str | None = Field(
         default=None, description="A Dask scheduler, whose workers make the predictions."
     )
-    workers: int | None = Field(
-        default=None, gt=0, description="Predict in this many local processes instead."
-    )
+    workers: int | None = Field(default=None, description="Predict in this many local processes instead.")
     questions: str | None = Field(default=None, description="A file of wordings for the Laya suites.")
     markdown_out: str = MARKDOWN_OUT
     json_out: str = JSON_OUT
-    carry_forward: bool = Field(
-        default=True, description="Keep earlier sections that the lake has no run for."
-    )
+    carry_forward: bool = Field(default=True, description="If false, publish only the runs of this launch.")
     accept_regression: bool = Field(default=False, description="Publish what a suite's gate would hold back.")
-    only_runs: list[str] | None = Field(default=None, description="Publish just these of the lake's runs.")
+    only_runs: list[str] | None = Field(
+        default=None, description="Publish just these of the lake's runs, by id or name."
+    )
+
+    def check(self, suites: Mapping[str, Suite], wanted: Sequence[Suite]) -> None:
+        """Raise InputError for a mistake in them, so that no provider is called first."""
+        check_choices(suites, wanted, self.choices())
+        self.destination().check()
+        self.only_run_ids()
+
+    def only_run_ids(self) -> list[str] | None:
+        lake = self.open_lake()
+        return None if self.only_runs is None else [lake.find_run(each).run_id for each in self.only_runs]
 
     def open_lake(self) -> Lake:
         return Lake(self.lake)

@@ -1,8 +1,12 @@
-"""Starts Dagster's web server on loopback."""
+"""Starts Dagster's web server on loopback, with the daemon that runs sensors and monitors runs."""
 
 import os
 import sys
+from pathlib import Path
 from typing import NoReturn
+
+import dagster as dg
+import psutil
 
 from evallake.ingest.cache import cache_folder
 from evallake.ingest.digests import value_digest
@@ -11,7 +15,7 @@ from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.project import compiled_project
 from evallake.warehouse.suites.registry import load_registry
 
-# Runs start at once, because the default queue would wait for a daemon.
+# Runs start at once, without waiting in the daemon's queue.
 _INSTANCE = """\
 telemetry:
   enabled: false
@@ -20,6 +24,8 @@ nux:
 run_coordinator:
   module: dagster.core.run_coordinator
   class: DefaultRunCoordinator
+run_monitoring:
+  enabled: true
 """
 
 
@@ -29,10 +35,41 @@ def serve(lake: Lake, port: int) -> NoReturn:
     compiled_project()
     environment = {**os.environ, "EVALLAKE_LAKE": str(lake.root), "DAGSTER_DISABLE_TELEMETRY": "1"}
     if not environment.get("DAGSTER_HOME"):
-        home = cache_folder("dagster") / value_digest(str(lake.root))[:16]
-        home.mkdir(parents=True, exist_ok=True)
-        (home / "dagster.yaml").write_text(_INSTANCE, encoding="utf-8")
-        environment["DAGSTER_HOME"] = str(home)
+        environment["DAGSTER_HOME"] = str(_own_home(lake))
     log.info("Starting the Dagster UI at http://127.0.0.1:%d. Stop it with Ctrl-C.", port)
-    server = [sys.executable, "-P", "-m", "dagster_webserver", "--host", "127.0.0.1", "--port", str(port)]
+    # Dagster would advise `dg dev`, which is in a package that we don't need.
+    python = [sys.executable, "-P", "-W", "ignore:Function `dev_command` is superseded"]
+    server = [*python, "-m", "dagster", "dev", "--host", "127.0.0.1", "--port", str(port)]
     os.execve(sys.executable, [*server, "--module-name", "evallake.definitions"], environment)
+
+
+def fail_abandoned_runs(instance: dg.DagsterInstance) -> None:
+    """Mark as failed each run whose process is gone, as after its terminal was closed.
+
+    Run monitoring can't see that under Dagster's local launcher. The runs must all be this machine's.
+    """
+    statuses = [dg.DagsterRunStatus.STARTED, dg.DagsterRunStatus.CANCELING]
+    for run in instance.get_runs(dg.RunsFilter(statuses=statuses)):
+        starts = instance.get_records_for_run(run.run_id, of_type=dg.DagsterEventType.RUN_START).records
+        if not any(_is_alive(start.event_log_entry) for start in starts):
+            instance.report_run_failed(
+                run, "Its process is gone. The answers that it stored are kept in the lake."
+            )
+
+
+def _is_alive(start: dg.EventLogEntry) -> bool:
+    """A process that is younger than the event only has the same id."""
+    try:
+        process = psutil.Process(start.get_dagster_event().pid)
+        return bool(process.create_time() <= start.timestamp and process.status() != psutil.STATUS_ZOMBIE)
+    except psutil.Error:
+        return False
+
+
+def _own_home(lake: Lake) -> Path:
+    home = cache_folder("dagster") / value_digest(str(lake.root))[:16]
+    home.mkdir(parents=True, exist_ok=True)
+    (home / "dagster.yaml").write_text(_INSTANCE, encoding="utf-8")
+    with dg.DagsterInstance.from_config(str(home)) as instance:
+        fail_abandoned_runs(instance)
+    return home

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from evallake.api.lakes import catalog, connect, dashboard, publish, sql
     from evallake.api.latency import score_latency
     from evallake.api.reporting import rescore, show
-    from evallake.api.running import run
+    from evallake.api.running import dagster_definitions, run
     from evallake.api.timing import throughput
     from evallake.ingest.datasets import Dataset
     from evallake.ingest.errors import EvallakeError, InputError
@@ -40,7 +40,7 @@ _HOMES = {
     "api.lakes": ("catalog", "connect", "dashboard", "publish", "sql"),
     "api.latency": ("score_latency",),
     "api.reporting": ("rescore", "show"),
-    "api.running": ("run",),
+    "api.running": ("dagster_definitions", "run"),
     "api.timing": ("throughput",),
     "ingest.datasets": ("Dataset",),
     "ingest.errors": ("EvallakeError", "InputError"),
@@ -75,6 +75,7 @@ __all__ = [
     "catalog",
     "compare",
     "connect",
+    "dagster_definitions",
     "dashboard",
     "dbt",
     "drop",

@@ -54,7 +54,11 @@ class Destination:
 
 
 def publish(
-    lake: Lake, suites: Mapping[str, Suite], to: Destination, only_runs: Collection[str] | None = None
+    lake: Lake,
+    suites: Mapping[str, Suite],
+    to: Destination,
+    only_runs: Collection[str] | None = None,
+    left_out: Collection[str] = (),
 ) -> Snapshot:
     """Publishers need no lock between them: one that is overtaken builds again on the other's snapshot."""
 
@@ -62,7 +66,7 @@ def publish(
         # The page is written last, so it is read first.
         on_page = to.published_suites() if to.carry_forward else None
         runs = [run for run in lake.runs() if run.suite and (only_runs is None or run.run_id in only_runs)]
-        runs = refresh(lake, scores).ensure(runs)
+        runs = refresh(lake, scores).ensure([run for run in runs if run.run_id not in left_out])
         earlier = [latest.snapshot(), read_snapshot(to.sidecar)] if to.carry_forward else []
         if not to.accept_regression and any(suite.gate for suite in suites.values()):
             runs = admitted(scores, runs, last_published(lake, to), suites)

@@ -1,26 +1,29 @@
-"""`evallake.run`."""
+"""`evallake.run` and `evallake.dagster_definitions`."""
 
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evallake.api.arguments import as_texts, names_in
 from evallake.api.lakes import Location, destination
-from evallake.ingest.errors import EvallakeError, InputError
+from evallake.ingest.errors import EvallakeError, InputError, unknown_name
 from evallake.ingest.progress import log
 from evallake.providers.python_files import importing_once
-from evallake.warehouse.cluster import choose_cluster
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.publishing.choosing import scored_section
 from evallake.warehouse.results.page import failed_or_missing, headline, label
 from evallake.warehouse.results.snapshot import Section, Snapshot, read_snapshot
 from evallake.warehouse.scoring.scores import Scores
+from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.measuring import Choices
 from evallake.warehouse.suites.parts import with_checked_parts
 from evallake.warehouse.suites.registry import load_registry
 from evallake.warehouse.suites.selecting import select_suites
+
+if TYPE_CHECKING:
+    import dagster as dg
 
 _OUTRANKED = ". Not on the page, which holds a later run. --force measures it again."
 _DROPPED = ". Not on the page, because evallake.toml lists it under [dropped]."
@@ -78,13 +81,10 @@ def run(
     raise_on_failure: bool = True,
 ) -> Outcome:
     """Run suites through Dagster and dbt, and publish. A suite that fails doesn't stop the others."""
-    if limit is not None and limit < 1:
-        raise InputError("The limit must be 1 or more.")
     if callable(providers) or not all(isinstance(each, str) for each in providers):
         raise InputError(
             "Give `providers` by name, as in my_model.py:predict. To run an object, register a suite with it."
         )
-    choose_cluster(cluster, workers)
     registry, opened = load_registry(), Lake(lake)
     to = destination(markdown_out, json_out, carry_forward)
     to.check()
@@ -135,6 +135,26 @@ def run(
     if outcome.failed and raise_on_failure:
         raise EvallakeError("\n".join(f"{suite}: {error}" for suite, error in outcome.failed.items()))
     return outcome
+
+
+def dagster_definitions(
+    suite: str | Suite, *, deps: Sequence[Any] = (), publish: bool = False, **settings: Any
+) -> "dg.Definitions":
+    """One suite's assets, job and sensor, to merge into your own `Definitions`.
+
+    Its predictions lie downstream of the assets in `deps`. `settings` are the defaults of the launchpad's.
+    """
+    from evallake.dagster_project.assembly import team_definitions
+    from evallake.dagster_project.settings import Settings
+
+    if unknown := settings.keys() - Settings.model_fields.keys():
+        raise unknown_name("setting", min(unknown), Settings.model_fields)
+    suites = load_registry().suites
+    if isinstance(suite, str):
+        if suite not in (suites := with_checked_parts(suites, [suite])):
+            raise unknown_name("suite", suite, suites)
+        suite = suites[suite]
+    return team_definitions(suite, {**suites, suite.name: suite}, deps, Settings(**settings), publish)
 
 
 def _unpublished(lake: Lake, run_ids: Sequence[str], published: Sequence[Section]) -> list[Section]:

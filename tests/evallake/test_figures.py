@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 import evallake
-from evallake.dagster_project.assembly import build_assets, predicting_selection, scoring_selection
+from evallake.dagster_project.assembly import build_definitions
 from evallake.dagster_project.figures_asset import FIGURES as ASSET
 from evallake.dagster_project.figures_asset import figures_asset
 from evallake.dagster_project.settings import Settings
@@ -271,9 +271,13 @@ def test_mistakes_are_named_and_nothing_is_written(cli):
 
 def test_the_asset_draws_but_is_no_part_of_running_a_suite():
     suites = load_registry().suites
-    assets, key = build_assets(suites), dg.AssetKey(ASSET)
-    everything = predicting_selection(list(suites.values())) | scoring_selection(list(suites.values()))
-    assert key not in (everything | dg.AssetSelection.from_string("*redaction_predictions*")).resolve(assets)
+    defs, key = build_definitions(suites), dg.AssetKey(ASSET)
+    assets = defs.resolve_asset_graph()
+    for selection in (
+        dg.AssetSelection.from_string("*redaction_predictions*"),
+        *(job.selection for job in defs.jobs),
+    ):
+        assert key not in selection.resolve(assets)
     assert key in dg.AssetSelection.from_string("latency_predictions*").resolve(assets)
 
     write_sidecar(whole_sections("hf:a/one")[:1], whole_sections("hf:a/two"))

@@ -14,14 +14,15 @@ from evallake.warehouse.comparing.gate import Gate, Row
 from evallake.warehouse.comparing.pairing import scoring_differences
 from evallake.warehouse.comparing.wording import verdict_lines
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.publishing.choosing import described_section, is_run_of, is_system
+from evallake.warehouse.publishing.choosing import described_section, is_run_of
 from evallake.warehouse.results.snapshot import Section, Snapshot
 from evallake.warehouse.scoring.resampling import BOUNDS
 from evallake.warehouse.scoring.scores import METRICS, Scores
 from evallake.warehouse.suites.base import Suite
+from evallake.warehouse.suites.measuring import was_default
 from evallake.warehouse.tasks import get_task
 
-_OVERRIDE = "It is not published. To publish it all the same, add --accept-regression."
+HELD_BACK = "It is not published. To publish it all the same, add --accept-regression."
 _UNPAIRED = (
     "This lake lacks that run, so the test is unpaired, from the published intervals, and sees only larger "
     "losses. Keep the lake between runs for the paired test."
@@ -35,57 +36,89 @@ class Judgement:
     explanation: str
 
 
-def judgements(
-    scores: Scores,
-    runs: Sequence[Run],
-    earlier: Sequence[Snapshot],
-    suite: Suite,
-) -> Iterator[Judgement]:
-    """For each place on the page, its unpublished runs from the newest back to one that passes."""
-    if not (gate := suite.gate):
-        return
-    published = [each for snapshot in earlier for each in snapshot.every_section if each.suite == suite.name]
-    published.sort(key=lambda section: section.committed_at)
-    settled = set()
-    for run in (run for run in reversed(runs) if run.suite == suite.name):
-        section = described_section(run, suite)
-        if section.place in settled or section.pin != suite.dataset.pin:
-            continue
-        baseline = _baseline(section, published)
-        if baseline and baseline.place == section.place and baseline.committed_at >= section.committed_at:
-            settled.add(section.place)
-            continue
-        yield (judgement := _judge(scores, gate, baseline, run))
-        if judgement.passes:
-            settled.add(section.place)
+class Guard:
+    """Judges the runs of a suite that has a gate, given what was published before."""
 
+    def __init__(self, scores: Scores, suite: Suite, earlier: Sequence[Snapshot]) -> None:
+        assert suite.gate
+        self.scores, self.suite, self.gate = scores, suite, suite.gate
+        sections = (
+            each for snapshot in earlier for each in snapshot.every_section if each.suite == suite.name
+        )
+        self.published = sorted(sections, key=lambda section: section.committed_at)
+        # By the ids of the baseline and the run.
+        self._judged: dict[tuple[str, str], Judgement] = {}
 
-def newest_judgement(
-    scores: Scores,
-    runs: Sequence[Run],
-    earlier: Sequence[Snapshot],
-    suite: Suite,
-    provider: Any,
-    options: Mapping[str, Any],
-    limit: int | None,
-) -> Judgement | None:
-    """Of the latest run that a call with these choices made. None if that is already published."""
-    own = [
-        run
-        for run in runs
-        if run.row_limit == limit and is_system(described_section(run, suite), provider, options)
-    ]
-    return next(judgements(scores, own[-1:], earlier, suite), None)
+    def judge(self, run: Run) -> Judgement:
+        """Against what stands in its place on the page. If nothing does, against the last run that passed."""
+        section = described_section(run, self.suite)
+        if self._is_settled(section):
+            return Judgement(run, True, f"Run {run.run_id} is the published one, or older than that.")
+        if baseline := _baseline(section, self.published):
+            return self._against(baseline, run, "published")
+        passed = None
+        for each in self._predecessors(run, section):
+            if passed is None or self._against(passed, each, "unpublished").passes:
+                passed = described_section(each, self.suite)
+        if passed:
+            return self._against(passed, run, "unpublished")
+        return Judgement(run, True, f"There is nothing on these examples to compare run {run.run_id} with.")
+
+    def unpublished(self, runs: Sequence[Run]) -> Iterator[Judgement]:
+        """For each place on the page, its unpublished runs from the newest back to one that passes."""
+        settled = set()
+        for run in (run for run in reversed(runs) if run.suite == self.suite.name):
+            section = described_section(run, self.suite)
+            if section.place in settled or section.pin != self.suite.dataset.pin:
+                continue
+            if (judgement := self.judge(run)).passes:
+                settled.add(section.place)
+            if not self._is_settled(section):
+                yield judgement
+
+    def _is_settled(self, section: Section) -> bool:
+        baseline = _baseline(section, self.published)
+        return bool(
+            baseline and baseline.place == section.place and baseline.committed_at >= section.committed_at
+        )
+
+    def _predecessors(self, run: Run, section: Section) -> list[Run]:
+        """The earlier runs on the same examples and scoring, of its provider or of the default before it."""
+
+        def measured(each: Run) -> tuple[Any, ...]:
+            return each.suite, each.pin, each.revision, each.row_limit, each.example_count, each.signature
+
+        return self.scores.ensure(
+            [
+                each
+                for each in self.scores.lake.runs()
+                if each.committed_at < run.committed_at
+                and measured(each) == measured(run)
+                and (
+                    described_section(each, self.suite).place == section.place
+                    or (section.is_default and was_default(each))
+                )
+            ]
+        )
+
+    def _against(self, baseline: Section, run: Run, standing: str) -> Judgement:
+        if (pair := (baseline.run_id, run.run_id)) not in self._judged:
+            self._judged[pair] = _judge(self.scores, self.gate, baseline, run, standing)
+        return self._judged[pair]
 
 
 def admitted(
     scores: Scores, runs: Sequence[Run], earlier: Sequence[Snapshot], suites: Mapping[str, Suite]
 ) -> list[Run]:
     """A failed check stops one publication. The run stays in the lake, so each later one must leave it out."""
-    found = [each for suite in suites.values() for each in judgements(scores, runs, earlier, suite)]
-    for each in found:
-        (log.info if each.passes else log.warning)("%s", each.explanation)
-    held = {each.run.run_id for each in found if not each.passes}
+    guards = (Guard(scores, suite, earlier) for suite in suites.values() if suite.gate)
+    held = set()
+    for each in (each for guard in guards for each in guard.unpublished(runs)):
+        if each.passes:
+            log.info("%s", each.explanation)
+        else:
+            log.warning("%s %s", each.explanation, HELD_BACK)
+            held.add(each.run.run_id)
     return [run for run in runs if run.run_id not in held]
 
 
@@ -104,11 +137,7 @@ def _baseline(section: Section, published: Sequence[Section]) -> Section | None:
     return own[-1] if own else None
 
 
-def _judge(scores: Scores, gate: Gate, baseline: Section | None, run: Run) -> Judgement:
-    if baseline is None:
-        return Judgement(
-            run, True, f"Nothing is published on these examples to compare run {run.run_id} with."
-        )
+def _judge(scores: Scores, gate: Gate, baseline: Section, run: Run, standing: str) -> Judgement:
     stored = next((each for each in scores.lake.runs() if is_run_of(baseline, each)), None)
     try:
         if stored:
@@ -116,15 +145,14 @@ def _judge(scores: Scores, gate: Gate, baseline: Section | None, run: Run) -> Ju
         else:
             verdicts = _verdicts_from_page(scores, gate, baseline, run)
     except InputError as refusal:
-        return Judgement(run, False, f"Run {run.run_id} can't be shown to be no worse. {refusal} {_OVERRIDE}")
+        return Judgement(run, False, f"Run {run.run_id} can't be shown to be no worse. {refusal}")
     passes = all(row["passes"] for row in verdicts)
     # Each lake numbers its own runs, so the id of another lake's run may be this run's too.
-    published = f"run {baseline.run_id}" if stored else "run"
+    named = f"run {baseline.run_id}" if stored else "run"
     lines = [
-        f"Run {run.run_id} against the published {published} of {baseline.measured_at[:10]}:",
+        f"Run {run.run_id} against the {standing} {named} of {baseline.measured_at[:10]}:",
         *verdict_lines(verdicts, gate, get_task(run.task)),
         *[_UNPAIRED] * (not stored),
-        *[_OVERRIDE] * (not passes),
     ]
     return Judgement(run, passes, " ".join(lines))
 

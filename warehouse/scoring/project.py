@@ -3,8 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from hashlib import sha256
@@ -122,19 +121,6 @@ def dbt_environment() -> dict[str, str]:
     """Without the user's DBT_* settings, which are meant for their own projects."""
     foreign = ("DBT_", "EVALLAKE_DBT_")
     return {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
-
-
-@contextmanager
-def in_dbt_environment(variables: Mapping[str, str]) -> Iterator[None]:
-    """For dagster-dbt, which starts dbt with this process's environment and takes no other."""
-    before, during = dict(os.environ), {**dbt_environment(), **variables}
-    os.environ.clear()
-    os.environ.update(during)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
 
 
 def _compile(files: Mapping[str, bytes], folder: Path) -> None:

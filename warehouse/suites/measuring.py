@@ -21,7 +21,7 @@ from evallake.ingest.readers.base import Examples, Reader
 from evallake.providers.credentials import refuse_secrets
 from evallake.providers.registry import find_registration, is_proven, provider_name
 from evallake.warehouse.cluster import choose_cluster
-from evallake.warehouse.lake.records import Origin
+from evallake.warehouse.lake.records import Origin, Run
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.runs.asking import Asking, Reuse
 from evallake.warehouse.runs.calling import Live
@@ -201,6 +201,11 @@ def reproducing_command(suite: Suite, choices: Choices, provider: Any = None) ->
     words += ["--questions", "FILE"] if choices.questions and isinstance(suite.dataset, Composite) else []
     words += ["--accept-non-commercial"] if suite.dataset.is_non_commercial else []
     return shlex.join(map(from_current_folder, words))
+
+
+def was_default(run: Run) -> bool:
+    """Whether a suite's run was of the provider and options that the suite had then, which its command omits."""
+    return not {"--provider", "--option"} & set(shlex.split(run.command or ""))
 
 
 def _first_of_each(examples: Examples, limit: int) -> Examples:

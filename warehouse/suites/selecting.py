@@ -7,6 +7,7 @@ from evallake.ingest.errors import EvallakeError, InputError, unknown_name
 from evallake.ingest.parts.composite import Composite
 from evallake.ingest.parts.locating import copy_names
 from evallake.providers.registry import build_provider
+from evallake.warehouse.cluster import choose_cluster
 from evallake.warehouse.runs.saved import is_saved, saved_source
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.measuring import ANY_DATASET, Choices, obstacle
@@ -30,13 +31,7 @@ def select_suites(suites: Mapping[str, Suite], names: Sequence[str], choices: Ch
         wanted = [suites[name] for name in dict.fromkeys(names)]
     else:
         wanted = [suite for suite in suites.values() if _runs_unasked(suite, choices)]
-    if choices.providers and ("all" in names or len({suite.provider_task for suite in wanted}) > 1):
-        raise InputError(
-            "A provider answers one task, so --provider can't go with --suite all, or with suites of "
-            f"several tasks. Name one with --suite: {', '.join(suite.name for suite in wanted)}."
-        )
-    _check_roots(suites, wanted, choices)
-    _check_questions(wanted, choices)
+    check_choices(suites, wanted, choices, is_all="all" in names)
     selection = Selection()
     for suite in wanted:
         try:
@@ -54,6 +49,22 @@ def select_suites(suites: Mapping[str, Suite], names: Sequence[str], choices: Ch
         else:
             (selection.refused if suite.name in names else selection.skipped)[suite.name] = reason
     return selection
+
+
+def check_choices(
+    suites: Mapping[str, Suite], wanted: Sequence[Suite], choices: Choices, is_all: bool = False
+) -> None:
+    """Raise InputError if the choices make no sense for the wanted suites. No provider is built."""
+    if choices.limit is not None and choices.limit < 1:
+        raise InputError("--limit must be 1 or more.")
+    choose_cluster(choices.cluster, choices.workers)
+    if choices.providers and (is_all or len({suite.provider_task for suite in wanted}) > 1):
+        raise InputError(
+            "A provider answers one task, so --provider can't go with --suite all, or with suites of "
+            f"several tasks. Name one with --suite: {', '.join(suite.name for suite in wanted)}."
+        )
+    _check_roots(suites, wanted, choices)
+    _check_questions(wanted, choices)
 
 
 def _runs_unasked(suite: Suite, choices: Choices) -> bool:

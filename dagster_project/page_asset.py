@@ -1,0 +1,64 @@
+"""The results page, as an asset."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+import dagster as dg
+
+from evallake.dagster_project.made_runs import has_failed_check, made_run_ids
+from evallake.dagster_project.messages import reporting
+from evallake.dagster_project.settings import Settings
+from evallake.dagster_project.wiring import PAGE, Wiring, run_selection
+from evallake.ingest.digests import value_digest
+from evallake.warehouse.publisher import publish
+from evallake.warehouse.suites.base import Suite
+
+
+def page_asset(wirings: Sequence[Wiring], suites: Mapping[str, Suite]) -> dg.AssetsDefinition:
+    """In the lineage it lies below every suite's scores, but its step takes none of them as an input.
+
+    Dagster would skip it if any one suite failed or was skipped. Its low priority makes it the last step instead,
+    under the in-process executor.
+    """
+
+    @dg.op(name=PAGE, tags={"dagster/priority": -1}, out=dg.Out(dg.Nothing, is_required=False))
+    def page(context: dg.OpExecutionContext, settings: Settings) -> Iterator[dg.MaterializeResult]:
+        asked = [each for each in wirings if each.key("predictions") in run_selection(context)]
+        made: list[str] = []
+        left_out: list[str] = []
+        for wiring in asked:
+            (left_out if has_failed_check(context, wiring) else made).extend(made_run_ids(context, wiring))
+        if asked and not made:
+            context.log.warning("No suite has a run to publish, so the page stays as it is.")
+            return
+        with reporting(context):
+            metadata = publish_page(settings, suites, made, left_out)
+        yield dg.MaterializeResult(metadata=metadata)
+
+    spec = dg.AssetSpec(
+        PAGE,
+        group_name="publishing",
+        deps=[wiring.key("scores") for wiring in wirings],
+        kinds={"markdown", "json", "html"},
+        description="The results page, its sidecar and its dashboard. Sections that weren't run are carried forward.",
+        code_version=value_digest([wiring.version for wiring in wirings])[:12],
+        skippable=True,
+    )
+    return dg.AssetsDefinition(
+        node_def=page, specs=[spec], keys_by_input_name={}, keys_by_output_name={"result": spec.key}
+    )
+
+
+def publish_page(
+    settings: Settings, suites: Mapping[str, Suite], made: Sequence[str], left_out: Collection[str] = ()
+) -> dict[str, Any]:
+    """Publish, and return the page's metadata. `made` has the ids of the runs that this launch asked for."""
+    destination, only_runs = settings.destination(), settings.only_run_ids()
+    if only_runs is None and made and not settings.carry_forward:
+        only_runs = list(made)
+    snapshot = publish(settings.open_lake(), suites, destination, only_runs, left_out)
+    return {
+        "path": dg.MetadataValue.path(destination.markdown.absolute()),
+        "sections": len(snapshot.sections),
+        "page": dg.MetadataValue.md(destination.markdown.read_text(encoding="utf-8")),
+    }
