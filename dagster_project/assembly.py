@@ -6,7 +6,7 @@ from typing import Any
 
 import dagster as dg
 
-from evallake.dagster_project.figures_asset import figures_asset
+from evallake.dagster_project.figures_asset import figures_assets
 from evallake.dagster_project.page_asset import page_asset
 from evallake.dagster_project.scores_asset import scores_asset
 from evallake.dagster_project.sensors import provider_sensor
@@ -25,7 +25,7 @@ def build_definitions(suites: Mapping[str, Suite]) -> dg.Definitions:
     os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
     wirings, project = [Wiring(suite, suites) for suite in suites.values()], compiled_project()
     shared = dg.Definitions(
-        [page_asset(wirings, suites), figures_asset(suites)],
+        [page_asset(wirings, suites), *figures_assets(suites)],
         resources={SETTINGS: Settings()},
         # A process for each step would import everything again, which takes longer than most steps.
         executor=dg.in_process_executor,

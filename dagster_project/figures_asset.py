@@ -19,13 +19,14 @@ class FigureConfig(dg.Config):
     out: str | None = Field(default=None, description="A folder. Default: figures, beside the sidecar.")
 
 
-def figures_asset(suites: Mapping[str, Suite]) -> dg.AssetsDefinition:
-    """It hangs below the suites that it draws. Below the page, every suite's selection would draw it."""
+def figures_assets(suites: Mapping[str, Suite]) -> list[dg.AssetsDefinition]:
+    """It hangs below the suites that it draws, if any. Below the page, every suite's selection would draw it."""
+    deps = [f"{suite.slug}_scores" for suite in suites.values() if suite.provider_task == "decision"]
 
     @dg.asset(
         name=FIGURES,
         group_name="publishing",
-        deps=[f"{suite.slug}_scores" for suite in suites.values() if suite.provider_task == "decision"],
+        deps=deps,
         kinds={"pdf", "csv"},
         description="Six comparisons for a model card, from saved results. One without data is skipped.",
     )
@@ -45,4 +46,4 @@ def figures_asset(suites: Mapping[str, Suite]) -> dg.AssetsDefinition:
             }
         )
 
-    return figures
+    return [figures] if deps else []

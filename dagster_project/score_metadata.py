@@ -22,7 +22,12 @@ def score_metadata(sections: Sequence[Section], held: Container[str]) -> dict[st
     """
     labels = [label(each) + (" · HELD BACK" if each.run_id in held else "") for each in sections]
     overall = [
-        {figure.metric: figure for figure in each.metrics if figure.slice_by == "all"} for each in sections
+        {
+            figure.metric: figure
+            for figure in each.metrics
+            if figure.slice_by == "all" and figure.kind != "count"
+        }
+        for each in sections
     ]
     last = sections[-1]
     metric, shown = headline(last, interval=True)
@@ -36,8 +41,9 @@ def score_metadata(sections: Sequence[Section], held: Container[str]) -> dict[st
         "provider": labels[-1],
         "examples": f"{last.example_count:,}, of which {failed_or_missing(last):,} failed or missing",
         "run_id": last.run_id,
-        "metrics": dg.MetadataValue.md(table(["Metric", *labels], rows)),
     }
+    if any(overall):
+        metadata["metrics"] = dg.MetadataValue.md(table(["Metric", *labels], rows))
     if charted := [each for each in overall[-1].values() if each.kind == "score" and _is_share(each, plain)]:
         metadata["chart"] = dg.MetadataValue.md(_chart(charted))
     for name, figures in zip(labels, overall, strict=True):

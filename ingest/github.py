@@ -8,8 +8,8 @@ from typing import Any
 from urllib.parse import quote
 
 from evallake.ingest.cache import cache_folder
-from evallake.ingest.errors import EvallakeError
 from evallake.ingest.files import limits
+from evallake.ingest.hub import HubError
 from evallake.ingest.progress import log
 
 ENDPOINT_VARIABLE = "EVALLAKE_GITHUB_ENDPOINT"
@@ -48,7 +48,7 @@ def download(repo: str, commit: str, files: Sequence[str]) -> None:
                     response.raise_for_status()
                     _store(response.iter_content(limits.MIB), github_folder(repo, commit) / file)
             except requests.RequestException as error:
-                raise EvallakeError(
+                raise HubError(
                     f"Could not get {file} of {repo} at {commit} from GitHub {_explain(error)} "
                     "Or give a local copy with --dataset-root."
                 ) from None

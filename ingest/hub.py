@@ -23,7 +23,7 @@ _THREADS = 8
 
 
 class HubError(EvallakeError):
-    """The hub could not be reached, or refused."""
+    """The hub or GitHub could not be reached, or refused."""
 
 
 class Entry(NamedTuple):

@@ -45,7 +45,8 @@ def make_worse():
     edit("providers.py", '[(0, 7, "name")]', "[]")
 
 
-def test_materialize_all_publishes_what_can_run_and_skips_the_rest_with_a_reason(without_dbt):
+def test_materialize_all_publishes_what_can_run_and_skips_the_rest_with_a_reason(without_dbt, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
     done = launch(definitions())
     assert done.success, done.failures
     assert {section["suite"] for section in sections()} == {"redaction"}
@@ -225,6 +226,14 @@ def test_the_log_and_the_progress_reach_the_event_log(without_dbt, monkeypatch):
     done = launch(definitions("towns"), "*towns_predictions", options={"batch_size": "2"})
     assert "used only with `reuse: true`" in done.log and "providers.py:names: 4 of 6 examples." in done.log
     assert not progress.log.handlers
+
+
+def test_a_provider_that_always_raises_fails_its_step_with_the_exception():
+    declare("towns")
+    Path("providers.py").write_text("def names(texts): raise KeyError('no such weights')")
+    done = launch(definitions("towns"))
+    assert "KeyError" in (failure := done.failures["towns_predictions"]) and "no such weights" in failure
+    assert set(done.made) == {"towns_dataset"} and not Path("docs").exists()
 
 
 def test_a_gate_holds_with_nothing_published_and_says_what_accepting_does(without_dbt):

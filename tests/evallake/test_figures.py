@@ -15,7 +15,7 @@ from PIL import Image
 import evallake
 from evallake.dagster_project.assembly import build_definitions
 from evallake.dagster_project.figures_asset import FIGURES as ASSET
-from evallake.dagster_project.figures_asset import figures_asset
+from evallake.dagster_project.figures_asset import figures_assets
 from evallake.dagster_project.settings import Settings
 from evallake.warehouse.figures import captions
 from evallake.warehouse.figures.drawing import FIGURES, make_plates
@@ -282,7 +282,7 @@ def test_the_asset_draws_but_is_no_part_of_running_a_suite():
 
     write_sidecar(whole_sections("hf:a/one")[:1], whole_sections("hf:a/two"))
     config = {"ops": {ASSET: {"config": {"model": "one", "out": "card"}}}}
-    dg.materialize([figures_asset(suites)], resources={"settings": Settings()}, run_config=config)
+    dg.materialize(figures_assets(suites), resources={"settings": Settings()}, run_config=config)
     assert [path.name for path in Path("card").glob("*.png")] == ["01_jevbench.png"]
 
 
