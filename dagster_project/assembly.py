@@ -25,7 +25,7 @@ def build_definitions(suites: Mapping[str, Suite]) -> dg.Definitions:
     os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
     wirings, project = [Wiring(suite, suites) for suite in suites.values()], compiled_project()
     shared = dg.Definitions(
-        [page_asset(wirings, suites), *figures_assets(suites)],
+        [page_asset(suites), *figures_assets(suites)],
         resources={SETTINGS: Settings()},
         # A process for each step would import everything again, which takes longer than most steps.
         executor=dg.in_process_executor,

@@ -35,7 +35,7 @@ def materialize(suites: Mapping[str, Suite], chosen: list[Suite], settings: Sett
     is_recorded = bool(os.environ.get("DAGSTER_HOME"))
     with dg.DagsterInstance.get() if is_recorded else dg.DagsterInstance.ephemeral() as instance:
         result = dg.materialize(
-            [*(asset for _, asset in owned), page_asset(wirings, suites)],
+            [*(asset for _, asset in owned), page_asset(suites)],
             resources={SETTINGS: settings},
             instance=instance,
             run_config=_QUIET,

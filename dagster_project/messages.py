@@ -16,6 +16,7 @@ COMMAND_TAG = "evallake/command"
 _COMMAND_OR_FLAG = re.compile(
     r"`evallake [^`]*`|(?<![\w-])--(?P<no>no-)?(?P<flag>suite all|[a-z][a-z-]*)(?: (?P<pair>\w+=[^\s,]*(?<!\.)))?"
 )
+_ARGUMENT = re.compile(r"\b(reuse|force)=True\b")
 _SELECTIONS = {"suite all": "all suites", "suite": "a suite's job"}
 
 
@@ -29,7 +30,7 @@ def worded(context: dg.AssetExecutionContext | dg.OpExecutionContext, message: s
 
 
 def with_settings_for_flags(message: str) -> str:
-    """Put the launchpad's setting in place of each flag of `evallake run`. A quoted command stays as it is."""
+    """Put the launchpad's setting in place of each flag or argument of `run`. A quoted command stays as it is."""
 
     def setting(found: re.Match[str]) -> str:
         if (flag := found["flag"] or "") in _SELECTIONS:
@@ -44,7 +45,7 @@ def with_settings_for_flags(message: str) -> str:
             return f"`{name}: {'false' if found['no'] else 'true'}`"
         return f"`{name}`"
 
-    return _COMMAND_OR_FLAG.sub(setting, message)
+    return _COMMAND_OR_FLAG.sub(setting, _ARGUMENT.sub(r"--\1", message))
 
 
 class _EventLogHandler(logging.Handler):

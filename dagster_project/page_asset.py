@@ -14,12 +14,13 @@ from evallake.warehouse.publisher import publish
 from evallake.warehouse.suites.base import Suite
 
 
-def page_asset(wirings: Sequence[Wiring], suites: Mapping[str, Suite]) -> dg.AssetsDefinition:
+def page_asset(suites: Mapping[str, Suite]) -> dg.AssetsDefinition:
     """In the lineage it lies below every suite's scores, but its step takes none of them as an input.
 
     Dagster would skip it if any one suite failed or was skipped. Its low priority makes it the last step instead,
     under the in-process executor.
     """
+    wirings = _wirings(suites)
 
     @dg.op(name=PAGE, tags={"dagster/priority": -1}, out=dg.Out(dg.Nothing, is_required=False))
     def page(context: dg.OpExecutionContext, settings: Settings) -> Iterator[dg.MaterializeResult]:
@@ -41,7 +42,7 @@ def page_asset(wirings: Sequence[Wiring], suites: Mapping[str, Suite]) -> dg.Ass
         deps=[wiring.key("scores") for wiring in wirings],
         kinds={"markdown", "json", "html"},
         description="The results page, its sidecar and its dashboard. Sections that weren't run are carried forward.",
-        code_version=value_digest([wiring.version for wiring in wirings])[:12],
+        code_version=_code_version(wirings),
         skippable=True,
     )
     return dg.AssetsDefinition(
@@ -62,3 +63,24 @@ def publish_page(
         "sections": len(snapshot.sections),
         "page": dg.MetadataValue.md(destination.markdown.read_text(encoding="utf-8")),
     }
+
+
+def page_materialization(
+    instance: dg.DagsterInstance, suites: Mapping[str, Suite], metadata: dict[str, Any]
+) -> dg.AssetMaterialization:
+    """For another step that has published. Without the tags that Dagster gives its own, the page would be stale."""
+    tags = {"dagster/code_version": _code_version(wirings := _wirings(suites))}
+    for key in (wiring.key("scores") for wiring in wirings):
+        event = instance.get_latest_materialization_event(key)
+        latest = event.asset_materialization.tags if event and event.asset_materialization else None
+        version = (latest or {}).get("dagster/data_version", "INITIAL")
+        tags[f"dagster/input_data_version/{key.to_user_string()}"] = version
+    return dg.AssetMaterialization(PAGE, metadata=metadata, tags=tags)
+
+
+def _wirings(suites: Mapping[str, Suite]) -> list[Wiring]:
+    return [Wiring(suite, suites) for suite in suites.values()]
+
+
+def _code_version(wirings: Sequence[Wiring]) -> str:
+    return value_digest([wiring.version for wiring in wirings])[:12]

@@ -8,7 +8,7 @@ import dagster as dg
 from evallake.dagster_project.dbt_assets import Models
 from evallake.dagster_project.made_runs import made_run_ids, runs_for_step
 from evallake.dagster_project.messages import reporting, worded
-from evallake.dagster_project.page_asset import publish_page
+from evallake.dagster_project.page_asset import page_materialization, publish_page
 from evallake.dagster_project.score_metadata import score_metadata
 from evallake.dagster_project.settings import Settings
 from evallake.dagster_project.wiring import PAGE, Wiring, run_selection
@@ -93,7 +93,7 @@ def _report(
         if checks[_HAS_METRICS]["passed"] and not held and _publishes(context, wiring):
             metadata = publish_page(settings, wiring.suites, [run.run_id for run in runs])
             if not wiring.prefix:
-                yield dg.AssetMaterialization(PAGE, metadata=metadata)
+                yield page_materialization(context.instance, wiring.suites, metadata)
     for name, result in checks.items():
         if dg.AssetCheckKey(key, name) in context.selected_asset_check_keys:
             yield dg.AssetCheckResult(asset_key=key, check_name=name, **result)

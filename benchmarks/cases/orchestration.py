@@ -35,5 +35,15 @@ def cases(folder: Path) -> Iterator[Case]:
         prepare=prepare,
     )
     yield Case("unchanged redaction run, CLI", _RUN, floor, name, 1, prepare=prepare)
+    yield Case(
+        "unchanged redaction run, Python",
+        python("evallake.run('redaction')"),
+        floor,
+        name,
+        1,
+        prepare=prepare,
+    )
+    unchanged = materialize("*redaction_predictions*")
+    yield Case("unchanged redaction run, Dagster", unchanged, floor, name, 1, prepare=prepare)
     query = evallake("sql", "select provider, value from metrics where metric = 'coverage_f1'")
     yield Case("a query of the metrics", query, START_UP_FLOOR, "start-up floor", prepare=prepare, repeats=7)

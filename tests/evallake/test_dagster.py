@@ -165,6 +165,20 @@ def test_a_suites_job_needs_no_asset_outside_it_and_publishes(without_dbt):
     assert "66.7%" in launch(defs, job="towns_suite").made["results_page"]["page"] == page()
 
 
+def test_a_page_that_a_job_published_is_as_fresh_as_one_from_its_own_step(without_dbt):
+    declare("towns", "rivers")
+    defs, instance, versions = definitions("towns", "rivers"), dg.DagsterInstance.ephemeral(), []
+    for how in ({"job": "towns_suite"}, {"selection": "results_page"}):
+        launch(defs, **how, instance=instance)
+        tags = instance.get_latest_materialization_event(
+            dg.AssetKey("results_page")
+        ).asset_materialization.tags
+        versions.append(
+            {tag: value for tag, value in tags.items() if re.search("code_version|input_data", tag)}
+        )
+    assert versions[0] == versions[1] and len(versions[0]) == 3
+
+
 def test_a_retry_from_failure_publishes_although_the_pages_step_did_not_fail(without_dbt):
     declare("towns")
     retried = launch(definitions("towns"), tags={"dagster/is_resume_retry": "true"})
@@ -291,6 +305,7 @@ def test_carry_forward_and_only_runs_choose_what_is_published(without_dbt):
     ("message", "expected"),
     [
         ("pass --no-carry-forward to drop them.", "pass `carry_forward: false` to drop them."),
+        ("repeat the call with reuse=True.", "repeat the call with `reuse: true`."),
         ("Name one with --provider.", "Name one with `providers`."),
         ("Give --option model=NAME.", "Give `options: {model: NAME}`."),
         ("(--keep-failures keeps those)", "(`keep_failures: true` keeps those)"),
