@@ -9,10 +9,9 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
-from dagster_dbt import DagsterDbtTranslator, DbtCliInvocation
 from packaging.version import Version
 
 from evallake.dagster_project.wiring import Wiring
@@ -25,6 +24,9 @@ from evallake.warehouse.scoring.dbt_command import lake_variables
 from evallake.warehouse.scoring.project import TIMING_MODEL, CompiledProject, dbt_environment, dbt_executable
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.tasks import get_task
+
+if TYPE_CHECKING:
+    from dagster_dbt import DbtCliInvocation
 
 # dbt builds a model over a whole run. A larger one goes through the same SQL shard by shard, in flat memory.
 LARGEST_DBT_RUN = 250_000
@@ -51,7 +53,6 @@ class Models:
         }
 
     def specs(self) -> Iterator[dg.AssetSpec]:
-        translator = DagsterDbtTranslator()
         for unique_id, key in self.keys.items():
             node = self.manifest["nodes"][unique_id]
             sql, parents = self.project.sql[node["name"]], node["depends_on"]["nodes"]
@@ -63,7 +64,6 @@ class Models:
                 kinds={"dbt", "duckdb"},
                 # Compiled, because a model's own text may be one macro call, which shows no formula.
                 description=f"{node['description'].strip()}\n\n```sql\n{_without_blank_lines(sql)}\n```",
-                metadata=translator.get_metadata(node),
                 code_version=value_digest([self.wiring.version, sql])[:12],
                 skippable=True,
             )
@@ -112,9 +112,15 @@ class Models:
             stored.lake.write_text(f"{stored.folder}/{_BUILT}", "")
 
     @contextmanager
-    def _started(self, scores: Scores, runs: Sequence[Run]) -> Iterator[DbtCliInvocation]:
-        """Not through DbtCliResource. That first runs `dbt --version`, which asks the package index, and then
-        imports dbt for an adapter, ignoring Ctrl-C meanwhile."""
+    def _started(self, scores: Scores, runs: Sequence[Run]) -> Iterator["DbtCliInvocation"]:
+        """Start `dbt build` on a copy of the project, and end it with the block.
+
+        DbtCliResource would first run `dbt --version`, which asks the package index, and then make an adapter,
+        ignoring Ctrl-C meanwhile.
+        """
+        # It takes over a second, which a run with nothing for dbt is spared.
+        from dagster_dbt import DagsterDbtTranslator, DbtCliInvocation
+
         flags = ["--log-format", "json", "--no-use-colors", "--exclude-resource-type", "unit_test"]
         selectors = [f"+{model}" for model in self.last_models]
         with TemporaryDirectory(prefix="evallake-") as folder:

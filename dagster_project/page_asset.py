@@ -71,10 +71,12 @@ def page_materialization(
     """For another step that has published. Without the tags that Dagster gives its own, the page would be stale."""
     tags = {"dagster/code_version": _code_version(wirings := _wirings(suites))}
     for key in (wiring.key("scores") for wiring in wirings):
-        event = instance.get_latest_materialization_event(key)
-        latest = event.asset_materialization.tags if event and event.asset_materialization else None
-        version = (latest or {}).get("dagster/data_version", "INITIAL")
+        version, pointer = "INITIAL", "NULL"
+        for record in instance.fetch_materializations(key, limit=1).records:
+            latest = record.asset_materialization.tags if record.asset_materialization else None
+            version, pointer = (latest or {}).get("dagster/data_version", version), str(record.storage_id)
         tags[f"dagster/input_data_version/{key.to_user_string()}"] = version
+        tags[f"dagster/input_event_pointer/{key.to_user_string()}"] = pointer
     return dg.AssetMaterialization(PAGE, metadata=metadata, tags=tags)
 
 

@@ -173,10 +173,8 @@ def test_a_page_that_a_job_published_is_as_fresh_as_one_from_its_own_step(withou
         tags = instance.get_latest_materialization_event(
             dg.AssetKey("results_page")
         ).asset_materialization.tags
-        versions.append(
-            {tag: value for tag, value in tags.items() if re.search("code_version|input_data", tag)}
-        )
-    assert versions[0] == versions[1] and len(versions[0]) == 3
+        versions.append({tag: value for tag, value in tags.items() if tag != "dagster/data_version"})
+    assert versions[0] == versions[1] and len(versions[0]) == 5
 
 
 def test_a_retry_from_failure_publishes_although_the_pages_step_did_not_fail(without_dbt):

@@ -286,7 +286,7 @@ def test_the_asset_draws_but_is_no_part_of_running_a_suite():
     assert [path.name for path in Path("card").glob("*.png")] == ["01_jevbench.png"]
 
 
-def test_loading_the_definitions_imports_nothing_that_draws():
+def test_loading_the_definitions_imports_nothing_that_draws_or_runs_dbt():
     code = "import sys, evallake.definitions; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert not {"altair", "vl_convert", "evallake.warehouse.figures"} & set(modules.split())
+    assert not {"altair", "vl_convert", "dagster_dbt", "evallake.warehouse.figures"} & set(modules.split())

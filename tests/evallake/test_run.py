@@ -1,6 +1,7 @@
 """`evallake run`, through Dagster and real dbt."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -9,6 +10,7 @@ import pytest
 import evallake
 from evallake.cli import main
 from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.scoring.project import compiled_project
 from tests.projects import PROVIDERS, calls, declare, measure_suite, page, sections, write_dataset
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -95,12 +97,18 @@ def test_ctrl_c_keeps_what_was_answered_and_force_does_not_use_it(cli):
     assert calls() == 12
 
 
-def test_no_dbt_adapter_is_made_since_that_would_swallow_ctrl_c(cli, monkeypatch):
+def test_dbt_is_started_once_and_never_asked_for_its_version_which_goes_to_the_network(cli, monkeypatch):
     declare("towns")
-    made = []
-    monkeypatch.setattr("dagster_dbt.DbtCliResource._initialize_dbt_core_adapter", lambda *_: made.append(1))
+    started, start = [], subprocess.Popen.__init__
+
+    def noted(process, args, *others, **options):
+        started.append(args)
+        start(process, args, *others, **options)
+
+    compiled_project()
+    monkeypatch.setattr(subprocess.Popen, "__init__", noted)
     cli("run", "--suite", "towns")
-    assert not made and len(sections()) == 1
+    assert [command[1] for command in started if Path(command[0]).stem == "dbt"] == ["build"]
 
 
 def test_a_provider_without_a_suite_is_not_run_on_another_task(cli):
