@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import dagster as dg
 from pydantic import Field
 
-from evallake.dagster_project.failures import as_failure
+from evallake.dagster_project.messages import reporting
 from evallake.dagster_project.settings import Settings
 from evallake.warehouse.local_paths import local_path
 from evallake.warehouse.suites.base import Suite
@@ -19,20 +19,23 @@ class FigureConfig(dg.Config):
     out: str | None = Field(default=None, description="A folder. Default: figures, beside the sidecar.")
 
 
-def figures_asset(suites: Mapping[str, Suite]) -> dg.AssetsDefinition:
-    """It hangs below the suites that it draws. Below the page, every suite's selection would draw it."""
+def figures_assets(suites: Mapping[str, Suite]) -> list[dg.AssetsDefinition]:
+    """It hangs below the suites that it draws, if any. Below the page, every suite's selection would draw it."""
+    deps = [f"{suite.slug}_scores" for suite in suites.values() if suite.provider_task == "decision"]
 
     @dg.asset(
         name=FIGURES,
         group_name="publishing",
-        deps=[f"{suite.slug}_scores" for suite in suites.values() if suite.provider_task == "decision"],
+        deps=deps,
         kinds={"pdf", "csv"},
         description="Six comparisons for a model card, from saved results. One without data is skipped.",
     )
-    def figures(config: FigureConfig, settings: Settings) -> dg.MaterializeResult:
+    def figures(
+        context: dg.AssetExecutionContext, config: FigureConfig, settings: Settings
+    ) -> dg.MaterializeResult:
         from evallake.warehouse.figures.drawing import draw_figures
 
-        with as_failure():
+        with reporting(context):
             sidecar, out = local_path(settings.json_out), local_path(config.out) if config.out else None
             drawn = draw_figures(settings.open_lake(), suites, sidecar, out, config.model, config.against)
         return dg.MaterializeResult(
@@ -43,4 +46,4 @@ def figures_asset(suites: Mapping[str, Suite]) -> dg.AssetsDefinition:
             }
         )
 
-    return figures
+    return [figures] if deps else []
