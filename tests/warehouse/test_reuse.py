@@ -232,7 +232,11 @@ def test_a_protocol_that_asks_once_keeps_its_failures_and_takes_no_retried_answe
 def test_a_forced_run_resumes_from_its_own_answers_alone():
     save()
     stop_at(8, force=True)
-    assert save(force=True)[1] == EVERY[8:]
+    assert save()[1] == EVERY[8:] and unfinished_answers() == 0
+
+
+def test_a_forced_run_takes_no_answer_of_an_earlier_forced_one():
+    stop_at(8, force=True)
     assert save(force=True)[1] == EVERY
 
 

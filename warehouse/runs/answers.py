@@ -1,6 +1,5 @@
 """The lake's answers, by fingerprint, input and sample: in its runs, and in `answers/` until a run has them."""
 
-import posixpath
 import uuid
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,7 +14,6 @@ from evallake.ingest.files.cells import Column
 from evallake.ingest.progress import log
 from evallake.providers.base import Provider
 from evallake.warehouse.database import open_database
-from evallake.warehouse.lake.records import now
 from evallake.warehouse.lake.rows import ANSWERS, file_contents
 from evallake.warehouse.lake.store import DamagedError, Lake
 from evallake.warehouse.runs.writer import writing_to
@@ -23,8 +21,6 @@ from evallake.warehouse.tasks.base import Task
 
 UNFINISHED = "answers"
 _TIMINGS = ".timings.parquet"
-# Ends the name of an attempt that used none of the answers before it.
-_AFRESH = "afresh"
 
 
 def input_digests(task: Task, provider: Provider, inputs: Column | pa.Table) -> pa.Array:
@@ -81,10 +77,10 @@ class AnswerStore:
         self.lake, self.fingerprint = lake, fingerprint
         self._folder = f"{UNFINISHED}/{fingerprint}"
 
-    def find(self, keys: pa.Array, attempt: str | None = None, with_retries: bool = True) -> Found:
-        """Look in every run and unfinished attempt, or in one `attempt` alone."""
+    def find(self, keys: pa.Array, with_retries: bool = True) -> Found:
+        """Look in every run and unfinished file."""
         wanted, tables, timings = keys.unique(), list[pa.Table](), []
-        for answers, times in self._sources(attempt):
+        for answers, times in self._sources():
             answers = answers.filter(pc.is_in(keys_of(answers), wanted))
             if not with_retries:
                 answers = answers.filter(pc.invert(answers["is_retry"]))
@@ -95,20 +91,17 @@ class AnswerStore:
         order = [("answered_at", "descending"), ("source", "descending")]
         latest_first = pa.concat_tables(tables).sort_by(order)
         rows = pc.index_in(wanted, keys_of(latest_first)).drop_null()
-        found = latest_first.take(rows)
+        found = latest_first.take(rows).filter(pc.field("answer").is_valid())
         used = (timings[source] for source in sorted(found["source"].unique().to_pylist()))
         return Found(found.drop_columns("source"), [table for table in used if table is not None])
 
-    def new_attempt(self, afresh: bool) -> str:
-        return f"{now():%Y%m%d%H%M%S%f}{uuid.uuid4().hex[:4]}{_AFRESH if afresh else ''}"
+    def supersede(self, tombstones: pa.Table) -> None:
+        """Store rows without an answer, which hide the earlier answers to the same inputs."""
+        with writing_to(self.lake):
+            self.lake.write(f"{self._folder}/{uuid.uuid4().hex[:16]}.parquet", tombstones)
 
-    def last_attempt_afresh(self) -> str | None:
-        """The latest unfinished attempt that began with no stored answer."""
-        attempts = {posixpath.basename(path).partition("-")[0] for path in self._unfinished()}
-        return max((attempt for attempt in attempts if attempt.endswith(_AFRESH)), default=None)
-
-    def add(self, attempt: str, answers: pa.Table, timings: pa.Table) -> None:
-        name = f"{self._folder}/{attempt}-{uuid.uuid4().hex[:8]}"
+    def add(self, answers: pa.Table, timings: pa.Table) -> None:
+        name = f"{self._folder}/{uuid.uuid4().hex[:16]}"
         with writing_to(self.lake):
             self.lake.write(name + _TIMINGS, timings)
             self.lake.write(f"{name}.parquet", answers)
@@ -120,13 +113,12 @@ class AnswerStore:
             if answers is None or covered.issuperset(keys_of(answers).to_pylist()):
                 self.lake.delete([path, _timings_of(path)])
 
-    def _sources(self, attempt: str | None) -> Iterator[tuple[pa.Table, pa.Table | None]]:
+    def _sources(self) -> Iterator[tuple[pa.Table, pa.Table | None]]:
         """The answers and timings of each unfinished file, and then of each run, oldest first."""
-        paths = [path for path in self._unfinished() if not attempt or f"/{attempt}-" in path]
-        for answers, timings in self.lake.each(self._with_timings, paths):
+        for answers, timings in self.lake.each(self._with_timings, self._unfinished()):
             if answers is not None:
                 yield answers, timings
-        for run in () if attempt else self.lake.runs():
+        for run in self.lake.runs():
             if run.fingerprint == self.fingerprint and not run.is_throughput:
                 try:
                     yield pa.concat_tables(self.lake.predictions(run, ANSWERS.names)), self.lake.timings(run)

@@ -47,7 +47,7 @@ class Reuse:
 
     # The user's word that a function, or a model behind a server, hasn't changed.
     is_trusted: bool = False
-    # None, but for those of an unfinished attempt that also began with none.
+    # None.
     force: bool = False
     # Errors and time-outs too. And an outage's failures count as wrong answers.
     keep_failures: bool = False
@@ -71,6 +71,7 @@ class Asking:
         self.samples = self.gold.samples()
         self.keys = answer_keys(self.digests, self.samples)
         self.asked_count = 0
+        self._began = now()
         self._has_new_answers = False
         self._fresh: list[pa.Table] = []
         self._timings: list[pa.Table] = []
@@ -84,39 +85,52 @@ class Asking:
         if self.name:
             # A lake that can't be written must not cost a call.
             self.lake.create()
-        found, attempt = self._usable()
+        found = self._usable()
         try:
-            yield self._completed(found, attempt)
-        except BaseException:
-            self._say_how_to_continue()
+            yield self._completed(found)
+        except BaseException as stop:
+            if self.name and (self._fresh or isinstance(stop, KeyboardInterrupt)):
+                self._say_how_to_continue()
             raise
         if self.name:
             self.store.forget_unfinished(self.keys)
 
-    def _usable(self) -> tuple[Found, str]:
-        """The stored answers that may be used, and the attempt under which new ones are stored."""
-        store, reuse, label = self.store, self.reuse, self.name or self.live.name
-        is_trusted = reuse.is_trusted or self.live.provider.is_proven
-        if reuse.force:
-            if is_trusted and (attempt := store.last_attempt_afresh()):
-                return store.find(self.keys, attempt, not self.asks_once), attempt
-            return Found(), store.new_attempt(afresh=True)
-        found = store.find(self.keys, with_retries=not self.asks_once)
-        if is_trusted or not (count := found.answers.num_rows):
-            return found, store.new_attempt(afresh=False)
+    def _usable(self) -> Found:
+        """The stored answers that may be used."""
+        if self.reuse.force:
+            return Found()
+        found = self.store.find(self.keys, with_retries=not self.asks_once)
+        if self.reuse.is_trusted or self.live.provider.is_proven or not (count := found.answers.num_rows):
+            return found
         log.warning(
             "%s: the lake has answers of %s to %s of these inputs. Nothing shows that it hasn't changed since, "
             "so they are used only with --reuse.",
-            label,
+            self.name or self.live.name,
             self.live.name,
             f"{count:,}",
         )
         if agrees("Use them?"):
-            return found, store.new_attempt(afresh=False)
+            return found
         self._passed_over = count
-        return Found(), store.new_attempt(afresh=True)
+        return Found()
 
-    def _answered(self, indices: pa.Array, found: Found, attempt: str) -> pa.Table:
+    @property
+    def _is_afresh(self) -> bool:
+        return self.reuse.force or bool(self._passed_over)
+
+    def _supersede_older_answers(self) -> None:
+        """Else a run that is stopped now would be continued with the answers that it had passed over."""
+        count = len(self.keys)
+        columns = [
+            self.digests,
+            self.samples,
+            pa.nulls(count),
+            pa.repeat(self._began, count),
+            pa.repeat(False, count),
+        ]
+        self.store.supersede(pa.table(columns, names=ANSWERS.names).cast(ANSWERS))
+
+    def _answered(self, indices: pa.Array, found: Found) -> pa.Table:
         """The run's rows at these ascending positions. What `found` lacks is asked for."""
         stored, keys = self._rows(indices, found.answers), self.keys.take(indices)
         is_failed = pc.is_in(stored["failure"], pa.array(TRANSIENT_FAILURES))
@@ -132,7 +146,7 @@ class Asking:
         if retries:
             self._watch = OutageWatch(self.live.name, self._answered_input)
         if len(asked):
-            self._ask(asked, failed, attempt)
+            self._ask(asked, failed)
         fresh = self._rows(wanted, pa.concat_tables([ANSWERS.empty_table(), *self._fresh]))
         if fresh.num_rows != len(wanted):
             raise EvallakeError(f"{self.live.name} did not answer each of the {len(asked):,} inputs.")
@@ -150,8 +164,8 @@ class Asking:
         if answered := rows["example_index"].filter(pc.invert(is_failed))[:1].combine_chunks():
             self._answered_input = take_rows(self.inputs, answered)
 
-    def _completed(self, found: Found, attempt: str) -> Draft:
-        rows = self._within_limits(self._answered(pa.arange(0, len(self.keys)), found, attempt))
+    def _completed(self, found: Found) -> Draft:
+        rows = self._within_limits(self._answered(pa.arange(0, len(self.keys)), found))
         try:
             if self._watch:
                 self._watch.check()
@@ -181,7 +195,7 @@ class Asking:
         touched = (batch for batch in self.batches if not some.isdisjoint(batch))
         return pa.array(sorted(chain.from_iterable(touched)), pa.int64())
 
-    def _ask(self, indices: pa.Array, failed: pa.Array, attempt: str) -> None:
+    def _ask(self, indices: pa.Array, failed: pa.Array) -> None:
         ids = self.gold.examples.ids
 
         def example_id(position: int) -> str:
@@ -202,7 +216,9 @@ class Asking:
             ]
             timings = pa.Table.from_pylist(samples, TIMINGS)
             if self.name:
-                self.store.add(attempt, answers, timings)
+                if self._is_afresh and not self._fresh:
+                    self._supersede_older_answers()
+                self.store.add(answers, timings)
             self._fresh.append(answers)
             self._timings.append(timings)
 
@@ -274,18 +290,16 @@ class Asking:
             )
 
     def _say_how_to_continue(self) -> None:
-        if not (self.name and (stored := sum(map(len, self._fresh)))):
-            return
-        flags = [] if self.live.provider.is_proven else ["reuse"]
-        # Else the answers that this attempt passed over would be mixed with its own.
-        flags += ["force"] if self._passed_over or self.reuse.force else []
+        stored = sum(map(len, self._fresh))
+        # Until it has stored an answer, the older ones aren't superseded, and it is simply repeated.
+        needs_reuse = stored and not self.live.provider.is_proven
         if arguments := command_line.get():
-            added = [f"--{flag}" for flag in flags if f"--{flag}" not in arguments]
-            how = f"run: {shlex.join(['evallake', *arguments, *added])}"
+            kept = [argument for argument in arguments if not (stored and argument == "--force")]
+            added = ["--reuse"] if needs_reuse and "--reuse" not in kept else []
+            how = f"run: {shlex.join(['evallake', *kept, *added])}"
         else:
-            how = "repeat the call" + (
-                f" with {' and '.join(f'{flag}=True' for flag in flags)}." if flags else "."
-            )
+            changes = ["reuse=True"] * bool(needs_reuse) + ["force=False"] * bool(stored and self.reuse.force)
+            how = "repeat the call" + (f" with {' and '.join(changes)}." if changes else ".")
         log.warning(
             "%s was stopped, and its %s new answers are kept. To continue, %s", self.name, f"{stored:,}", how
         )

@@ -43,7 +43,7 @@ class AskingUntilDecided(Asking):
         self._baseline = baseline
         self._verdict: dict[str, Any] = {}
 
-    def _answered(self, indices: pa.Array, found: Found, attempt: str) -> pa.Table:
+    def _answered(self, indices: pa.Array, found: Found) -> pa.Table:
         """The rows of the examples that it took to decide, in the gold's order."""
         gold, parts = self.gold, []
         unanswered = run_table(self.task, gold.examples, sample=gold.samples())
@@ -54,7 +54,7 @@ class AskingUntilDecided(Asking):
                 # An input that an earlier round had is not asked for again.
                 known = pa.concat_tables([ANSWERS.empty_table(), *self._fresh, found.answers])
                 wanted = rows_of_examples(examples, gold.repeats)
-                parts.append(super()._answered(wanted, replace(found, answers=known), attempt))
+                parts.append(super()._answered(wanted, replace(found, answers=known)))
                 if self._watch:
                     # An outage must not decide that the candidate is worse.
                     self._watch.check()
