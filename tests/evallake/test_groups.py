@@ -72,3 +72,8 @@ def test_a_mistyped_group_is_refused_before_the_provider_is_called():
 def test_equal_models_differ_in_at_most_5_percent_of_trials_only_when_grouped():
     assert simulate("classification", 30, 100, copies=20)["significant"] > 0.5
     assert simulate("classification", 30, 100, copies=20, group="customer")["significant"] <= 0.05
+
+
+def test_an_early_stop_is_refused_for_groups():
+    with pytest.raises(evallake.InputError, match="--group"):
+        evallake.evaluate(list, customers(()), task="classification", group="customer", against="old")

@@ -49,14 +49,13 @@ def differences(
     if not buckets:
         return unpaired_differences(scores.project, metrics[0], metrics[1], alpha)
     totals = [scores.read(run, "bucket_totals") for run in runs]
+    project = scores.project.with_repeats(task.scorer) if baseline.repeats > 1 else scores.project
     if not sliced:
-        found = _paired(
-            scores.project, task, buckets, resamples, alpha, metrics, [_whole_run(t) for t in totals]
-        )
+        found = _paired(project, task, buckets, resamples, alpha, metrics, [_whole_run(t) for t in totals])
         # A figure of the whole run may be made of its slices' figures, and then needs their totals after all.
         if not any(_lacks_its_pairing(row, task) for row in found.to_pylist()):
             return found
-    return _paired(scores.project, task, buckets, resamples, alpha, metrics, totals)
+    return _paired(project, task, buckets, resamples, alpha, metrics, totals)
 
 
 def unpaired_differences(

@@ -13,7 +13,7 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.progress import log
 from evallake.warehouse.database import open_database
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.rows import renumbered
+from evallake.warehouse.lake.samples import all_samples, first_samples, repeats_of
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.runs.grouping import grouped_by
 from evallake.warehouse.runs.rescoring import sliced_by
@@ -28,6 +28,8 @@ def as_compared(
 
     Without `group`, one that any of the runs was saved with holds for all.
     """
+    for run in runs:
+        run.require_fixed_size("be compared as a sample of fixed size")
     if group is not None and any(run.is_throughput for run in runs):
         raise InputError("A run that was only timed has no examples to group.")
     if any(run.is_throughput or run.task != runs[0].task for run in runs):
@@ -51,10 +53,11 @@ def as_compared(
 def without_examples(scores: Scores, runs: Sequence[Run], ids: Collection[str]) -> tuple[Scores, list[Run]]:
     drafts = [draft_of(scores.lake, run) for run in runs]
     for draft in drafts:
-        is_left_out = pc.is_in(draft.rows["example_id"], pa.array(ids, pa.string()))
-        draft.rows = renumbered(draft.rows.filter(pc.invert(is_left_out)))
-        if not draft.rows.num_rows:
+        examples = first_samples(draft.rows)
+        kept = examples.filter(pc.invert(pc.is_in(examples["example_id"], pa.array(ids, pa.string()))))
+        if not kept.num_rows:
             raise InputError(f"The run {runs[0].run_id} answered none of the examples.")
+        draft.rows = all_samples(draft.rows, kept["example_index"])
     return _copied(runs, drafts)
 
 
@@ -74,7 +77,7 @@ def _common(tables: Sequence[pa.Table], compares_inputs: bool) -> list[pa.Table]
     """
     with open_database() as database:
         for name, rows in zip(names, tables, strict=True):
-            database.register(name, rows)
+            database.register(name, first_samples(rows))
         places = database.sql(f"""
             select {", ".join(f"{name}.example_index" for name in names)}
             from {first} {"".join(join.replace("OTHER", name) for name in others)}
@@ -82,7 +85,7 @@ def _common(tables: Sequence[pa.Table], compares_inputs: bool) -> list[pa.Table]
         """).to_arrow_table()
     if not places.num_rows:
         raise InputError("The runs have no example in common: none has the same id, gold and input in each.")
-    left_out = [f"{rows.num_rows - places.num_rows:,}" for rows in tables]
+    left_out = [f"{rows.num_rows // repeats_of(rows) - places.num_rows:,}" for rows in tables]
     log.warning(
         "Comparing the %s examples whose id, gold and input the runs share. That leaves out %s of the baseline's "
         "and %s of the candidate's.",
@@ -90,4 +93,4 @@ def _common(tables: Sequence[pa.Table], compares_inputs: bool) -> list[pa.Table]
         left_out[0],
         " and ".join(left_out[1:]),
     )
-    return [renumbered(rows.take(indices)) for rows, indices in zip(tables, places.columns, strict=True)]
+    return [all_samples(rows, indices) for rows, indices in zip(tables, places.columns, strict=True)]

@@ -26,10 +26,18 @@ from evallake.warehouse.lake.records import TIMINGS, as_json, now
 from evallake.warehouse.lake.rows import ANSWERS, run_table, with_column
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.runs import calling
-from evallake.warehouse.runs.answers import AnswerStore, Found, input_digests, within_batches
+from evallake.warehouse.runs.answers import (
+    AnswerStore,
+    Found,
+    answer_keys,
+    input_digests,
+    keys_of,
+    within_batches,
+)
 from evallake.warehouse.runs.calling import Live
 from evallake.warehouse.runs.outages import OutageError, OutageWatch
 from evallake.warehouse.runs.outputs import answer_columns, from_json, provider_inputs, to_json
+from evallake.warehouse.runs.sampling import warn_of_equal_samples
 from evallake.warehouse.runs.writer import Draft
 
 
@@ -60,11 +68,15 @@ class Asking:
         self.batches = [] if provider.can_split else list(provider.batches(self.inputs.to_pylist()))
         if self.batches:
             self.digests = within_batches(self.digests, self.batches)
+        self.samples = self.gold.samples()
+        self.keys = answer_keys(self.digests, self.samples)
         self.asked_count = 0
+        self._has_new_answers = False
         self._fresh: list[pa.Table] = []
         self._timings: list[pa.Table] = []
         self._passed_over = 0
         self._watch: OutageWatch | None = None
+        self._answered_input: Column | pa.Table | None = None
 
     @contextmanager
     def draft(self) -> Iterator[Draft]:
@@ -79,7 +91,7 @@ class Asking:
             self._say_how_to_continue()
             raise
         if self.name:
-            self.store.forget_unfinished(self.digests)
+            self.store.forget_unfinished(self.keys)
 
     def _usable(self) -> tuple[Found, str]:
         """The stored answers that may be used, and the attempt under which new ones are stored."""
@@ -87,9 +99,9 @@ class Asking:
         is_trusted = reuse.is_trusted or self.live.provider.is_proven
         if reuse.force:
             if is_trusted and (attempt := store.last_attempt_afresh()):
-                return store.find(self.digests, attempt, not self.asks_once), attempt
+                return store.find(self.keys, attempt, not self.asks_once), attempt
             return Found(), store.new_attempt(afresh=True)
-        found = store.find(self.digests, with_retries=not self.asks_once)
+        found = store.find(self.keys, with_retries=not self.asks_once)
         if is_trusted or not (count := found.answers.num_rows):
             return found, store.new_attempt(afresh=False)
         log.warning(
@@ -104,22 +116,21 @@ class Asking:
         self._passed_over = count
         return Found(), store.new_attempt(afresh=True)
 
-    def _completed(self, found: Found, attempt: str) -> Draft:
-        stored = self._rows(pa.arange(0, len(self.digests)), found.answers)
+    def _answered(self, indices: pa.Array, found: Found, attempt: str) -> pa.Table:
+        """The run's rows at these ascending positions. What `found` lacks is asked for."""
+        stored, keys = self._rows(indices, found.answers), self.keys.take(indices)
         is_failed = pc.is_in(stored["failure"], pa.array(TRANSIENT_FAILURES))
         retries = not (self.reuse.keep_failures or self.asks_once)
-        failed = stored["input_digest"].filter(pc.and_(is_failed, retries)).unique()
-        is_known = pc.is_in(self.digests, found.answers["input_digest"].combine_chunks())
-        wanted = self._whole_batches(
-            pc.indices_nonzero(pc.or_(pc.invert(is_known), pc.is_in(self.digests, failed)))
-        )
+        failed = keys_of(stored.filter(pc.and_(is_failed, retries))).unique()
+        is_known = pc.is_in(keys, keys_of(found.answers))
+        wanted = self._whole_batches(indices.filter(pc.or_(pc.invert(is_known), pc.is_in(keys, failed))))
         # Equal inputs are asked for once.
-        digests = self.digests.take(wanted)
-        asked = wanted.take(pc.index_in(digests.unique(), digests))
+        keys = self.keys.take(wanted)
+        asked = wanted.take(pc.index_in(keys.unique(), keys))
         self._say_what_is_asked(len(asked), len(failed))
+        self._note_an_answered_input(stored)
         if retries:
-            answered = stored["example_index"].filter(pc.invert(is_failed))[:1].combine_chunks()
-            self._watch = OutageWatch(self.live.name, take_rows(self.inputs, answered) if answered else None)
+            self._watch = OutageWatch(self.live.name, self._answered_input)
         if len(asked):
             self._ask(asked, failed, attempt)
         fresh = self._rows(wanted, pa.concat_tables([ANSWERS.empty_table(), *self._fresh]))
@@ -130,14 +141,23 @@ class Asking:
         fresh = fresh.filter(pc.invert(is_repeated))
         is_replaced = pc.is_in(stored["example_index"], fresh["example_index"].combine_chunks())
         rows = pa.concat_tables([stored.filter(pc.invert(is_replaced)), fresh])
-        if stored.num_rows and fresh.num_rows:
-            rows = rows.sort_by("example_index")
-        rows = self._within_limits(rows)
+        self._has_new_answers |= bool(fresh.num_rows)
+        self._note_an_answered_input(fresh)
+        return rows.sort_by("example_index") if stored.num_rows and fresh.num_rows else rows
+
+    def _note_an_answered_input(self, rows: pa.Table) -> None:
+        is_failed = pc.is_in(rows["failure"], pa.array(TRANSIENT_FAILURES))
+        if answered := rows["example_index"].filter(pc.invert(is_failed))[:1].combine_chunks():
+            self._answered_input = take_rows(self.inputs, answered)
+
+    def _completed(self, found: Found, attempt: str) -> Draft:
+        rows = self._within_limits(self._answered(pa.arange(0, len(self.keys)), found, attempt))
         try:
             if self._watch:
                 self._watch.check()
             self._say_what_failed(rows)
-            return self._as_draft(rows, [*found.timings, *(self._timings if fresh.num_rows else [])])
+            warn_of_equal_samples(self.live.name, rows)
+            return self._as_draft(rows, [*found.timings, *(self._timings if self._has_new_answers else [])])
         except (InputError, OutageError) as refusal:
             raise type(refusal)(f"{refusal}{'' if self.name else _kept_in_a_file(rows)}") from None
 
@@ -170,9 +190,10 @@ class Asking:
 
         def store(batches: Sequence[Answered]) -> None:
             positions = pa.array(chain.from_iterable(batch.positions for batch in batches), pa.int64())
-            digests, count = self.digests.take(indices.take(positions)), len(positions)
+            rows = indices.take(positions)
+            digests, samples, keys = (each.take(rows) for each in (self.digests, self.samples, self.keys))
             said = pa.array([to_json(output) for batch in batches for output in batch.outputs], pa.string())
-            columns = [digests, pa.repeat(0, count), said, pa.repeat(now(), count), pc.is_in(digests, failed)]
+            columns = [digests, samples, said, pa.repeat(now(), len(rows)), pc.is_in(keys, failed)]
             answers = pa.table(columns, names=ANSWERS.names).cast(ANSWERS)
             first_call = sum(map(len, self._timings))
             calls = enumerate(chain.from_iterable(batch.timings for batch in batches), first_call)
@@ -185,12 +206,12 @@ class Asking:
             self._fresh.append(answers)
             self._timings.append(timings)
 
-        self.asked_count = len(indices)
+        self.asked_count += len(indices)
         self.live.call(take_rows(self.inputs, indices), example_id, store, bool(self.name), self._watch)
 
     def _rows(self, indices: pa.Array, answers: pa.Table) -> pa.Table:
         """The run's rows for those of the examples that have one of `answers`."""
-        places = pc.index_in(self.digests.take(indices), answers["input_digest"].combine_chunks())
+        places = pc.index_in(self.keys.take(indices), keys_of(answers))
         indices, answers = indices.filter(places.is_valid()), answers.take(places.drop_null())
         size = calling.INPUTS_AT_ONCE
         starts = range(0, len(indices), size) or [0]
@@ -216,7 +237,7 @@ class Asking:
         return with_column(rows, "error", pc.coalesce(errors, rows["error"]))
 
     def _say_what_is_asked(self, asked: int, failed: int) -> None:
-        distinct, label = len(self.digests.unique()), self.name or self.live.name
+        distinct, label = len(self.keys.unique()), self.name or self.live.name
         new = asked - failed - self._passed_over
         reasons = {
             "--force was given" if self.reuse.force else self._why_new(): new,
@@ -225,10 +246,9 @@ class Asking:
         }
         why = "".join(f" For {count:,}, {reason}." for reason, count in reasons.items() if count > 0)
         reused = f" The lake has answers to {distinct - asked:,}." if asked < distinct else ""
-        repeated = " Equal inputs are counted once." if distinct < len(self.digests) else ""
-        log.info(
-            "%s: asking for %s of %s inputs.%s", label, f"{asked:,}", f"{distinct:,}", why + reused + repeated
-        )
+        repeated = " Equal inputs are counted once." if distinct < len(self.keys) else ""
+        wanted = f"{asked:,} of {distinct:,} {'samples' if self.gold.repeats > 1 else 'inputs'}"
+        log.info("%s: asking for %s.%s", label, wanted, why + reused + repeated)
 
     def _why_new(self) -> str:
         earlier = [run for run in self.lake.runs() if (run.name, run.provider) == (self.name, self.live.name)]
@@ -277,7 +297,9 @@ def _kept_in_a_file(rows: pa.Table) -> str:
         return ""
     path = cache_folder("predictions") / f"{uuid.uuid4().hex[:12]}.parquet"
     path.parent.mkdir(parents=True, exist_ok=True)
-    pq.write_table(rows.select(["example_id", "prediction"]).rename_columns(["id", "prediction"]), path)
+    pq.write_table(
+        rows.select(["example_id", "sample", "prediction"]).rename_columns({"example_id": "id"}), path
+    )
     return f"\nThe finished predictions are kept. Score them with --pred {path} in place of the provider."
 
 

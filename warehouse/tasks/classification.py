@@ -57,6 +57,7 @@ TASK = Task(
     reader=ClassReader,
     scorer="classification",
     headline="accuracy",
+    why_no_early_stop="",
     options=ClassScoring,
     settle=USUAL_LIMIT.before(settle),
     too_long=USUAL_LIMIT.too_long,

@@ -22,6 +22,7 @@ TASK = Task(
     reader=ClusterReader,
     scorer="disambiguation",
     headline="f1",
+    why_no_repeats="Its mentions are scored against one another.",
     options=ClusterScoring,
     settle=USUAL_LIMIT.before(lambda examples, options: options),
     too_long=USUAL_LIMIT.too_long,

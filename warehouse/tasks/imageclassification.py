@@ -170,6 +170,7 @@ TASK = Task(
     reader=ImageReader,
     scorer="imageclassification",
     headline="accuracy",
+    why_no_early_stop="",
     options=ImageScoring,
     settle=_LIMIT.before(settle),
     too_long=_LIMIT.too_long,

@@ -34,6 +34,7 @@ TASK = Task(
     reader=QuestionsReader,
     scorer="answers",
     headline="f1",
+    why_no_early_stop="",
     options=AnswerScoring,
     settle=USUAL_LIMIT.before(settle),
     too_long=USUAL_LIMIT.too_long,

@@ -140,6 +140,7 @@ TASK = Task(
     reader=SummariesReader,
     scorer="rouge",
     headline="rougeL",
+    why_no_early_stop="",
     options=RougeScoring,
     settle=settle,
     too_long=too_long,

@@ -5,6 +5,11 @@
     'outputs_with_invalid_items_dropped': '"items_dropped": true'
 } %}
 
+{# A harness's epochs repeat an example on purpose. #}
+{% set is_own_example %}
+    input is not null and coalesce(sample, 0) = 0 and not coalesce(contains(details, '"sample_id"'), false)
+{% endset %}
+
 with totals as (
     select
         run_id,
@@ -19,6 +24,10 @@ with totals as (
         {% for name, detail in cuts.items() %}
             count(*) filter (has_prediction and contains(details, '{{ detail }}')) as {{ name }},
         {% endfor %}
+        -- Equal in input and gold to an earlier example. Hashes keep the memory of a long run small.
+        count(*) filter ({{ is_own_example }})
+        - count(distinct hash(input, gold)) filter ({{ is_own_example }})
+            as duplicate_examples,
         count(*) filter (is_retry and coalesce(failure, '') not in ('error', 'timeout')) as answered_on_retry
     from {{ source('lake', 'predictions') }}
     group by run_id
