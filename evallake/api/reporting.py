@@ -7,9 +7,9 @@ from typing import Any
 
 from evallake.api.arguments import as_texts, chosen_columns, gold_sources, names_in, scoring_options
 from evallake.ingest.errors import InputError
-from evallake.ingest.progress import noting, progress
+from evallake.ingest.progress import progress
 from evallake.ingest.readers.base import Columns
-from evallake.warehouse.lake.records import Origin, Run, group_in
+from evallake.warehouse.lake.records import Origin, Run, group_in, is_early_stop
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.report import Report
 from evallake.warehouse.runs.gold import Gold
@@ -66,7 +66,9 @@ def rescore(
     check_name(save)
     opened = Lake(lake)
     draft = draft_of(opened, found := opened.find_run(run_reference(run)))
-    task = draft.task
+    found.require_fixed_size("be rescored")
+    # The verdict was on other gold or options.
+    task, draft = draft.task, replace(draft, against={})
     settings = scoring_options(task, scoring or {}, top_k, label_map or {}, asked_scoring(draft))
     origin = Origin(name=save or found.name, dataset=found.dataset, row_limit=found.row_limit)
     if gold is None:
@@ -76,12 +78,9 @@ def rescore(
         given = vars(chosen_columns(id=id_col, text=text_col, label=label_col, by=by, group=group))
         columns = Columns(**draft.arguments.get("columns", {}) | {name: v for name, v in given.items() if v})
         reader = task.reader(columns, settings, "file")
-        with noting() as notes:
-            examples = reader.examples(gold_sources(gold))
-        draft = with_gold(
-            draft, Gold(task, reader, examples, notes).first(None if found.suite else found.row_limit)
-        )
-        origin = replace(origin, dataset=examples.sheet.name)
+        read = Gold.read(task, reader, gold_sources(gold))
+        draft = with_gold(draft, read.first(None if found.suite else found.row_limit))
+        origin = replace(origin, dataset=read.examples.sheet.name)
     if save is None:
         return unsaved_report(draft, ci, origin)
     saved = save_run(opened, replace(origin, tags=found.tags | as_texts(tags)), draft)
@@ -104,16 +103,20 @@ def stored_report(scores: Scores, run: Run, ci: bool) -> Report:
         signature=run.signature,
         counts=run.counts,
         run_id=run.run_id,
+        repeats=run.repeats,
+        against=run.against,
     )
 
 
 def unsaved_report(draft: Draft, ci: bool, origin: Origin | None = None) -> Report:
     """Score the run in memory. Its `origin` tells a team's own metrics whether they apply."""
     task, rows = draft.task, draft.rows
-    buckets = bucket_count(task, rows.num_rows) if ci else None
+    buckets = bucket_count(task, draft.example_count) if ci and not is_early_stop(draft.against) else None
     names = (origin.name, origin.suite) if origin else (None, None)
     with progress("Scoring", rows.num_rows) as advance:
-        unsaved = Scorable("unsaved", task, draft.scoring, [rows], None, buckets, *names)
+        unsaved = Scorable(
+            "unsaved", task, draft.scoring, [rows], None, buckets, *names, repeats=draft.repeats
+        )
         unsaved = replace(unsaved, group=group_in(draft.arguments))
         metrics = score(compiled_project(), unsaved, advance=advance)
     return Report.from_metrics(
@@ -123,4 +126,6 @@ def unsaved_report(draft: Draft, ci: bool, origin: Origin | None = None) -> Repo
         scored_columns=list(draft.scored_columns),
         signature=draft.signature,
         counts=draft.all_counts(),
+        repeats=draft.repeats,
+        against=draft.against,
     )

@@ -7,11 +7,22 @@ from typing import Any
 
 import pyarrow as pa
 
+from evallake.ingest.errors import InputError
+from evallake.ingest.files.source import Source
 from evallake.ingest.progress import log, noting
 from evallake.ingest.readers.base import Examples, Reader
+from evallake.ingest.readers.samples import read_gold
+from evallake.warehouse.lake.samples import examples_of_rows, sample_numbers
 from evallake.warehouse.runs.grouping import group_column
 from evallake.warehouse.runs.writer import Draft
 from evallake.warehouse.tasks.base import Task
+
+
+def check_repeats(task: Task, repeats: int) -> None:
+    if not isinstance(repeats, int) or isinstance(repeats, bool) or repeats < 1:
+        raise InputError(f"repeats must be a whole number from 1 up, and is {repeats!r}.")
+    if repeats > 1 and task.why_no_repeats:
+        raise InputError(f"An example of {task.name} can't have several samples. {task.why_no_repeats}")
 
 
 @dataclass(frozen=True)
@@ -22,6 +33,20 @@ class Gold:
     examples: Examples
     # The warnings that reading it gave.
     notes: Sequence[str] = ()
+    # How many times in a row `examples` has each one.
+    repeats: int = 1
+    # Where the gold's own file has samples, the examples as each of those has them.
+    by_sample: Sequence[Examples] = ()
+
+    @classmethod
+    def read(
+        cls, task: Task, reader: Reader, sources: Sequence[Source], predictions: Source | None = None
+    ) -> "Gold":
+        with noting() as notes:
+            examples, by_sample = read_gold(reader, sources)
+            if predictions is not None:
+                examples = reader.without_padding(examples, predictions)
+        return cls(task, reader, examples, notes, by_sample=by_sample)
 
     def first(self, limit: int | None) -> "Gold":
         if limit is None or limit >= len(self.examples):
@@ -35,6 +60,18 @@ class Gold:
     @property
     def group(self) -> str | None:
         return group_column(self.reader.columns.group, self.examples.columns)
+
+    def repeated(self, repeats: int) -> "Gold":
+        """The gold with a row for each sample, under its example's id."""
+        check_repeats(self.task, repeats)
+        if repeats == 1:
+            return self
+        examples = self.examples.take(examples_of_rows(len(self.examples), repeats))
+        return dataclasses.replace(self, examples=examples, repeats=repeats)
+
+    def samples(self) -> pa.Array:
+        """Each row's sample."""
+        return sample_numbers(len(self.examples) // self.repeats, self.repeats)
 
     def draft(
         self,
