@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
@@ -13,10 +12,10 @@ from evallake.warehouse.lake.records import ERASED, Run, now
 from evallake.warehouse.lake.samples import all_samples
 from evallake.warehouse.lake.store import Lake, record_path
 from evallake.warehouse.runs.answers import UNFINISHED
-from evallake.warehouse.runs.rescoring import asked_scoring, with_scoring
 from evallake.warehouse.runs.writer import draft_of, files_under, rewritten
 from evallake.warehouse.scoring.dbt_command import DBT_FOLDER
 from evallake.warehouse.scoring.querying import WAREHOUSE, query, refresh
+from evallake.warehouse.tasks.classes import LabelScoring
 from evallake.warehouse.verifying import Leftovers
 
 
@@ -113,9 +112,10 @@ def _without(lake: Lake, run: Run, indices: Sequence[int]) -> Run:
     examples = pa.arange(0, run.example_count)
     kept = examples.filter(pc.invert(pc.is_in(examples, pa.array(indices, pa.int64()))))
     draft = replace(draft, rows=all_samples(draft.rows, kept))
-    # Settled options may quote labels. If what remains would be refused, it is scored as it was.
-    with suppress(InputError):
-        draft = with_scoring(draft, draft.task.parse_scoring(asked_scoring(draft)))
+    if isinstance(settled := draft.scoring, LabelScoring):
+        # It maps each of the run's labels, which can be an example's text. What remains is never refused.
+        again = draft.task.settle(draft.rows, replace(settled, allow_disjoint=True))
+        draft = replace(draft, scoring=replace(again, allow_disjoint=settled.allow_disjoint))
     erased = run.counts.get(ERASED, 0) + len(indices)
     # Its notes may quote the examples too.
     note = f"{erased:,} example(s) were erased, last on {now():%Y-%m-%d}. The run is scored on the rest."
@@ -130,7 +130,10 @@ def _change(lake: Lake, records: Sequence[Run], changed: Sequence[str], deleted:
         for run in (*records, *(run for run in before if run.run_id not in changed))
         for path in run.files
     }
-    folders = {*changed, *(run.prediction_id for run in before if run.run_id in changed)}
+    folders = set(changed)
+    # Runs of format 1 may share their predictions, and a record that can't be read may be one of them.
+    if all(isinstance(record, Run) or run_id in changed for run_id, record in lake.records().items()):
+        folders |= {run.prediction_id for run in before if run.run_id in changed}
     own = [path for folder in folders for path in files_under(lake, folder)]
     # Format 1 has a run's id one folder further down.
     own += [path for path in lake.storage.listing("scores") if folders.intersection(path.split("/"))]

@@ -5,7 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from evallake.api.arguments import as_texts, chosen_columns, gold_sources, names_in, scoring_options
+from evallake.api.arguments import (
+    as_texts,
+    chosen_columns,
+    chosen_reading,
+    gold_sources,
+    names_in,
+    scoring_options,
+)
 from evallake.ingest.errors import InputError
 from evallake.ingest.progress import progress
 from evallake.ingest.readers.base import Columns
@@ -50,6 +57,8 @@ def rescore(
     id_col: str | None = None,
     text_col: str | None = None,
     label_col: str | None = None,
+    encoding: str | None = None,
+    reading: Mapping[str, Any] | None = None,
     top_k: int | None = None,
     label_map: Mapping[Any, Any] | None = None,
     by: str | Sequence[str] = (),
@@ -72,14 +81,16 @@ def rescore(
     settings = scoring_options(task, scoring or {}, top_k, label_map or {}, asked_scoring(draft))
     origin = Origin(name=save or found.name, dataset=found.dataset, row_limit=found.row_limit)
     if gold is None:
+        if id_col or text_col or label_col or encoding or reading:
+            raise InputError("Column names and ways of reading are for other gold. Give it with --gold.")
         draft = grouped_by(draft, group)
         draft = with_scoring(replace(draft, rows=sliced_by(draft.rows, names_in(by))), settings)
     else:
         given = vars(chosen_columns(id=id_col, text=text_col, label=label_col, by=by, group=group))
         columns = Columns(**draft.arguments.get("columns", {}) | {name: v for name, v in given.items() if v})
         reader = task.reader(columns, settings, "file")
-        read = Gold.read(task, reader, gold_sources(gold))
-        draft = with_gold(draft, read.first(None if found.suite else found.row_limit))
+        read = Gold.read(task, reader, gold_sources(gold, chosen_reading(encoding, reading)))
+        draft = with_gold(draft, read, found.is_subset)
         origin = replace(origin, dataset=read.examples.sheet.name)
     if save is None:
         return unsaved_report(draft, ci, origin)

@@ -88,9 +88,10 @@ def _common(tables: Sequence[pa.Table], compares_inputs: bool) -> list[pa.Table]
     left_out = [f"{rows.num_rows // repeats_of(rows) - places.num_rows:,}" for rows in tables]
     log.warning(
         "Comparing the %s examples whose id, gold and input the runs share. That leaves out %s of the baseline's "
-        "and %s of the candidate's.",
+        "and %s of the %s.",
         f"{places.num_rows:,}",
         left_out[0],
-        " and ".join(left_out[1:]),
+        ", ".join(left_out[1:]),
+        "candidate's" if len(others) == 1 else "others'",
     )
     return [all_samples(rows, indices) for rows, indices in zip(tables, places.columns, strict=True)]

@@ -97,8 +97,10 @@ class Gold:
             counts=counts,
             notes=list(dict.fromkeys([*self.notes, *notes, *noticed, *counted])),
             arguments={
-                "scoring": {name: getattr(asked, name) for name in self.task.settings},
-                "columns": dataclasses.asdict(self.reader.columns) | {"group": self.group},
+                "scoring": self.task.stated(asked),
+                "columns": dataclasses.asdict(self.reader.columns_for_other_gold(self.examples.sheet))
+                | {"group": self.group},
+                "has_ids": self.examples.ids is not None,
             },
             **provenance,
         )
