@@ -54,10 +54,11 @@ def as_compared(
 def without_examples(scores: Scores, runs: Sequence[Run], ids: Collection[str]) -> tuple[Scores, list[Run]]:
     drafts = [draft_of(scores.lake, run) for run in runs]
     for draft in drafts:
-        is_left_out = pc.is_in(draft.rows["example_id"], pa.array(ids, pa.string()))
-        draft.rows = renumbered(draft.rows.filter(pc.invert(is_left_out)))
-        if not draft.rows.num_rows:
+        examples = first_samples(draft.rows)
+        kept = examples.filter(pc.invert(pc.is_in(examples["example_id"], pa.array(ids, pa.string()))))
+        if not kept.num_rows:
             raise InputError(f"The run {runs[0].run_id} answered none of the examples.")
+        draft.rows = all_samples(draft.rows, kept["example_index"])
     return _copied(runs, drafts)
 
 
@@ -80,10 +81,11 @@ def _common(drafts: Sequence[Draft]) -> list[Draft]:
     left_out = [f"{rows.num_rows - count:,}" for rows in examples]
     log.warning(
         "Comparing the %s examples whose id, gold and input the runs share. That leaves out %s of the baseline's "
-        "and %s of the candidate's.",
+        "and %s of the %s.",
         f"{count:,}",
         left_out[0],
-        " and ".join(left_out[1:]),
+        ", ".join(left_out[1:]),
+        "candidate's" if len(others) == 1 else "others'",
     )
     ids, cut = first["example_id"].filter(is_shared), []
     for draft, places in zip(
