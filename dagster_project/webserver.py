@@ -1,6 +1,7 @@
 """Starts Dagster's web server on loopback, with the daemon that runs sensors and monitors runs."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -40,6 +41,8 @@ def serve(lake: Lake, port: int) -> NoReturn:
     # Dagster would advise `dg dev`, which is in a package that we don't need.
     python = [sys.executable, "-P", "-W", "ignore:Function `dev_command` is superseded"]
     server = [*python, "-m", "dagster", "dev", "--host", "127.0.0.1", "--port", str(port)]
+    # A script's background job ignores SIGINT, and `dagster dev` would then ignore SIGTERM too.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execve(sys.executable, [*server, "--module-name", "evallake.definitions"], environment)
 
 

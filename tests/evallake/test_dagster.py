@@ -51,7 +51,10 @@ def test_materialize_all_publishes_what_can_run_and_skips_the_rest_with_a_reason
     assert done.success, done.failures
     assert {section["suite"] for section in sections()} == {"redaction"}
     assert re.search(r"parse is skipped\. Could not get .* from the hub", done.log)
-    assert "`accept_non_commercial: true`" in done.log and "parse_dataset" not in done.made
+    assert (
+        re.search('latency is skipped.* needs the extra "models"', done.log)
+        and "parse_dataset" not in done.made
+    )
 
 
 def test_a_suite_that_cannot_run_fails_where_it_is_asked_for_by_name():
