@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from evallake.ingest.errors import InputError
 from evallake.ingest.progress import log
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.rows import renumbered, with_column
+from evallake.warehouse.lake.rows import with_column
 from evallake.warehouse.lake.samples import all_samples, examples_of_rows, first_samples
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.runs.grouping import grouped_by
