@@ -83,7 +83,7 @@ class Predictions:
     values: Column
     columns: tuple[str, ...] = ()
     notes: Mapping[str, int] = field(default_factory=dict)
-    # A run's `failure`, `error` and `details`, where the file records calls that failed.
+    # A run's `failure`, `error`, `details` and `answer`, where the file has more than `values` can hold.
     failures: Mapping[str, Column] = field(default_factory=dict)
 
 

@@ -223,3 +223,20 @@ def test_runs_without_ids_have_their_inputs_in_common():
     save("new", without("id", GOLD[:4:-1]))
     comparison = evallake.compare("old", "new", common=True)
     assert comparison["accuracy"]["baseline"] == comparison["accuracy"]["candidate"] == 7 / 15
+
+
+def test_a_treebank_keeps_its_comments_and_the_systems_own_words():
+    def treebank(name, comment, *words):
+        lines = [
+            f"{n}\t{form}\t_\t{tag}\t_\t_\t{n - 1}\tdep\t_\t_\n" for n, (form, tag) in enumerate(words, 1)
+        ]
+        Path(name).write_text(f"{comment}{''.join(lines)}\n")
+        return name
+
+    gold = treebank("gold.conllu", "# genre = news\n", ("New", "PROPN"), ("York", "PROPN"), ("won", "VERB"))
+    system = treebank("system.conllu", "", ("NewYork", "PROPN"), ("won", "VERB"))
+    report = evallake.evaluate(data=gold, predictions=system, task="pos", save="head")
+    [(said,)] = rows("select answer -> 'output' from predictions")
+    assert json.loads(said) == {"id": ["1", "2"], "form": ["NewYork", "won"], "upos": ["PROPN", "VERB"]}
+    assert evallake.show("head", by="genre").slices["genre"]["news"].items() >= report.overall.items()
+    assert evallake.rescore("head", gold).overall == report.overall

@@ -6,7 +6,7 @@ Around multiword tokens, words pair by the longest common subsequence of their l
 
 import os
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
+from evallake.ingest.files.query import connect
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.readers.arrays import (
     concatenated,
@@ -107,6 +108,14 @@ class Window:
         owners = [whole(pc.list_parent_indices(lists)) for lists in (self.gold[WIDTHS], stray_lists)]
         indices = pa.concat_arrays([self.partners, strays]).take(pc.sort_indices(pa.concat_arrays(owners)))
         return grouped(running_total(pc.add(lengths(self.gold[WIDTHS]), lengths(stray_lists))), indices)
+
+    def as_said(self, fields: Sequence[str]) -> pa.ChunkedArray:
+        """For each gold sentence, JSON of the system's words that start in it, as its file has them."""
+        offsets = count_below(self.system_words.starts, sentence_bounds(self.gold))
+        words = pa.table({field: grouped(offsets, items(self.system[field])) for field in fields})
+        with connect() as database:
+            database.register("words", words)
+            return database.sql("select to_json({'output': words})::varchar from words").to_arrow_table()[0]
 
 
 def sentence_bounds(sentences: pa.Table) -> pa.Array:

@@ -16,7 +16,15 @@ from evallake.ingest.readers.pairing import Pairing
 from evallake.ingest.readers.tokens.alignment import Window, windows
 from evallake.ingest.readers.tokens.checks import check_holds_predictions, check_same_sentences, is_numbering
 from evallake.ingest.readers.tokens.conll import DOCUMENT, ConllSheet, find_shape, read_conll
-from evallake.ingest.readers.tokens.conllu import LAYOUT, Treebank, conllu_blocks, is_conllu, read_conllu
+from evallake.ingest.readers.tokens.conllu import (
+    FIELDS,
+    LAYOUT,
+    Treebank,
+    comment_keys,
+    conllu_blocks,
+    is_conllu,
+    read_conllu,
+)
 from evallake.ingest.readers.tokens.sentences import (
     SENTENCE_ID_NAMES,
     STRINGS,
@@ -64,7 +72,9 @@ class TokenReader(Reader):
         head = source.head_lines()
         if is_conllu(source, head):
             names = self.columns
-            others = filter(None, [names.id, names.text, *names.by] if role == "gold" else [])
+            others = list(filter(None, [names.id, names.text, *names.by] if role == "gold" else []))
+            if role == "gold" and self.keeps_inputs:
+                others += [key for key in comment_keys(head) if not match_name([key], [*expected, *FIELDS])]
             predicted = self.loaded_fields("prediction") if self.predictions_from == "gold" else ()
             return read_conllu(source, [self.treebank_input, *self.loaded_fields(role), *predicted, *others])
         if (
@@ -210,9 +220,14 @@ class TokenReader(Reader):
 
     def _aligned_predictions(self, source: Source, examples: Examples) -> Predictions:
         fields = self.scored_fields("prediction")
-        blocks = conllu_blocks(source, self.loaded_fields("prediction"))
-        pieces = [self.aligned_values(window) for window in windows(examples.sheet, source.name, blocks)]
-        return Predictions(pa.chunked_array(pieces, self.prediction_type), fields)
+        loaded = self.loaded_fields("prediction")
+        kept = list(dict.fromkeys(["id", "form", *loaded])) if self.keeps_inputs else []
+        pieces, said = [], []
+        for window in windows(examples.sheet, source.name, conllu_blocks(source, kept or loaded)):
+            pieces.append(self.aligned_values(window))
+            said += window.as_said(kept).chunks if kept else []
+        answers = {"answer": pa.chunked_array(said, pa.string())} if kept else {}
+        return Predictions(pa.chunked_array(pieces, self.prediction_type), fields, failures=answers)
 
     def scored_columns(self, sheet: Sheet, column: str) -> tuple[str, ...]:
         return (f"column {column}",) if isinstance(sheet, ConllSheet) and sheet.numbered else (column,)

@@ -49,6 +49,12 @@ def is_conllu(source: Source, head: Sequence[str]) -> bool:
     return bool(first) and (source.suffix == ".conllu" or bool(has_fields))
 
 
+def comment_keys(head: Sequence[str]) -> list[str]:
+    """Of the comments among a file's first lines that have the form `# key = value`."""
+    found = (re.match(r"#\s*([\w. -]*\w)\s*=", line) for line in head)
+    return list(dict.fromkeys(match[1] for match in found if match))
+
+
 def conllu_blocks(source: Source, fields: Sequence[str], keys: Sequence[str] = ()) -> Iterator[pa.Table]:
     """The rows of a Treebank, some at a time."""
     read = partial(_read_block, source.name, fields, keys)
