@@ -16,7 +16,7 @@
             'metric': '{{ name }}', 'kind': '{{ kind }}', 'value': ({{ metric['value'] }})::double,
             {%- for field, type in [
                 ('denominator', 'double'), ('is_proportion', 'boolean'), ('noise', 'double'), ('no_interval', 'varchar')
-            ] %} '{{ field }}': ({{ metric.get(field, 'null') }})::{{ type }},{% endfor %}
+            ] %} '{{ field }}': ({{ metric.get(field, 'null') }})::{{ type }}{{ ',' if not loop.last }}{% endfor %}
         },
         {%- endfor %}
         {%- endfor %}

@@ -5,7 +5,7 @@ with
             example_id,
             if(getvariable('input_is_path'), null, len(input)) as input_length,
             -- A run may be sliced by something that its reader derived, such as the type of a question.
-            map_concat(coalesce(slices, map {}), coalesce(columns, map {})) as gold_columns
+            map_concat(coalesce(slices, map()), coalesce(columns, map())) as gold_columns
         from {{ source('lake', 'predictions') }}
         where run_id = getvariable('{{ side }}') and coalesce(sample, 0) = 0
     ),
@@ -18,7 +18,7 @@ entries as materialized (
         baseline.gold_columns,
         list_filter(
             map_keys(baseline.gold_columns),
-            lambda name: baseline.gold_columns[name] is distinct from candidate.gold_columns[name]  -- noqa: RF02
+            lambda k: baseline.gold_columns[k] is distinct from candidate.gold_columns[k]  -- noqa: RF02
         ) as differing
     from baseline
     inner join candidate on baseline.example_id = candidate.example_id

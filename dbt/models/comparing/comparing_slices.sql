@@ -20,9 +20,8 @@ ranked as (
     select
         *,
         sum(n) over whole as column_size,
-        origin = 'input length'
-        or (origin = 'column' and count(number) over whole > 20 and bool_and(number is not null or value = '') over whole)
-            as is_quantity,
+        count(number) over whole > 20 and bool_and(number is not null or value = '') over whole as is_numeric,
+        origin = 'input length' or (origin = 'column' and is_numeric) as is_quantity,
         -- Equal numbers stay together, in the quarter that their middle falls in.
         floor(4 * (sum(n) over (whole order by number) - n / 2) / column_size) as quarter
     from cells
@@ -68,7 +67,7 @@ changed_units as (
     group by {{ column }}, assigned.slice, members.unit
 ),
 
--- The test that swaps the two runs' answers within units, in its normal approximation: McNemar's, for accuracy.
+-- The normal approximation to the test that swaps the runs' answers within units: McNemar's, for accuracy.
 -- A slice with fewer than ten changed units is too small for that, and would only dilute the others.
 tests as (
     select
@@ -85,10 +84,10 @@ tests as (
 -- Benjamini and Hochberg's step-up procedure.
 stepped as (
     select
-        *,
-        {{ two_sided_tail('z', '1e6') }} as p_value,
+        *,  -- noqa: RF02
+        {{ two_sided_tail('tests.z', '1e6') }} as p_value,
         count(*) over (partition by comparison) as searched,
-        p_value * searched / count(*) over (partition by comparison order by z desc) as step
+        p_value * searched / count(*) over (partition by comparison order by tests.z desc) as step
     from tests
     inner join sizes using ({{ column }}, slice)  -- noqa: ST07
 )

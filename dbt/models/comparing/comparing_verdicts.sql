@@ -27,7 +27,7 @@ judged as (
     from gated
 ),
 
--- A loss of d in a fraction adds up to d / units to the variance, even between runs that now agree on everything.
+-- A loss of d in a fraction adds up to d / units to the variance, even between runs that now always agree.
 -- The loss that is caught solves d = z * sqrt(standard_error^2 + d / units).
 powered as (
     select

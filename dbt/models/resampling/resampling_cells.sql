@@ -68,8 +68,8 @@ cells as (
     inner join padded on dense.cell = padded.cell
 )
 
--- The work is cells times resamples, so thousands of classes or slices get fewer. Past the most cells, they get
--- only the few that `resampling_extension` needs to see which figures don't depend on the classes.
+-- The work is cells times resamples, so thousands of classes or slices get fewer. Past the most cells, they
+-- get only the few that `resampling_extension` needs to see which figures don't depend on the classes.
 select
     *,
     case

@@ -103,7 +103,8 @@ select
         when method is not null then null
         when bounded.no_interval is not null then bounded.no_interval
         when not is_resampled then 'The classes or slices are too many to resample.'
-        when sample < {{ fewest_units() }} then 'It rests on fewer than {{ fewest_units() }} independent examples.'
+        when sample < {{ fewest_units() }}
+            then 'It rests on fewer than {{ fewest_units() }} independent examples.'
         else 'It is the same in every resample, so they say nothing of its spread.'
     end as no_interval
 from bounded
