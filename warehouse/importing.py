@@ -1,7 +1,6 @@
 """Commits another harness's run to the lake, with the figures that SQL reproduces from its examples."""
 
 import json
-import math
 from dataclasses import replace
 from typing import Any
 
@@ -110,7 +109,7 @@ def _scoring(logged: LoggedRun, table: pa.Table) -> imported.ImportedScoring:
         each
         for each in known
         if (value := found.get(each.name)) is not None
-        and (each.reported is None or math.isclose(value, each.reported, rel_tol=1e-6, abs_tol=1e-9))
+        and (each.reported is None or each.is_as_reported(value))
     ]
     if others := [each.name for each in logged.figures if each not in kept]:
         log.warning(
@@ -122,7 +121,9 @@ def _scoring(logged: LoggedRun, table: pa.Table) -> imported.ImportedScoring:
         )
     return replace(
         trial,
-        headline=kept[0].name if kept else "",
+        headline=kept[0].name
+        if kept[:1] == logged.figures[:1] and kept and kept[0].reported is not None
+        else "",
         figures={each.name: each.aggregation for each in kept},
         lower_is_better=tuple(each.name for each in kept if each.is_lower_better),
     )

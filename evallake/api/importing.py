@@ -4,6 +4,7 @@ import os
 
 import pyarrow as pa
 
+from evallake.ingest.errors import InputError
 from evallake.ingest.logs import read_logs
 from evallake.warehouse.importing import import_run
 from evallake.warehouse.lake.store import Lake
@@ -22,9 +23,10 @@ def import_logs(
     """
     check_name(save)
     store = Lake(lake)
-    logs = (logged for path in paths for logged in read_logs(local_path(path)))
+    refused: list[InputError] = []
+    logs = (logged for path in paths for logged in read_logs(local_path(path), refused))
     first_two = [logged for _, logged in zip(range(2), logs, strict=False)]
-    only_name = save if len(first_two) == 1 else None
+    only_name = save if len(first_two) == 1 and not refused else None
     runs = [
         import_run(store, logged, only_name or f"{logged.task}/{save or logged.model}")
         for some in (first_two, logs)
@@ -33,6 +35,9 @@ def import_logs(
     last = {run.name: at for at, run in enumerate(runs)}
     runs = [save_again(store, run) if last[run.name] == at else run for at, run in enumerate(runs)]
     scores, rows = refresh(store), []
+    if refused:
+        others = [f"The other logs were imported: {', '.join(last)}."] if runs else []
+        raise InputError("\n".join([*map(str, refused), *others]))
     for run in runs:
         headline = get_task(run.task).headline
         overall = {

@@ -13,8 +13,11 @@ from evallake.ingest.progress import log
 _EXPECTED = "lm-eval's results_*.json with its samples_*.jsonl, or inspect_ai's .eval or .json"
 
 
-def read_logs(path: str | os.PathLike[str]) -> Iterator[LoggedRun]:
-    """The runs of one log, or of all those below a folder. There, one that has no scores is passed over."""
+def read_logs(path: str | os.PathLike[str], refused: list[InputError] | None = None) -> Iterator[LoggedRun]:
+    """The runs of one log, or of all those below a folder. There, one that has no scores is passed over.
+
+    With `refused`, a damaged log in a folder is added to that, and doesn't stop the others.
+    """
     path = Path(path).expanduser()
     if not path.exists():
         raise InputError(f"{path} doesn't exist. Check the path.")
@@ -31,7 +34,11 @@ def read_logs(path: str | os.PathLike[str]) -> Iterator[LoggedRun]:
             if file == path:
                 raise
             log.warning("Skipped: %s", reason)
-    if not found:
+        except InputError as damage:
+            if file == path or refused is None:
+                raise
+            refused.append(damage)
+    if not found and not refused:
         raise InputError(f"{path} holds no finished log. It should have {_EXPECTED}.")
 
 

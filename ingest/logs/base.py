@@ -1,6 +1,7 @@
 """What another harness's log holds, in one shape whichever tool wrote it."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -25,10 +26,18 @@ class Figure:
     """A number that the tool reported for a whole run."""
 
     name: str
+    # None for a mean that was added here, which is never the headline.
     reported: float | None
     # How the tool combined the examples' scores, under lm-eval's name for it.
     aggregation: str = "mean"
     is_lower_better: bool = False
+
+    def is_as_reported(self, value: float) -> bool:
+        """A percentage may have been rounded to two places."""
+        tolerance = 0.00501 if self.aggregation == "percent" else 1e-9
+        return self.reported is not None and math.isclose(
+            value, self.reported, rel_tol=1e-6, abs_tol=tolerance
+        )
 
 
 @dataclass(frozen=True)
@@ -60,7 +69,7 @@ class LoggedRun:
     is_subset: bool
     # Chosen one by one, because a log's own settings may hold keys.
     settings: Mapping[str, Any]
-    # The headline comes first.
+    # The tool's headline comes first.
     figures: list[Figure]
     samples: list[Sample]
 

@@ -1,7 +1,7 @@
 """inspect_ai's logs, as `.eval` archives or as JSON: one run each, with an example for each sample and epoch."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -24,7 +24,8 @@ from evallake.ingest.logs.base import (
 
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
-_MEANS = ("accuracy", "mean")
+# `all` is that of `grouped()`. It is kept only if it is over the samples, as any figure that comes out as reported.
+_MEANS = ("accuracy", "mean", "all")
 _MOST_SLICES = 100
 
 
@@ -158,11 +159,17 @@ def _run(header: _Header, documents: Iterable[Any], reductions: Any, path: Path)
     }
     figures: list[Figure] = []
     columns: dict[str, list[tuple[float | None, float]]] = {}
-    for result in sorted(header.results.scores, key=lambda each: not _is_headline(each, header.results)):
-        own = _figures(result, header.results.scores)
-        figures += own
-        scores = _scores(logged, result, reduced.get((result.scorer, result.reducer)))
-        columns |= {figure.name: scores for figure in own if figure.aggregation == "mean"}
+    for result in header.results.scores:
+        for figure, key in _figures(result, header.results.scores, logged):
+            if figure.aggregation == "mean":
+                columns[figure.name] = _scores(
+                    logged, result, key, reduced.get((result.scorer, result.reducer))
+                )
+                figure = _as_percentage(figure, columns[figure.name])
+            figures.append(figure)
+    headline = _headline(header.results)
+    figures = [each for each in figures if each.name == headline or "stderr" not in each.aggregation]
+    figures.sort(key=lambda figure: figure.name != headline)
     config, slices, has_epochs = header.eval.config, _slices(logged), any(each.epoch > 1 for each in logged)
     return LoggedRun(
         tool="inspect_ai",
@@ -186,35 +193,80 @@ def _run(header: _Header, documents: Iterable[Any], reductions: Any, path: Path)
     )
 
 
-def _is_headline(result: _Result, results: _Results | None) -> bool:
-    named = (results and results.headline) or {}
-    return (result.scorer, result.name) == (named.get("scorer"), named.get("score"))
+def _headline(results: _Results) -> str | None:
+    """The figure that the log names, or else the first metric of its first score, as the tool has it."""
+    named = results.headline or {}
+    fitting = [
+        (result, metric)
+        for result in results.scores
+        for metric in result.metrics
+        if all(
+            named.get(key) in (None, value)
+            for key, value in {
+                "scorer": result.scorer,
+                "score": result.name,
+                "reducer": result.reducer,
+                "metric": metric,
+            }.items()
+        )
+    ]
+    every = ((result, metric) for result in results.scores for metric in result.metrics)
+    return next((_name(result, metric, results.scores) for result, metric in fitting or every), None)
 
 
-def _figures(result: _Result, results: list[_Result]) -> list[Figure]:
-    """Named as `scorer/metric`, with the key of a score that is a record, and the reducer if there are several."""
+def _name(result: _Result, metric: str, results: list[_Result]) -> str:
+    """As `scorer/metric`, with the key of a score that is a record, and the reducer if there are several."""
     prefix = result.scorer if result.name == result.scorer else f"{result.scorer}/{result.name}"
     suffix = f",{result.reducer}" if len({each.reducer for each in results}) > 1 and result.reducer else ""
-    reported = {name: number(metric.value) for name, metric in result.metrics.items() if "stderr" not in name}
-    has_keys = any(each.scorer == result.scorer and each.name != result.scorer for each in results)
-    if reported.keys().isdisjoint(_MEANS) and not (has_keys and result.name == result.scorer):
-        reported["mean"] = None
-    return [
-        Figure(f"{prefix}/{name}{suffix}", value, "mean" if name in _MEANS else name)
-        for name, value in reported.items()
-    ]
+    return f"{prefix}/{metric}{suffix}"
+
+
+def _figures(result: _Result, results: list[_Result], logged: list[_Sample]) -> Iterator[tuple[Figure, str]]:
+    """Each with the key that it reads in a score that is a record. Where the tool reports no mean, one is added."""
+    values = (score.value for sample in logged if (score := _score_of(sample, result.scorer)))
+    keys = list(dict.fromkeys(key for value in values if isinstance(value, dict) for key in value))
+    for metric, reported in result.metrics.items():
+        aggregation = "mean" if metric in (*_MEANS, *keys) else metric
+        key = metric if metric in keys and result.name not in keys else result.name
+        yield Figure(_name(result, metric, results), number(reported.value), aggregation), key
+    if keys and result.name not in keys:
+        covered = {*result.metrics, *(each.name for each in results if each.scorer == result.scorer)}
+        for key in (key for key in keys if key not in covered):
+            yield Figure(_name(result, f"{key}/mean", results), None), key
+    elif result.metrics.keys().isdisjoint(_MEANS[:2]):
+        yield Figure(_name(result, "mean", results), None), result.name
+
+
+def _as_percentage(figure: Figure, scores: list[tuple[float | None, float]]) -> Figure:
+    """vitals, which writes these logs from R, reports 62.5 for 0.625."""
+    scored = [(value, weight) for value, weight in scores if value is not None]
+    mean = sum(value * weight for value, weight in scored) / (sum(weight for _, weight in scored) or 1)
+    percent = replace(figure, aggregation="percent")
+    return (
+        percent
+        if figure.reported and not figure.is_as_reported(mean) and percent.is_as_reported(100 * mean)
+        else figure
+    )
+
+
+def _score_of(sample: _Sample, scorer: str) -> _Score | None:
+    """vitals adds the grading model to the scorer's name, in brackets."""
+    scores = sample.scores or {}
+    return scores.get(scorer) or next(
+        (scores[name] for name in scores if name.startswith(f"{scorer} (")), None
+    )
 
 
 def _scores(
-    logged: list[_Sample], result: _Result, reduced: Mapping[Any, Any] | None
+    logged: list[_Sample], result: _Result, key: str, reduced: Mapping[Any, Any] | None
 ) -> list[tuple[float | None, float]]:
     """Each example's score and weight. A sample's epochs share one unit of weight, and a reducer's verdict."""
 
     def value_of(sample: _Sample) -> float | None:
-        if (score := (sample.scores or {}).get(result.scorer)) is None:
+        if (score := _score_of(sample, result.scorer)) is None:
             return None
         value = reduced.get(sample.id) if reduced and result.reducer not in (None, "mean") else score.value
-        return _as_number(value.get(result.name) if isinstance(value, dict) else value)
+        return _as_number(value.get(key) if isinstance(value, dict) else value)
 
     values = list(map(value_of, logged))
     epochs = Counter(sample.id for sample, value in zip(logged, values, strict=True) if value is not None)

@@ -1,5 +1,6 @@
 """The folders of lm-evaluation-harness's `--log_samples`: a run for each task, and for each group with figures."""
 
+import hashlib
 import math
 import re
 from collections import Counter
@@ -58,6 +59,7 @@ class _Results(msgspec.Struct):
     counts: dict[str, _Counts] = msgspec.field(name="n-samples", default={})
     group_subtasks: dict[str, list[str]] = {}
     higher_is_better: dict[str, dict[str, bool | None]] = {}
+    task_hashes: dict[str, str] = {}
     versions: dict[str, Any] = {}
     config: dict[str, Any] = {}
     model_name: str | None = None
@@ -70,6 +72,9 @@ class _Line(msgspec.Struct):
     target: Any
     filtered_resps: list[Any]
     resps: Any = None
+    doc_hash: str = ""
+    prompt_hash: str = ""
+    target_hash: str = ""
     arguments: dict[str, dict[str, Any]] = {}
     # Early versions don't name it, but write the filters in the order of the results.
     filter: str = ""
@@ -108,7 +113,7 @@ def read_results(document: Any, path: Path, only: str | None = None) -> list[Log
             task=task,
             measured_at=datetime.fromtimestamp(results.date, UTC),
             is_subset=any(
-                count.effective < count.original
+                len(samples_of(leaf)) < count.original
                 for leaf in _leaves(results, task)
                 if (count := results.counts.get(leaf))
             ),
@@ -167,16 +172,19 @@ def _task_samples(results: _Results, results_path: Path, task: str) -> list[Samp
     )
     samples: dict[int, Sample] = {}
     seen: Counter[int] = Counter()
+    hashes = hashlib.sha256()
     for row, text in enumerate(read_text(path).split(b"\n"), 1):
         if text.strip():
             document = parse(text, where := f"{path}, line {row}")
             line = shaped(document, _Line, where)
             line.filter = line.filter or next(iter(filters[seen[line.doc_id] :]), "none")
             seen[line.doc_id] += 1
+            hashes.update(as_text(line.doc_hash + line.prompt_hash + line.target_hash).encode())
             sample = _sample(line, document, config, figures)
             samples[line.doc_id] = _merged(samples[line.doc_id], sample) if line.doc_id in samples else sample
     expected = results.counts[task].effective if task in results.counts else len(samples) or 1
-    if len(samples) != expected:
+    # Some versions count all the documents under --samples, and others only those that have the last metric.
+    if len(samples) < expected and hashes.hexdigest() != results.task_hashes.get(task):
         raise InputError(f"{path} has {len(samples):,} of the run's {expected:,} documents. Copy it again.")
     if len(set(seen.values())) > 1:
         raise InputError(f"{path} lacks a line of document {min(seen, key=seen.__getitem__)}. Copy it again.")

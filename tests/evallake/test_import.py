@@ -72,7 +72,8 @@ def test_every_figure_of_inspect_is_reproduced(lake, name):
 
 def test_a_crash_counts_against_the_headline(lake):
     found = overall("crashed", lake)
-    assert (found["includes/accuracy"], found["score"]) == pytest.approx((6 / 7, 6 / 8))
+    assert (found["includes/accuracy"], found["score_with_failures"]) == pytest.approx((6 / 7, 6 / 8))
+    assert found["score"] is None
     assert rows("select example_id, prediction, error from predictions where failure = 'error'", lake) == [
         {"example_id": "3", "prediction": None, "error": "RuntimeError('The model crashed.')"}
     ]
@@ -122,7 +123,7 @@ def test_importing_again_adds_nothing(cli):
 def test_a_figure_that_the_examples_do_not_give_is_no_metric(copy, warnings):
     edit(copy["results"], lambda log: log["results"]["sums_choice"].update({"acc,none": 0.99}))
     evallake.import_logs(copy["samples_sums_choice"], save="own")
-    assert overall("own") == {"acc_norm": 0.125, "score": 0.125, "support": 8}
+    assert overall("own") == {"acc_norm": 0.125, "score": None, "support": 8}
     assert "acc can't be computed" in warnings[0]
     assert rows("select provider_details ->> '$.reported.acc' as acc from runs") == [{"acc": "0.99"}]
 

@@ -100,4 +100,50 @@ def test_a_crashed_epoch_counts_as_wrong_beside_one_that_did_not(weak):
     edit(weak, crash)
     evallake.import_logs(weak, save="epochs")
     found = overall("epochs")
-    assert (found["match/accuracy"], found["score"]) == (1 / 2, 1 / 4)
+    assert (found["match/accuracy"], found["score"], found["score_with_failures"]) == (1 / 2, None, 1 / 4)
+
+
+@pytest.mark.parametrize(
+    ("log", "score", "others"),
+    [
+        ("named_headline", 1, {}),
+        ("frequency", None, {"graded/mean": 5 / 8}),
+        ("grouped_by_groups", None, {"graded/mean": 5 / 8}),
+        ("grouped_by_samples", 5 / 8, {}),
+        ("records", 5 / 8, {"record/brief/mean": 1}),
+    ],
+)
+def test_score_is_the_tools_own_headline_or_null(log, score, others):
+    evallake.import_logs(LOGS / f"headlines/{log}.eval", save="own")
+    found = overall("own")
+    assert found["score"] == score and others.items() <= found.items()
+
+
+def test_the_percentages_of_vitals_are_imported(weak):
+    def as_vitals(log):
+        log["samples"] = [
+            sample | {"scores": {"graded (a-model)": {"value": grade}}}
+            for sample, grade in zip(log["samples"], "CCI", strict=False)
+        ]
+        figure = {"name": "graded", "scorer": "graded", "metrics": {"accuracy": {"value": 66.67}}}
+        log["results"] = {"scores": [figure]}
+
+    edit(weak, as_vitals)
+    evallake.import_logs(weak, save="own")
+    assert overall("own")["score"] == pytest.approx(200 / 3)
+
+
+@pytest.mark.parametrize(("counts", "is_subset"), [((20, 20), True), ((8, 5), False)])
+def test_a_count_that_lm_eval_gets_wrong_refuses_no_whole_log(files, counts, is_subset):
+    stated = dict(zip(("original", "effective"), counts, strict=True))
+    edit(files["results"], lambda log: log["n-samples"].update(sums_choice=stated))
+    (run,) = read_logs(files["choice"])
+    assert (len(run.samples), run.is_subset) == (8, is_subset)
+
+
+def test_a_damaged_log_in_a_folder_is_named_and_the_others_are_imported(files, cli):
+    files["choice"].write_text(files["choice"].read_text().splitlines()[0])
+    shutil.copy(LOGS / "inspect/weak.json", "copy/z.json")
+    said = cli("import", "copy", status=2)
+    assert "1 of the run's 8" in said and "The other logs were imported" in said
+    assert evallake.sql("from runs").num_rows == 1

@@ -11,7 +11,15 @@ from evallake.ingest.readers.base import Examples, Reader
 from evallake.warehouse.tasks.base import Layout, Task
 
 # Those of the tools' aggregations that `imported_metrics` computes.
-AGGREGATIONS = ("mean", "perplexity", "weighted_perplexity", "bits_per_byte", "f1", "matthews_corrcoef")
+AGGREGATIONS = (
+    "mean",
+    "percent",
+    "perplexity",
+    "weighted_perplexity",
+    "bits_per_byte",
+    "f1",
+    "matthews_corrcoef",
+)
 
 
 class LogReader(Reader):
@@ -24,7 +32,7 @@ class LogReader(Reader):
 @dataclass(frozen=True)
 class ImportedScoring:
     scored_by: str = ""
-    # The figure that the metric `score` stands for.
+    # The figure that the metric `score` stands for. Empty where the tool's headline can't be computed.
     headline: str = ""
     # Each figure's name, to its aggregation.
     figures: dict[str, str] = field(default_factory=dict)

@@ -36,12 +36,18 @@ combined as (
         *,
         case aggregation
             when 'mean' then mean
+            when 'percent' then 100 * mean
             when 'bits_per_byte' then -mean / ln(2)
             when 'f1' then coalesce({{ f1() }}, 0)
             when 'matthews_corrcoef' then coalesce({{ ratio('tp * tn - fp * fn', margins) }}, 0)
             else exp(least(-mean, 700))
         end as value
     from figures
+),
+
+headlines as (
+    select * from combined
+    where is_headline
 )
 
 {{ metric_rows('totals', counts={'support': 'examples'}) }}
@@ -54,18 +60,25 @@ select
     value,
     if(aggregation = 'mean', examples, null) as denominator
 from combined
-where metric not in ('score', 'support')
+where metric not in ('score', 'score_with_failures', 'support')
 union all by name
--- inspect_ai gives the weight of an epoch that crashed to the others. In `score`, it counts as wrong.
+-- inspect_ai leaves out an epoch that crashed, which flatters the model. There is then no `score`.
+select
+    {{ grain() }},
+    totals.examples::bigint as n,
+    'score' as metric,
+    coalesce(headlines.kind, 'score') as kind,
+    if(headlines.left_out = 0, headlines.value, null) as value,
+    if(headlines.aggregation = 'mean', totals.examples, null) as denominator
+from totals
+left join headlines using ({{ grain() }})  -- noqa: ST07
+union all by name
 select
     {{ grain() }},
     examples::bigint as n,
-    'score' as metric,
+    'score_with_failures' as metric,
     kind,
-    case
-        when left_out = 0 then value
-        when kind = 'score' then unweighted_score / (scored + left_out)
-    end as value,
+    if(aggregation = 'percent', 100, 1) * unweighted_score / (scored + left_out) as value,
     if(aggregation = 'mean', examples, null) as denominator
-from combined
-where is_headline
+from headlines
+where kind = 'score' and left_out > 0
