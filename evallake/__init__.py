@@ -18,8 +18,9 @@ if TYPE_CHECKING:
     from evallake.ingest.datasets import Dataset
     from evallake.ingest.errors import EvallakeError, InputError
     from evallake.ingest.readers.base import Columns
-    from evallake.providers.base import Failure, Provider, ProviderError
+    from evallake.providers.base import Detailed, Failure, Provider, ProviderError
     from evallake.providers.registry import Registration
+    from evallake.providers.usage import Usage
     from evallake.warehouse.comparing.comparison import Comparison
     from evallake.warehouse.comparing.gate import Gate
     from evallake.warehouse.comparing.ranking import Ranking
@@ -46,8 +47,9 @@ _HOMES = {
     "ingest.datasets": ("Dataset",),
     "ingest.errors": ("EvallakeError", "InputError"),
     "ingest.readers.base": ("Columns",),
-    "providers.base": ("Failure", "Provider", "ProviderError"),
+    "providers.base": ("Detailed", "Failure", "Provider", "ProviderError"),
     "providers.registry": ("Registration",),
+    "providers.usage": ("Usage",),
     "warehouse.comparing.comparison": ("Comparison",),
     "warehouse.comparing.gate": ("Gate",),
     "warehouse.comparing.ranking": ("Ranking",),
@@ -64,6 +66,7 @@ __all__ = [
     "Columns",
     "Comparison",
     "Dataset",
+    "Detailed",
     "EvallakeError",
     "Failure",
     "Gate",
@@ -75,6 +78,7 @@ __all__ = [
     "Report",
     "Suite",
     "ThroughputReport",
+    "Usage",
     "catalog",
     "compare",
     "connect",

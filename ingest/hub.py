@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
@@ -39,6 +41,20 @@ def hub_client() -> ModuleType:
 
     huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True
     return huggingface_hub
+
+
+def transferred(download: Callable[[], T]) -> T:
+    """Xet's transfers fail on some networks, with errors that look like a refused token. Plain HTTP works there."""
+    try:
+        return download()
+    except Exception as error:
+        if all(frame.f_code.co_name != "xet_get" for frame, _ in traceback.walk_tb(error.__traceback__)):
+            raise
+    log.warning(
+        "A transfer by Xet failed, so plain HTTP is used. HF_HUB_DISABLE_XET=1 chooses that from the start."
+    )
+    hub_client().constants.HF_HUB_DISABLE_XET = True
+    return download()
 
 
 @dataclass(frozen=True)
@@ -96,7 +112,10 @@ class Revision:
             if replace and not (self.folder / file).is_symlink():
                 (self.folder / file).unlink(missing_ok=True)
             options = {"filename": file, "force_download": replace, "tqdm_class": bar}
-            self._ask(lambda api: api.hf_hub_download(**self._place, **options), statuses_are_retried=True)
+            self._ask(
+                lambda api: transferred(partial(api.hf_hub_download, **self._place, **options)),
+                statuses_are_retried=True,
+            )
 
         with progress(self.repo, size, "bytes") as advance:
             bar = _forwarding_bar(advance)

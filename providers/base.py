@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from evallake.ingest.errors import EvallakeError
+from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.options import parse_options
+from evallake.providers.usage import Usage
 
 # It needs pyarrow, which a provider's own Python environment may lack.
 if TYPE_CHECKING:
@@ -20,6 +21,10 @@ CountingPass = Callable[[], Mapping[str, int]]
 
 class ProviderError(EvallakeError):
     """No further call could succeed (a wrong key, a model that won't load), so the run stops."""
+
+
+class BudgetError(ProviderError):
+    """The user's budget allows no further call."""
 
 
 @dataclass(frozen=True)
@@ -43,10 +48,25 @@ TRANSIENT_FAILURES = ("error", "timeout")
 
 @dataclass(frozen=True)
 class Detailed:
-    """An output with facts worth keeping beside it, such as token usage. They are stored as JSON."""
+    """An output or a Failure, with facts that are stored beside it as JSON, and the calls that were billed for it.
+
+    Detailed("positive", {"confidence": 0.9}, Usage(prompt_tokens=120, completion_tokens=2))
+    """
 
     value: Any
-    details: Mapping[str, Any]
+    details: Mapping[str, Any] = field(default_factory=dict)
+    usage: Usage | Sequence[Usage] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.details, Mapping):
+            raise InputError(f"The details of an answer are a dict, and not {type(self.details).__name__}.")
+        if isinstance(self.usage, Mapping) or not all(isinstance(call, Usage) for call in billed_calls(self)):
+            raise InputError("The usage of an answer is an evallake.Usage, or a list with one for each call.")
+
+
+def billed_calls(answer: Any) -> Sequence[Usage]:
+    usage = answer.usage if isinstance(answer, Detailed) else ()
+    return [usage] if isinstance(usage, Usage) else usage
 
 
 def transient_failure(answer: Any) -> Failure | None:
@@ -58,7 +78,8 @@ def transient_failure(answer: Any) -> Failure | None:
 # Details that are counted and shown beside the score, so that nothing is cut in silence.
 INPUT_TRUNCATED = {"input_truncated": True}
 OUTPUT_CUT = {"finish_reason": "length"}
-ITEMS_DROPPED = {"items_dropped": True}
+# The key of a list with the type of each entity or relation that has no place in the input: false positives.
+INVENTED = "invented"
 # On each input that was never asked, because a protocol ended the run.
 RUN_STOPPED = {"run_stopped": True}
 
@@ -92,6 +113,8 @@ class Provider:
     can_split = True
     # Set by a model that reads a table. Each input is then a dict, a row of `Features.table` of these.
     feature_columns: Sequence[str] | None = None
+    # Whether those columns come as text, as they stand in the file.
+    takes_text_features = False
     # Options that `build_provider` leaves out of the description: they can't change a raw answer, or
     # `describe` states their effect under another name.
     neutral_options: Collection[str] = ()
@@ -116,6 +139,10 @@ class Provider:
         return (
             range(i, min(i + self.batch_size, len(inputs))) for i in range(0, len(inputs), self.batch_size)
         )
+
+    def may_start(self, in_flight: int) -> bool:
+        """Whether one more batch may join those in `predict`. It is asked only where `concurrency` is above 1."""
+        return in_flight < self.concurrency
 
     def has_default_batches(self) -> bool:
         """Whether nobody chose the batches, so that a saved run may cut them smaller while calls are slow."""
@@ -168,7 +195,7 @@ class Wrapper(Provider):
         self.batch_size = inner.batch_size
         self.concurrency = inner.concurrency
         self.can_split = self.can_split and inner.can_split
-        self.feature_columns = inner.feature_columns
+        self.feature_columns, self.takes_text_features = inner.feature_columns, inner.takes_text_features
         self.neutral_options = inner.neutral_options
         self.is_proven, self.sees_paths = inner.is_proven, inner.sees_paths
 
@@ -182,6 +209,9 @@ class Wrapper(Provider):
 
     def batches(self, inputs: Sequence[Any]) -> Iterable[Sequence[int]]:
         return self.inner.batches(inputs)
+
+    def may_start(self, in_flight: int) -> bool:
+        return self.inner.may_start(in_flight)
 
     def has_default_batches(self) -> bool:
         return type(self).batches is Wrapper.batches and self.inner.has_default_batches()

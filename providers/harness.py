@@ -1,19 +1,25 @@
 """Calls a provider batch by batch, timing each call and keeping one bad input from costing the rest."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 from queue import SimpleQueue
 from time import perf_counter
 from typing import Any, NamedTuple, Protocol
 
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.providers.base import Failure, Provider, ProviderError
+from evallake.providers.crashes import call_as
 from evallake.providers.credentials import without_secrets
 from evallake.providers.outages import is_outage
 from evallake.providers.pacing import Pace
+
+# From an input's position to its example's id.
+Ids = Callable[[int], str]
+_NAMED_IN_A_CRASH = 64
 
 
 class Timing(NamedTuple):
@@ -53,22 +59,22 @@ def loaded(provider: Loadable, name: str) -> Iterator[Timing]:
         provider.close()
 
 
-def answer(provider: Provider, inputs: Sequence[Any], pace: Pace | None = None) -> Iterator[Answered]:
+def answer(
+    provider: Provider, inputs: Sequence[Any], pace: Pace | None = None, ids: Ids | None = None
+) -> Iterator[Answered]:
     """Every input's output or Failure, in batches, as each is finished. A `pace` may cut them smaller."""
-    batches = provider.batches(inputs)
+    batches, call = provider.batches(inputs), partial(_call, provider, inputs, ids)
     if provider.concurrency > 1:
-        yield from _on_threads(
-            lambda batch: list(_call(provider, inputs, batch)), batches, provider.concurrency
-        )
+        yield from _on_threads(lambda batch: list(call(batch)), batches, provider.may_start)
         return
     for batch in batches:
         while pace and len(batch):
             part, batch = batch[: pace.size], batch[pace.size :]
-            for answered in _call(provider, inputs, part):
+            for answered in call(part):
                 pace.took(len(answered.positions), answered.timings[-1].seconds)
                 yield answered
         if len(batch):
-            yield from _call(provider, inputs, batch)
+            yield from call(batch)
 
 
 def describe_error(error: BaseException) -> str:
@@ -84,33 +90,53 @@ def failure_of(error: BaseException) -> Failure:
 
 
 def _on_threads(
-    call: Callable[[Sequence[int]], list[Answered]], batches: Iterable[Sequence[int]], threads: int
+    call: Callable[[Sequence[int]], list[Answered]],
+    batches: Iterable[Sequence[int]],
+    may_start: Callable[[int], bool],
 ) -> Iterator[Answered]:
-    """A call that hangs holds back neither the other threads nor their results, and a stop doesn't wait for it."""
-    pool, waiting = ThreadPoolExecutor(threads), iter(batches)
+    """A call that hangs holds back neither the other threads nor their results, and Ctrl-C doesn't wait for it.
+
+    A ProviderError waits for the calls in flight, since they may have been paid for.
+    """
+    # It starts a thread only when none is idle.
+    pool, waiting = ThreadPoolExecutor(sys.maxsize), iter(batches)
     finished: SimpleQueue[Future[list[Answered]]] = SimpleQueue()
-    started = 0
+    in_flight, stop = 0, None
     try:
         while True:
-            for batch in islice(waiting, 2 * threads - started):
-                pool.submit(call, batch).add_done_callback(finished.put)
-                started += 1
-            if not started:
-                return
-            yield from finished.get().result()
-            started -= 1
+            try:
+                while (
+                    not stop
+                    and (not in_flight or may_start(in_flight))
+                    and (batch := next(waiting, None)) is not None
+                ):
+                    pool.submit(call, batch).add_done_callback(finished.put)
+                    in_flight += 1
+                if not in_flight:
+                    break
+                in_flight -= 1
+                yield from finished.get().result()
+            except ProviderError as error:
+                stop = stop or error
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+    if stop:
+        raise stop
 
 
 def _call(
-    provider: Provider, inputs: Sequence[Any], positions: Sequence[int], earlier: Sequence[Timing] = ()
+    provider: Provider,
+    inputs: Sequence[Any],
+    ids: Ids | None,
+    positions: Sequence[int],
+    earlier: Sequence[Timing] = (),
 ) -> Iterator[Answered]:
     """`earlier` are the timings of the calls that raised on the way here."""
     batch, is_final = [inputs[at] for at in positions], True
+    frame = f"the call for example {' or '.join(map(ids, positions[:_NAMED_IN_A_CRASH]))}" if ids else "call"
     started = provider.clock()
     try:
-        outputs = list(provider.predict(batch))
+        outputs = list(call_as(frame, provider.predict, batch))
         seconds = provider.clock() - started
         if len(outputs) != len(batch):
             raise InputError(f"The provider returned {len(outputs)} outputs for {len(batch)} inputs.")
@@ -125,5 +151,5 @@ def _call(
         return
     # Retrying outside the `except` block lets the failed call's memory go first.
     half = len(batch) // 2
-    yield from _call(provider, inputs, positions[:half], timings)
-    yield from _call(provider, inputs, positions[half:])
+    yield from _call(provider, inputs, ids, positions[:half], timings)
+    yield from _call(provider, inputs, ids, positions[half:])

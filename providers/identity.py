@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from evallake.providers.base import Provider, ProviderError, Wrapper
+from evallake.providers.devices import synchronize_started
 from evallake.providers.harness import describe_error
 
 # One key for all that is added, so that nothing in the provider's own description is overwritten.
@@ -39,6 +40,10 @@ class UsersProvider(Wrapper):
         if len(outputs) != len(answers):
             raise ProviderError(f"{method} returned {len(outputs)} outputs for {len(answers)} answers.")
         return outputs
+
+    def synchronize(self) -> None:
+        self.inner.synchronize()
+        synchronize_started()
 
 
 class BuiltIn(Wrapper):

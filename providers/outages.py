@@ -27,6 +27,8 @@ def is_outage(error: BaseException) -> bool:
         or not _LOST_CONNECTION.isdisjoint(kind.__name__ for kind in type(each).__mro__)
         or any(map(is_transient_status, _statuses(each)))
         for each in _with_causes(error)
+        # A ConnectionError by its class, but it tells of a process that crashed.
+        if not isinstance(each, BrokenPipeError)
     )
 
 

@@ -76,6 +76,9 @@ def adapt(target: Any, request: Request) -> Provider:
         if any(module.startswith(f"{library}.") for module in modules):
             adapted: Provider = resolve_name(adapter)(target, request)
             return adapted
+    if any(module.startswith("sparknlp.pretrained.") for module in modules) and hasattr(target, "model"):
+        # Spark NLP's PretrainedPipeline only holds a fitted pipeline.
+        return adapt(target.model, request)
     if callable(target) and not inspect.isclass(target):
         return FunctionProvider(target, request)
     raise InputError(

@@ -9,14 +9,23 @@ from typing import TYPE_CHECKING, Any
 
 from evallake.ingest.errors import InputError, unknown_name
 from evallake.ingest.extras import require_extra
+from evallake.ingest.options import parse_options
 from evallake.providers import hf
 from evallake.providers.base import Provider, Request
 from evallake.providers.credentials import refuse_secrets
 from evallake.providers.decisions.base import Decider
 from evallake.providers.identity import BuiltIn, InEnvironment
+from evallake.providers.redaction.floored import Floored, has_floor
+from evallake.providers.usage import BILLING_OPTIONS, Billing
 
 if TYPE_CHECKING:
     from evallake.ingest.readers.features import Features
+
+# Lists those of the options of a user's own provider whose values may be published.
+PUBLISH = "publish"
+# Every provider takes these, and none is given them.
+COMMON_OPTIONS = (*BILLING_OPTIONS, PUBLISH)
+_ALWAYS_PUBLISHED = (*COMMON_OPTIONS, "batch_size", "floor", "python", "threads")
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,8 @@ class Registration:
     extra: str | None = None
     # Nothing shows which model is behind a server, so such a provider's fingerprint proves nothing.
     is_served: bool = False
+    # A package's options whose values may be published. The others' are hidden.
+    published_options: tuple[str, ...] = ()
 
     def fits(self, task: str) -> bool:
         return task in self.tasks or not self.tasks
@@ -239,6 +250,21 @@ def is_proven(provider: Any, task: str) -> bool:
     return found is not None and found in _BUILT_IN and not found.is_served
 
 
+def is_published(provider: str, option: str, options: Mapping[str, Any]) -> bool:
+    """Any option of a user's function may be a password. A built-in provider refuses those that it doesn't declare."""
+    listed = options.get(PUBLISH, ())
+    if option in (
+        *_ALWAYS_PUBLISHED,
+        *map(str.strip, listed.split(",") if isinstance(listed, str) else listed),
+    ):
+        return True
+    scheme, colon, _ = provider.partition(":")
+    if any(each.name == scheme + colon for each in _BUILT_IN):
+        return True
+    added = None if scheme == "python" or ".py" in provider else registrations().get(scheme + colon)
+    return added is not None and option in added.published_options
+
+
 def provider_name(provider: Any) -> str:
     if isinstance(provider, str):
         return provider
@@ -250,15 +276,24 @@ def build_provider(
 ) -> Provider:
     """The provider for a task. Its `describe()` is all that identifies its raw answers."""
     refuse_secrets(provider_name(provider), options)
+    options = {name: value for name, value in options.items() if name not in COMMON_OPTIONS}
     if task == "redaction":
-        from evallake.providers.redaction.floored import over_floor
-
-        return over_floor(lambda rest: build_bare(provider, task, rest, features), options)
+        is_floored = has_floor(provider_name(provider), options)
+        bare = build_bare(
+            provider, task, {name: options[name] for name in options if name != "floor"}, features
+        )
+        return Floored(bare) if is_floored else bare
     if task == "disambiguation":
         from evallake.providers.knowledge.corpus_wide import CorpusWide
 
         return CorpusWide(build_bare(provider, task, options, features))
     return build_bare(provider, task, options, features)
+
+
+def billing_of(options: Mapping[str, Any]) -> Billing:
+    return parse_options(
+        Billing, {name: options[name] for name in BILLING_OPTIONS if name in options}, "option"
+    )
 
 
 def build_decider(provider: Any, options: Mapping[str, Any]) -> tuple[Decider, dict[str, Any]]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.readers.features import INPUT, Features
+from evallake.ingest.readers.feature_rows import INPUT
+from evallake.ingest.readers.features import Features
 from evallake.providers.base import Provider, Request, library_versions
 from evallake.providers.object_digest import object_digest
 

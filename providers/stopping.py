@@ -6,6 +6,7 @@ from typing import Any
 from evallake.ingest.progress import log
 from evallake.providers.base import (
     RUN_STOPPED,
+    BudgetError,
     Detailed,
     Failure,
     Provider,
@@ -33,7 +34,7 @@ class StopsEarly(Wrapper):
             outputs = self.inner.predict(inputs)
         except ProviderError as error:
             # A run that never had an answer measured nothing, and is not worth a place in the lake.
-            if not self._has_answered:
+            if not self._has_answered or isinstance(error, BudgetError):
                 raise
             self._stop(message := describe_error(error))
             return [Detailed(Failure(message), {"seconds": self.clock() - started})] * len(inputs)

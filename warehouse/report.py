@@ -39,6 +39,8 @@ class Report:
     slices: dict[str, dict[str, Metrics]] = field(default_factory=dict)
     # Failed and missing predictions, and whatever else reading had to report.
     counts: Mapping[str, int] = field(default_factory=dict)
+    # The tokens and the `cost` of the calls behind its answers, where those were billed.
+    usage: Metrics = field(default_factory=dict)
     run_id: str | None = None
     # Why the figures can't be set beside other people's, if they can't.
     not_comparable: str = ""
@@ -56,7 +58,9 @@ class Report:
     @classmethod
     def from_metrics(cls, metrics: pa.Table, ci: bool = False, **known: Any) -> "Report":
         grouped: dict[str, dict[str, Metrics]] = {}
-        metrics, bounds = split_intervals(without_call_times(metrics))
+        is_usage = pc.equal(metrics["kind"], "usage")
+        known["usage"] = {row["metric"]: _amount(row) for row in metrics.filter(is_usage).to_pylist()}
+        metrics, bounds = split_intervals(without_call_times(metrics.filter(pc.invert(is_usage))))
         metrics = metrics.sort_by([(name, "ascending") for name in ("slice_by", "slice", "metric")])
         columns = (metrics[name].to_pylist() for name in ("slice_by", "slice", "metric", "kind", "value"))
         for slice_by, label, metric, kind, value in zip(*columns, strict=True):
@@ -102,6 +106,7 @@ class Report:
                 chosen = list((columns or {}).values())
                 lines += _table(heading, rows, self.slice_intervals.get(heading, {}), "slices", chosen)
         lines += ["", *(f"{name.replace('_', ' ')}: {count:,}" for name, count in self.counts.items())]
+        lines += [usage_line(self.usage)] if self.usage else []
         lines += [_verdict_line(self.against)] if self.against else []
         lines += [f"signature: {self.signature}", *([f"saved as run {self.run_id}"] if self.run_id else [])]
         return "\n".join(lines)
@@ -109,6 +114,14 @@ class Report:
 
 def headline_of(run: Run) -> str:
     return "rows_per_second" if run.is_throughput else get_task(run.task).headline
+
+
+def usage_line(usage: Metrics) -> str:
+    shown = {
+        name: "n/a" if v is None else format(v, "," if name != "cost" else ",.6g")
+        for name, v in usage.items()
+    }
+    return ", ".join(f"{name.replace('_', ' ')}: {amount}" for name, amount in shown.items())
 
 
 def without_call_times(metrics: pa.Table, but: Sequence[str] = ()) -> pa.Table:
@@ -155,6 +168,11 @@ def why_no_intervals(reasons: Mapping[str, str]) -> list[str]:
         f"No interval for {', '.join(name for name in reasons if reasons[name] == reason)}. {reason}"
         for reason in dict.fromkeys(reasons.values())
     ]
+
+
+def _amount(row: Mapping[str, Any]) -> float | int | None:
+    amount: float | None = row["value"]
+    return amount if amount is None or row["metric"] == "cost" else int(amount)
 
 
 def _uncounted(metrics: pa.Table) -> list[str]:

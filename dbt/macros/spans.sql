@@ -251,3 +251,21 @@
         )
     )
 {%- endmacro %}
+
+{#
+    A false positive under each of `statistics` for every item that a provider invented. Those have no place in the
+    input, so a prediction can't hold them, and its details list their types. `by_class` files them under those.
+#}
+{% macro invented_statistic_rows(examples, statistics, by_class=true, label_map=true) -%}
+    select
+        run_id,
+        example_index,
+        {{ ('coalesce(label_map[type], type)' if label_map else 'type') if by_class else 'null::varchar' }} as class,
+        unnest({{ statistics }}) as statistic,
+        1::double as value
+    from (
+        select *, unnest(try_cast(details -> '$.invented' as varchar[])) as type
+        from {{ examples }}
+        where contains(details, '"invented": [') and prediction is not null
+    )
+{%- endmacro %}

@@ -10,9 +10,8 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_numbers
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.readers.base import Columns, Examples, Reader
+from evallake.ingest.readers.feature_rows import INPUT
 
-# Where a row of features holds the task's own input.
-INPUT = "evallake_input"
 _MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
 
 
@@ -25,6 +24,8 @@ class Features:
     gold: str | None
     text: str | None
     id: str | None
+    # The columns that are neither gold, input nor id.
+    others: Sequence[str] = ()
 
     @classmethod
     def of(cls, reader: Reader, examples: Examples) -> "Features":
@@ -34,7 +35,10 @@ class Features:
         others = sheet.table.drop_columns(
             sheet.table.column_names if sheet.unnamed else [gold] if gold else []
         )
-        return cls(replace(sheet, table=others), chosen, examples.inputs, gold, text, reader.id_column(sheet))
+        rest = [name for name in examples.columns if name != gold]
+        return cls(
+            replace(sheet, table=others), chosen, examples.inputs, gold, text, reader.id_column(sheet), rest
+        )
 
     @property
     def names(self) -> list[str]:

@@ -1,11 +1,11 @@
 """What a decision model is."""
 
-import sys
 from collections.abc import Callable, Collection, Mapping
 from time import perf_counter
 from typing import Any, TypeVar
 
 from evallake.providers.base import Failure, ProviderError
+from evallake.providers.devices import synchronize_started
 from evallake.providers.harness import describe_error, failure_of
 
 # Unless a model takes fewer. An input with more is rejected, never cut.
@@ -25,6 +25,8 @@ class Decider:
     takes_images = False
     # False for a model that can answer only about an image.
     takes_text = True
+    # Whether the `usage` of a response is what a server charges for.
+    is_billed = False
     # As on a Provider.
     neutral_options: Collection[str] = ()
 
@@ -41,9 +43,7 @@ class Decider:
 
     def synchronize(self) -> None:
         """Wait until the GPU has finished, so that a clock may be read."""
-        torch = sys.modules.get("torch")
-        if torch is not None and torch.cuda.is_initialized():
-            torch.cuda.synchronize()
+        synchronize_started()
 
     def close(self) -> None:
         """Release what `load` took."""

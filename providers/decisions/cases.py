@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,6 +11,7 @@ from evallake.providers.base import INPUT_TRUNCATED, Detailed, Failure, Provider
 from evallake.providers.decisions.base import Decider, timed_call
 from evallake.providers.decisions.questions import READS_ONLY_TEXT
 from evallake.providers.hf.media import read_image
+from evallake.providers.usage import Usage
 
 # `case`, `state` (JSON), `image` (a path or None), `question_id` and `question` (JSON).
 Decision = Mapping[str, Any]
@@ -46,7 +48,14 @@ class CaseByCase(Provider):
         names = list(questions)
         response, seconds = self.decider.beside(timed_call, _state(inputs[0]), questions)
         details = {"seconds": seconds, "usage": usage_in(response), **_served_by(response)}
-        return [_detailed(response, name, details) for name in names]
+        first, *others = (_detailed(response, name, details) for name in names)
+        # One call answered them all.
+        return [
+            replace(first, usage=Usage.reported(details["usage"]))
+            if self.decider.is_billed and details["usage"]
+            else first,
+            *others,
+        ]
 
     def synchronize(self) -> None:
         self.decider.synchronize()

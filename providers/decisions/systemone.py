@@ -45,6 +45,7 @@ class SystemOne(Decider):
     """No request is repeated, and no redirect is followed."""
 
     neutral_options = ("base_url", "api_key_env", "timeout")
+    is_billed = True
 
     def __init__(self, model: str, options: SystemOneOptions) -> None:
         if not options.base_url and not os.environ.get(URL_VARIABLE):

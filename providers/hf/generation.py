@@ -1,10 +1,11 @@
 """Text from text: translation, summarization and spelling correction."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from evallake.ingest.errors import InputError
+from evallake.providers import replies
 from evallake.providers.base import INPUT_TRUNCATED, OUTPUT_CUT, Detailed, Failure, Request
 from evallake.providers.hf.decoding import (
     DecodingOptions,
@@ -17,6 +18,7 @@ from evallake.providers.hf.languages import declared_task, set_languages
 from evallake.providers.hf.options import TextOptions
 from evallake.providers.hf.origins import Origin
 from evallake.providers.hf.text import Row, TextHead
+from evallake.providers.prompting import columns_in, fill, split_columns
 
 _DEFAULT_NEW_TOKENS = 512
 # A short input still has an output to hold in memory.
@@ -37,14 +39,15 @@ class GenerationHead(TextHead[GenerationOptions]):
     declared = GenerationOptions
     architectures = ("ConditionalGeneration", "CausalLM")
     budget_factor = 4
+    takes_text_features = True
 
     def __init__(self, origin: Origin, request: Request) -> None:
         super().__init__(origin, request)
         options, config = self.options, origin.config
         if options.prompt is not None and "{text}" not in options.prompt:
             raise InputError('The prompt needs {text} where the input goes, as in prompt="Correct: {text}".')
-        names = " ".join(config.get("architectures") or ())
-        self.has_encoder = bool(config.get("is_encoder_decoder", "ConditionalGeneration" in names))
+        self.feature_columns = columns_in(options.prompt or "", request, ["text"])
+        self.has_encoder = _has_encoder(config)
         if options.prompt is None and not self.has_encoder:
             raise InputError(
                 f"{origin.name} has no encoder and decoder, so it must be a language model that is told what "
@@ -82,14 +85,19 @@ class GenerationHead(TextHead[GenerationOptions]):
         stops = self.model.generation_config.eos_token_id
         self.stops = set(stops if isinstance(stops, list) else [stops])
         self.is_chat = not self.has_encoder and bool(self.tokenizer.chat_template)
+        self.starts_in_thought = not self.has_encoder and replies.opens_thought(self._prompted("", {}))
         if not self.has_encoder:
             self._share_positions()
+
+    def text_of(self, input: Any) -> str:
+        text, columns = split_columns(input)
+        return " ".join([text, *columns.values()])
 
     def lengths(self, inputs: Sequence[Any]) -> Sequence[int]:
         return [self._cost(length) for length in super().lengths(inputs)]
 
-    def run(self, inputs: Sequence[str]) -> Sequence[Any]:
-        prepared = [self._row(text) for text in inputs]
+    def run(self, inputs: Sequence[Any]) -> Sequence[Any]:
+        prepared = [self._row(*split_columns(given)) for given in inputs]
         rows = [each[0] for each in prepared if not isinstance(each, Failure)]
         generated = iter(
             self.budget.map(self._generate, rows, [self._cost(len(row["input_ids"])) for row in rows])
@@ -97,6 +105,9 @@ class GenerationHead(TextHead[GenerationOptions]):
         return [
             each if isinstance(each, Failure) else self._output(next(generated), each[1]) for each in prepared
         ]
+
+    def read(self, inputs: Sequence[Any], answers: Sequence[Any]) -> Sequence[Any]:
+        return [replies.read(answer, str.strip) for answer in answers]
 
     def _share_positions(self) -> None:
         """A language model's prompt and its output must fit in its positions together."""
@@ -110,9 +121,9 @@ class GenerationHead(TextHead[GenerationOptions]):
     def _cost(self, length: int) -> int:
         return int((length + _LEAST_LENGTH) * self.decoding["num_beams"])
 
-    def _row(self, text: str) -> tuple[Row, bool] | Failure:
+    def _row(self, text: str, columns: Mapping[str, str]) -> tuple[Row, bool] | Failure:
         """The row, and whether it was cut. Only the text is ever cut, never the prompt around it."""
-        row = self._encoded(text)
+        row = self._encoded(text, columns)
         if (length := len(row["input_ids"])) <= self.limit:
             return row, False
         if not self.options.truncate:
@@ -121,14 +132,19 @@ class GenerationHead(TextHead[GenerationOptions]):
         while (excess := len(row["input_ids"]) - self.limit) > 0:
             if not (ids := ids[:-excess]):
                 return Failure(f"The prompt alone fills the {self.limit:,} tokens of the input.", "rejected")
-            row = self._encoded(self.tokenizer.decode(ids))
+            row = self._encoded(self.tokenizer.decode(ids), columns)
         return row, True
 
-    def _encoded(self, text: str) -> Row:
-        prompt = self.prompt.replace("{text}", text)
-        if self.is_chat:
-            turn = [{"role": "user", "content": prompt}]
-            prompt = self.chat(turn, add_generation_prompt=True)
+    def _prompted(self, text: str, columns: Mapping[str, str]) -> str:
+        prompt = fill(self.prompt, {**columns, "text": text})
+        return (
+            self.chat([{"role": "user", "content": prompt}], add_generation_prompt=True)
+            if self.is_chat
+            else prompt
+        )
+
+    def _encoded(self, text: str, columns: Mapping[str, str]) -> Row:
+        prompt = self._prompted(text, columns)
         ids = self.tokenizer(prompt, add_special_tokens=not self.is_chat)["input_ids"]
         return {"input_ids": ids, "attention_mask": [1] * len(ids)}
 
@@ -151,4 +167,13 @@ class GenerationHead(TextHead[GenerationOptions]):
         # A stop token in the last place may have been forced there.
         is_cut = length >= self.decoding["max_new_tokens"]
         details = {**(INPUT_TRUNCATED if is_input_cut else {}), **(OUTPUT_CUT if is_cut else {})}
+        details |= replies.STARTS_IN_THOUGHT if self.starts_in_thought else {}
         return Detailed(text, details) if details else text
+
+
+def _has_encoder(config: Mapping[str, Any]) -> bool:
+    """The name won't do alone: Gemma 3 is `ForConditionalGeneration` too, a causal model that also takes images."""
+    names = " ".join(config.get("architectures") or ())
+    return bool(
+        config.get("is_encoder_decoder", "ConditionalGeneration" in names and "text_config" not in config)
+    )

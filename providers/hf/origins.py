@@ -86,7 +86,13 @@ class Checkpoint:
         return model.to(device).eval()
 
     def part(self, part: Part, options: Options) -> Any:
-        return self._load(_AUTO_CLASSES[part], options)
+        stated = (
+            self.snapshot.read_json("tokenizer_config.json").get("tokenizer_class")
+            if part == "tokenizer"
+            else ""
+        )
+        # NLLB is an M2M100 with a tokenizer of its own, for which transformers 5.0 would load one without languages.
+        return self._load("NllbTokenizer" if str(stated).startswith("Nllb") else _AUTO_CLASSES[part], options)
 
     def _dtype(self, options: Options) -> str:
         dtype = choose_dtype(options.dtype, self.config)

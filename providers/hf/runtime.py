@@ -6,14 +6,20 @@ import runpy
 import sys
 from collections.abc import Mapping
 from contextlib import ExitStack
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
 from evallake.ingest.errors import InputError
+from evallake.ingest.progress import log
 from evallake.providers.base import ProviderError
 
 Dtype = Literal["auto", "float32", "float16", "bfloat16", "float64"]
+# By the major version of CUDA.
+_LEAST_CAPABILITY = {13: (7, 5)}
+# Of CUdevice_attribute in cuda.h.
+_CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
 
 
 def choose_device(asked: str) -> str:
@@ -65,22 +71,43 @@ def synchronize(device: str) -> None:
 
 
 def _cuda_is_usable() -> bool:
-    """Whether torch was built for CUDA, and a driver that is new enough for that build sees a device."""
+    """Whether torch was built for CUDA, and the driver sees a device. It warns of one that this build can't use."""
     spec = find_spec("torch")
     built_for = (
         spec and spec.origin and runpy.run_path(str(Path(spec.origin).with_name("version.py")))["cuda"]
     )
-    if not built_for:
+    if not built_for or (gpu := _first_gpu()) is None:
         return False
+    major, (driver, capability) = int(built_for.partition(".")[0]), gpu
+    if driver < major:
+        _say_unused(f"its driver is for CUDA {driver}, and torch was built for {built_for}")
+    elif capability < _LEAST_CAPABILITY.get(major, (0, 0)):
+        _say_unused(
+            f"its compute capability is {capability[0]}.{capability[1]}, which CUDA {major} has dropped"
+        )
+    else:
+        return True
+    return False
+
+
+def _first_gpu() -> tuple[int, tuple[int, int]] | None:
+    """The newest major version of CUDA that the driver runs, and the device's compute capability."""
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
-        return False
-    version, count = ctypes.c_int(), ctypes.c_int()
+        return None
+    version, device, major, minor = (ctypes.c_int() for _ in range(4))
     # Each call returns 0 on success. The driver writes version 12.4 as 12040.
     failed = (
         driver.cuInit(0)
         or driver.cuDriverGetVersion(ctypes.byref(version))
-        or driver.cuDeviceGetCount(ctypes.byref(count))
+        or driver.cuDeviceGet(ctypes.byref(device), 0)
+        or driver.cuDeviceGetAttribute(ctypes.byref(major), _CAPABILITY_MAJOR, device)
+        or driver.cuDeviceGetAttribute(ctypes.byref(minor), _CAPABILITY_MINOR, device)
     )
-    return not failed and count.value > 0 and version.value // 1000 >= int(built_for.partition(".")[0])
+    return None if failed else (version.value // 1000, (major.value, minor.value))
+
+
+@cache
+def _say_unused(reason: str) -> None:
+    log.warning("The model runs on the CPU and not the GPU: %s. Install a torch for an older CUDA.", reason)

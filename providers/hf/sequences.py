@@ -24,6 +24,18 @@ class SequenceHead(EncoderHead[TextOptions]):
             if row is None:
                 outputs.append(self.too_long(length))
             else:
-                label = self.names[next(logits).argmax()]
-                outputs.append(Detailed(label, INPUT_TRUNCATED) if length > self.limit else label)
+                found = next(logits)
+                details: dict[str, Any] = {
+                    "probabilities": dict(zip(self.names, self._probabilities(found), strict=True))
+                }
+                details |= INPUT_TRUNCATED if length > self.limit else {}
+                outputs.append(Detailed(self.names[found.argmax()], details))
         return outputs
+
+    def _probabilities(self, logits: Any) -> list[float]:
+        import numpy as np
+
+        logits = logits.astype(float)
+        is_multi_label = self.model.config.problem_type == "multi_label_classification"
+        total = np.logaddexp(0, logits) if is_multi_label else np.logaddexp.reduce(logits)
+        return list(np.exp(logits - total).tolist())

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from evallake.ingest.acquisition import content_digest
 from evallake.ingest.errors import InputError
-from evallake.ingest.hub import hub_client
+from evallake.ingest.hub import hub_client, transferred
 from evallake.providers.base import ProviderError
 
 # Only files at the top of a repository count. Its folders hold exports and training checkpoints.
@@ -43,7 +44,8 @@ class Snapshot:
             _hub(f"{self.source}@{self.revision}") as hub,
             hub.utils.disable_progress_bars() if quiet or not sys.stderr.isatty() else nullcontext(),
         ):
-            folder = hub.snapshot_download(
+            download = partial(
+                hub.snapshot_download,
                 self.source,
                 revision=self.revision,
                 allow_patterns=list(patterns),
@@ -51,7 +53,7 @@ class Snapshot:
                 # `*.json` would match inside folders too, so only a path that is spelled out reaches one.
                 ignore_patterns=None if all("/" in pattern for pattern in patterns) else "*/*",
             )
-        return Path(folder)
+            return Path(transferred(download))
 
     def download(self, *, with_code: bool = False) -> Path:
         """A folder for `from_pretrained`: the settings and one copy of the weights."""

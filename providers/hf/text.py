@@ -1,5 +1,6 @@
 """What the heads that read text share: the tokenizer, the length limit and padding."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, ClassVar, TypeVar
@@ -18,6 +19,8 @@ _UNSTATED_LIMIT = 4096
 # A tokenizer that knows no limit states an enormous one.
 _BELIEVABLE_LIMIT = 10**8
 _TODAY = datetime(2025, 1, 1)
+# The date is written into the template, since newer transformers give a template no function of ours.
+_CLOCK = re.compile(r"""\bstrftime_now\(\s*(["'])(.*?)\1\s*\)""")
 _MEASURED_AT_ONCE = 1000
 _MEASURED_CHARACTERS = 50_000
 
@@ -53,10 +56,9 @@ class TextHead(Head[OptionsT]):
 
     def chat(self, turns: list[dict[str, str]], **settings: Any) -> str:
         """Some templates state today's date, which would change the answers from day to day."""
+        template = _CLOCK.sub(lambda call: repr(_TODAY.strftime(call[2])), self.tokenizer.get_chat_template())
         return str(
-            self.tokenizer.apply_chat_template(
-                turns, tokenize=False, strftime_now=_TODAY.strftime, **settings
-            )
+            self.tokenizer.apply_chat_template(turns, chat_template=template, tokenize=False, **settings)
         )
 
     def rows(self, encoded: Any) -> list[Row]:

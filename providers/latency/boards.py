@@ -7,10 +7,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 NVML_LIBRARY = "nvml.dll" if sys.platform == "win32" else "libnvidia-ml.so.1"
 DRM_FOLDER = Path("/sys/class/drm")
+# NVML's power and utilisation are means over up to this long, so earlier readings tell of what ran before.
+NVML_AVERAGING_SECONDS = 1.0
 _AMD_VENDOR = "0x1002"
 _NVML_TEMPERATURE_GPU = 0
 
@@ -68,10 +71,15 @@ class Nvml:
             result = self._get(function, kind(), handles[0], *arguments)
             return None if result is None else getattr(result, field) * scale
 
+        settled = monotonic() + NVML_AVERAGING_SECONDS
+
+        def read_mean(function: str, kind: type, field: str, scale: int) -> int | None:
+            return read(function, kind, field, scale) if monotonic() >= settled else None
+
         return {
             "board_vram_bytes": partial(read, "nvmlDeviceGetMemoryInfo", _Memory, "used", 1),
-            "gpu_busy_percent": partial(read, "nvmlDeviceGetUtilizationRates", _Utilisation, "gpu", 1),
-            "power_microwatts": partial(read, "nvmlDeviceGetPowerUsage", ctypes.c_uint, "value", 1000),
+            "gpu_busy_percent": partial(read_mean, "nvmlDeviceGetUtilizationRates", _Utilisation, "gpu", 1),
+            "power_microwatts": partial(read_mean, "nvmlDeviceGetPowerUsage", ctypes.c_uint, "value", 1000),
             "temperature_millidegrees": partial(
                 read, "nvmlDeviceGetTemperature", ctypes.c_uint, "value", 1000, _NVML_TEMPERATURE_GPU
             ),

@@ -1,26 +1,28 @@
-"""A client for one model on an OpenAI-compatible server. The maker's library does the retrying."""
+"""A client for one model on an OpenAI-compatible server. Where a reply leaves a doubt, a probe settles it."""
 
 import base64
 import io
-import os
+import re
 import threading
 import wave
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import replace
+from math import log2
 from typing import Any
 
-from evallake.ingest.errors import InputError
-from evallake.providers.base import Detailed, Failure, ProviderError
-from evallake.providers.openai.address import (
-    DEFAULT_KEY_VARIABLE,
-    SHORTEST_HIDDEN_IN_REPLIES,
-    find_address,
-    find_key,
-    takes_default_key,
+from evallake.ingest.progress import log
+from evallake.providers import replies
+from evallake.providers.base import INPUT_TRUNCATED, Detailed, Failure
+from evallake.providers.openai.address import SHORTEST_HIDDEN_IN_REPLIES
+from evallake.providers.openai.connection import (
+    PROTOCOL_ERRORS,
+    ChatOptions,
+    Connection,
+    Reply,
+    Send,
+    off_protocol,
 )
-from evallake.providers.openai.replies import CUT_BEFORE_ANSWER
-from evallake.providers.outages import is_transient_status
+from evallake.providers.usage import Usage
 
 Message = Mapping[str, Any]
 
@@ -30,39 +32,15 @@ NEUTRAL_OPTIONS = (
     *("api_key_env", "concurrency", "timeout", "retries", "truncate"),
 )
 
-# These are about the key, the account, the model or the address, whatever the input.
-_FATAL_STATUSES = (401, 402, 404, 405)
-_REJECTING_STATUSES = (400, 403, 413, 415, 422)
-_FAILURES_BEFORE_PROBE = 8
-_CONNECT_SECONDS = 5
-# Servers' words for a reply that filled the context, and for one that they broke off.
-_ENDINGS = {"model_length": "length", "abort": "error"}
+_CAPS = ("max_tokens", "max_completion_tokens")
+_TOKENS_FOR_A_THOUGHT = 1024
+_SMALLEST_CONTEXT = 128
+# A server that cuts a prompt keeps a few tokens more or fewer than its context, or than half of it.
+_CONTEXT_SLACK = 8
+_PADDING = "word " * 32
 _WHITE_PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAEAAAABAAQAAAACCEkxzAAAAFElEQVR42mP8zwABTAyjjFEGyQwAzx8Bf7QK4E8AAAAASUVORK5CYII="
 )
-
-
-@dataclass(frozen=True)
-class ChatOptions:
-    """A provider with more options subclasses this."""
-
-    base_url: str | None = None
-    api_key_env: str | None = None
-    temperature: float = 0.0
-    max_tokens: int | None = None
-    # Scores a reply that ended at the token cap as it stands, instead of counting it as a failure.
-    truncate: bool = False
-    # Merged into each request. A null leaves a field out.
-    extra_body: dict[str, Any] = field(default_factory=dict)
-    concurrency: int = 4
-    timeout: float = 120.0
-    retries: int = 3
-
-    def __post_init__(self) -> None:
-        limits = {"concurrency": (1, 256), "retries": (0, 100), "timeout": (0.001, 86_400)}
-        for name, (low, high) in limits.items():
-            if not low <= getattr(self, name) <= high:
-                raise InputError(f'The option "{name}" takes a number from {low} to {high:,}.')
 
 
 def image_part(content: bytes, media_type: str = "image/png") -> dict[str, Any]:
@@ -76,155 +54,174 @@ class ChatClient:
 
         reply = client.complete([{"role": "user", "content": "Name a colour."}])
 
-    A provider returns what `complete` returns as it is, with `batch_size = 1` and `options.concurrency`.
-    Its `read` passes that to `replies.read`.
+    A provider returns what `complete` returns as it is, with `batch_size = 1` and the client's `concurrency`
+    and `may_start`. Its `read` passes that to `replies.read`.
     """
 
     def __init__(self, model: str, options: ChatOptions) -> None:
         self.model, self.options = model, options
-        self.address = find_address(options.base_url)
-        self._key_variable = options.api_key_env or (
-            DEFAULT_KEY_VARIABLE if takes_default_key(self.address) else None
-        )
-        decoding = {
-            "temperature": options.temperature,
-            "max_tokens": options.max_tokens,
-            **options.extra_body,
-        }
-        self._decoding = {name: value for name, value in decoding.items() if value is not None}
-        self._sdk: Any = None
-        self._stopped: str | None = None
-        self._probing = threading.Lock()
+        self.connection = Connection(model, options)
+        self.concurrency, self.may_start = int(self.connection.window.size), self.connection.window.has_room
+        self._probing = threading.RLock()
+        self._has_answered = False
+        # The failures, less their numbers, beside which a trivial request succeeded.
+        self._inputs_own: set[str] = set()
+        self._checked_names: set[str] = set()
+        # Whether the chat template opens a thought. None until a reply has shown it.
+        self._starts_in_thought: bool | None = None
+        # Counts of prompt tokens that were probed, to whether the server cuts prompts there.
+        self._is_cut_at: dict[int, bool] = {}
 
     def describe(self) -> dict[str, Any]:
-        return {"model": self.model, "server": self.address.url, "decoding": self._decoding}
+        return {"model": self.model, "server": self.connection.address.url, "decoding": self.options.decoding}
 
     def load(self) -> None:
-        key = find_key(self._key_variable, self.address) if self._key_variable else ""
-        self._hide = partial(self.address.hide, key=key)
-        self._stopped = None
-        # A server that has yet to answer is under suspicion from its first failure.
-        self._failures_in_a_row = _FAILURES_BEFORE_PROBE
-        import openai
-
-        withheld: dict[str, Any] = (
-            {} if self._key_variable else dict.fromkeys(_ambient_headers(), openai.omit)
-        )
-        self._sdk = openai.OpenAI(
-            api_key=key or "none",
-            base_url=self.address.url,
-            default_headers=withheld | self.address.headers,
-            default_query=self.address.query,
-            timeout=openai.Timeout(self.options.timeout, connect=_CONNECT_SECONDS),
-            max_retries=self.options.retries,
-        )
-        # The library imports an endpoint on first use, which would be timed as part of a call.
-        self._chat = self._sdk.chat.completions.with_raw_response
+        self.connection.open()
 
     def close(self) -> None:
-        self._stopped = "The client is closed."
-        if self._sdk is not None:
-            self._sdk.close()
+        self.connection.close()
 
-    def complete(self, messages: Sequence[Message]) -> Detailed | Failure:
-        """The reply's text, with its token usage and finish reason. Without a whole exchange, a Failure.
+    def complete(self, messages: Sequence[Message]) -> Detailed:
+        """The reply's text or a Failure, with its finish reason and the calls that were billed for it.
 
         Raises ProviderError where no other input could succeed either.
         """
+        billed: list[Usage] = []
+        answer = self._ask(self._chat(messages), self._chat(_simplest_like(messages)), _completion, billed)
+        details = dict(answer.details)
+        if isinstance(text := answer.value, str):
+            self._check_name(details["model"])
+            if self._is_prompt_cut(messages, details.get("prompt_tokens"), billed):
+                details |= INPUT_TRUNCATED
+            if self._is_all_thought(messages, text, details["finish_reason"], billed):
+                details |= replies.STARTS_IN_THOUGHT
+        return self._raw(Detailed(answer.value, details, billed))
 
-        def send(these: Sequence[Message]) -> Detailed:
-            body = self._chat.create(model=self.model, messages=these, extra_body=self._decoding)
-            reply = body.http_response.json()
-            choice = reply["choices"][0]
-            ending = choice.get("finish_reason")
-            details = {**_usage(reply), "finish_reason": _ENDINGS.get(ending, ending)}
-            return Detailed(_text_of(choice["message"].get("content")), details)
-
-        answer = self._ask(lambda: send(messages), probe=lambda: send(_simplest_like(messages)))
-        return answer if isinstance(answer, Failure) else self._raw(answer)
-
-    def transcribe(self, name: str, content: bytes, **fields: str) -> Detailed | Failure:
+    def transcribe(self, name: str, content: bytes, **fields: str) -> Detailed:
         """The words of an audio file. `fields` are those of the endpoint, such as `language`."""
 
-        def send(file: tuple[str, bytes]) -> Detailed:
-            endpoint = self._sdk.audio.transcriptions.with_raw_response
-            body = endpoint.create(model=self.model, file=file, extra_body={**self._decoding, **fields})
-            reply = body.http_response.json()
-            return Detailed(reply["text"], _usage(reply))
+        def sending(*file: Any) -> Send:
+            return lambda sdk, decoding: sdk.audio.transcriptions.with_raw_response.create(
+                model=self.model, file=file, extra_body={**decoding, **fields}
+            )
 
-        answer = self._ask(lambda: send((name, content)), probe=lambda: send(("silence.wav", _silence())))
-        return answer if isinstance(answer, Failure) else self._raw(answer)
+        def read(reply: Reply) -> Detailed:
+            return Detailed(reply["text"], _stated(reply))
 
-    def _ask(self, send: Callable[[], Detailed], probe: Callable[[], Detailed]) -> Detailed | Failure:
-        """Servers differ in how they report a wrong model, so a trivial request tells that from a bad input."""
-        answer = self._attempt(send)
-        if isinstance(answer, Failure):
-            with self._probing:
-                self._failures_in_a_row += 1
-                is_suspect = self._failures_in_a_row >= _FAILURES_BEFORE_PROBE
-                if is_suspect and isinstance(probed := self._attempt(probe), Failure):
-                    raise self._stop(f"{probed.message} Even a trivial request fails.")
-        return answer
+        billed: list[Usage] = []
+        answer = self._ask(sending(name, content), sending("silence.wav", _silence()), read, billed)
+        return self._raw(replace(answer, usage=billed))
 
-    def _attempt(self, send: Callable[[], Detailed]) -> Detailed | Failure:
-        import openai
+    def _chat(self, messages: Sequence[Message], cap: int | None = None) -> Send:
+        def send(sdk: Any, decoding: dict[str, Any]) -> Any:
+            if cap:
+                decoding = decoding | dict.fromkeys(
+                    [name for name in _CAPS if name in decoding] or _CAPS[:1], cap
+                )
+            # The library would walk through its own argument `messages`, which takes longer than sending it.
+            body = {"messages": messages, **decoding}
+            return sdk.chat.completions.with_raw_response.create(
+                model=self.model, messages=(), extra_body=body
+            )
 
-        if self._stopped:
-            raise ProviderError(self._stopped)
+        return send
+
+    def _once(self, send: Send, read: Callable[[Reply], Detailed], billed: list[Usage]) -> Detailed:
+        if isinstance(reply := self.connection.ask(send, billed), Failure):
+            return Detailed(reply)
         try:
-            answer = send()
-        except openai.APIStatusError as error:
-            said = self._hide(str(error.body or error.message))[:500]
-            message = f"The server answered {error.status_code}: {said}"
-            if error.status_code in _FATAL_STATUSES:
-                raise self._stop(message) from None
-            kind = "rejected" if error.status_code in _REJECTING_STATUSES else "error"
-            return Failure(message, kind, is_transient_status(error.status_code))
-        except openai.APIConnectionError as error:
-            cause = error.__cause__ or error
-            message = self._hide(f"{type(cause).__name__}: {cause}.")
-            if type(cause).__name__ in ("ConnectError", "ConnectTimeout"):
-                raise self._stop(message) from None
-            if isinstance(error, openai.APITimeoutError):
-                return Failure(f"No reply came within the timeout of {self.options.timeout:g} s.", "timeout")
-            return Failure(message, is_outage=True)
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
-            return Failure(f"The exchange didn't follow the OpenAI protocol ({type(error).__name__}).")
-        self._failures_in_a_row = 0
+            answer = read(reply)
+        except PROTOCOL_ERRORS as error:
+            return Detailed(off_protocol(error))
+        self._has_answered = True
         return answer
 
-    def _stop(self, reason: str) -> ProviderError:
-        key = (
-            f"the key in {self._key_variable}"
-            if self._key_variable
-            else f"the key. None was sent: to send one, add --option api_key_env={DEFAULT_KEY_VARIABLE}"
-        )
-        self._stopped = (
-            f'The model "{self.model}" at {self.address.url} can\'t be used. {reason}\n'
-            f"Check the address (most end in /v1), the model's name and {key}."
-        )
-        return ProviderError(self._stopped)
+    def _ask(
+        self, send: Send, probe: Send, read: Callable[[Reply], Detailed], billed: list[Usage]
+    ) -> Detailed:
+        """Servers report a wrong model or an empty account in many ways. `probe` tells those from a bad input."""
+        answer = self._once(send, read, billed)
+        if not isinstance(failure := answer.value, Failure):
+            return answer
+        with self._probing:
+            kind = re.sub(r"\w*\d\w*", "", failure.message)
+            if self._has_answered and (failure.kind != "rejected" or kind in self._inputs_own):
+                return answer
+            if not isinstance(probed := self._once(probe, read, billed).value, Failure):
+                self._inputs_own.add(kind)
+                return answer
+            if not self._has_answered:
+                raise self.connection.stop(f"{probed.message} Even a trivial request fails.")
+        return Detailed(Failure(f"{failure.message} Even a trivial request fails.", is_outage=True))
+
+    def _check_name(self, served: Any) -> None:
+        """Some servers answer with the model that they have, whichever is asked for. Others only use an alias."""
+        if not isinstance(served, str) or served in self._checked_names or _are_alike(served, self.model):
+            return
+        with self._probing:
+            if served in self._checked_names:
+                return
+            listed = self.connection.listed_models()
+            if served in listed and not any(_are_alike(name, self.model) for name in listed):
+                raise self.connection.stop(
+                    f'The server has no such model, and answers with "{served}" instead.',
+                    f"To measure that one, name it: openai:{served}",
+                )
+            self._checked_names.add(served)
+        log.warning('The server answers for "%s" with the model "%s".', self.model, served)
+
+    def _is_prompt_cut(self, messages: Sequence[Message], tokens: int | None, billed: list[Usage]) -> bool:
+        """A server may drop part of a long prompt in silence. Then a longer one is counted as no more tokens."""
+        texts = [message["content"] for message in messages]
+        if not tokens or tokens < _SMALLEST_CONTEXT or not all(isinstance(text, str) for text in texts):
+            return False
+        prompt = " ".join(texts)
+        fills_a_context = abs(tokens - 2 ** round(log2(tokens))) <= _CONTEXT_SLACK
+        if not (fills_a_context and len(prompt.encode()) > tokens) and len(prompt.split()) <= tokens:
+            return False
+        with self._probing:
+            if tokens not in self._is_cut_at:
+                longer = [*messages[:-1], {**messages[-1], "content": _PADDING + texts[-1]}]
+                counted = self._once(self._chat(longer, cap=1), _completion, billed).details
+                self._is_cut_at[tokens] = counted.get("prompt_tokens", tokens + 1) <= tokens
+            return self._is_cut_at[tokens]
+
+    def _is_all_thought(
+        self, messages: Sequence[Message], text: str, ending: Any, billed: list[Usage]
+    ) -> bool:
+        """If the template opens the thought, a reply that was cut within it has no tag. A whole one shows that."""
+        if ending != "length" or replies.has_thought_tag(text):
+            self._starts_in_thought = self._starts_in_thought or replies.closes_unopened_thought(text)
+            return False
+        with self._probing:
+            if self._starts_in_thought is None:
+                trivial = self._chat(_simplest_like(messages), cap=_TOKENS_FOR_A_THOUGHT)
+                said = self._once(trivial, _completion, billed).value
+                self._starts_in_thought = isinstance(said, str) and replies.closes_unopened_thought(said)
+            return self._starts_in_thought
 
     def _raw(self, answer: Detailed) -> Detailed:
         """The reply without secrets, or a Failure where no way of reading it could find an answer."""
+        if isinstance(answer.value, Failure):
+            return answer
         text = answer.value if isinstance(answer.value, str) else None
-        reply = text and self._hide(text, shortest=SHORTEST_HIDDEN_IN_REPLIES)
-        ending = answer.details.get("finish_reason")
-        if ending == "error":
-            failure = Failure("The server broke the reply off.")
-        elif ending == "length" and not reply:
-            failure = CUT_BEFORE_ANSWER
-        elif reply is None or ending == "content_filter":
+        reply = text and self.connection.hide(text, shortest=SHORTEST_HIDDEN_IN_REPLIES)
+        ending = str(answer.details.get("finish_reason"))
+        if ending == "length" and not reply:
+            failure = replies.CUT_BEFORE_ANSWER
+        elif reply is None or ending.startswith("content_filter"):
             failure = Failure("The server withheld the reply, or it held no text.", "rejected")
         else:
-            return Detailed(reply, answer.details)
-        return Detailed(failure, {**answer.details, "reply": reply})
+            return replace(answer, value=reply)
+        return replace(answer, value=failure, details={**answer.details, "reply": reply})
 
 
-def _ambient_headers() -> list[str]:
-    """The library adds these from the environment, whatever the server. They belong with the default key."""
-    custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-    return ["OpenAI-Organization", "OpenAI-Project", *(line.partition(":")[0].strip() for line in custom)]
+def _completion(reply: Reply) -> Detailed:
+    choice = reply["choices"][0]
+    ending, message = choice.get("finish_reason"), choice.get("message") or {}
+    # Mistral's word for a reply that filled the context.
+    details = {**_stated(reply), "finish_reason": "length" if ending == "model_length" else ending}
+    return Detailed(_text_of(message.get("content")), details)
 
 
 def _text_of(content: Any) -> Any:
@@ -234,9 +231,15 @@ def _text_of(content: Any) -> Any:
     return "".join(part["text"] for part in content if part["type"] == "text")
 
 
-def _usage(reply: Mapping[str, Any]) -> dict[str, Any]:
+def _stated(reply: Reply) -> dict[str, Any]:
     counts = {name: count for name, count in (reply.get("usage") or {}).items() if isinstance(count, int)}
     return {"model": reply.get("model"), **counts}
+
+
+def _are_alike(*names: str) -> bool:
+    """Whether one is the other with a date, a publisher, a tag or a file's ending."""
+    shorter, longer = sorted((re.sub(r"[\W_]", "", name.casefold()) for name in names), key=len)
+    return shorter in longer
 
 
 def _simplest_like(messages: Sequence[Message]) -> list[Message]:

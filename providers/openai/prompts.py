@@ -1,14 +1,12 @@
 """What a model is asked for each task, and how its reply is read."""
 
 import json
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from evallake.providers.openai import replies
+from evallake.providers import replies
 
-PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 _UNIVERSAL_TAGS = (
     "ADJ", "ADP", "ADV", "AUX", "CCONJ", "DET", "INTJ", "NOUN", "NUM",
     "PART", "PRON", "PROPN", "PUNCT", "SCONJ", "SYM", "VERB", "X",
@@ -43,11 +41,6 @@ class Prompt:
     placeholders: tuple[str, ...] = ("text",)
     # Stands for `{labels}` in the built-in template when the user names none.
     any_label: str = ""
-
-
-def fill(template: str, values: Mapping[str, str]) -> str:
-    """In one pass, so that braces in an input or in a JSON example stay as they are."""
-    return PLACEHOLDER.sub(lambda match: values[match[1]], template)
 
 
 def _read_label(reply: str, given: Any, labels: Sequence[str]) -> str:

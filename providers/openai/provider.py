@@ -2,18 +2,20 @@
 
 import io
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from evallake.ingest.errors import InputError, unknown_name
 from evallake.ingest.files.source import Source
 from evallake.ingest.progress import log
+from evallake.providers import replies
 from evallake.providers.base import Failure, Provider, Request
-from evallake.providers.openai import replies
-from evallake.providers.openai.client import NEUTRAL_OPTIONS, ChatClient, ChatOptions, image_part
-from evallake.providers.openai.prompts import PLACEHOLDER, PROMPTS, fill
+from evallake.providers.openai.client import NEUTRAL_OPTIONS, ChatClient, image_part
+from evallake.providers.openai.connection import ChatOptions
+from evallake.providers.openai.prompts import PROMPTS
+from evallake.providers.prompting import PLACEHOLDER, columns_in, fill, split_columns
 from evallake.providers.python_files import object_in_file
 
 # Their metrics charge a text for what it lacks, so one that was cut at its cap is scored, as under `hf:`.
@@ -61,7 +63,8 @@ class Served(Provider):
     neutral_options: Collection[str] = NEUTRAL_OPTIONS
 
     def __init__(self, client: ChatClient) -> None:
-        self.client, self.concurrency = client, client.options.concurrency
+        self.client, self.concurrency = client, client.concurrency
+        self.scores_cut_reply = self.scores_cut_prompt = bool(client.options.truncate)
 
     def describe(self) -> dict[str, Any]:
         return self.client.describe()
@@ -69,17 +72,25 @@ class Served(Provider):
     def load(self) -> None:
         self.client.load()
 
+    def may_start(self, in_flight: int) -> bool:
+        return self.client.may_start(in_flight)
+
     def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
-        return [self.ask(given) for given in inputs]
+        return [self.ask(*split_columns(given)) for given in inputs]
 
     def read(self, inputs: Sequence[Any], answers: Sequence[Any]) -> Sequence[Any]:
-        return [self.read_one(given, answer) for given, answer in zip(inputs, answers, strict=True)]
+        return [
+            self.read_one(split_columns(given)[0], answer)
+            for given, answer in zip(inputs, answers, strict=True)
+        ]
 
-    def ask(self, given: Any) -> Any:
+    def ask(self, given: Any, columns: Mapping[str, str]) -> Any:
         raise NotImplementedError
 
     def read_one(self, given: Any, answer: Any) -> Any:
-        return replies.read(answer, lambda reply: self.parse(reply, given), self.client.options.truncate)
+        return replies.read(
+            answer, lambda reply: self.parse(reply, given), self.scores_cut_reply, self.scores_cut_prompt
+        )
 
     def parse(self, reply: str, given: Any) -> Any:
         return reply.strip()
@@ -97,30 +108,30 @@ class Transcriber(Served):
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), **self.fields}
 
-    def ask(self, given: str) -> Any:
+    def ask(self, given: str, columns: Mapping[str, str]) -> Any:
         path = Path(given)
         if path.suffix.lower() not in _AUDIO_SUFFIXES:
             return Failure(
                 f"{path.name} is not sent: audio ends in {', '.join(_AUDIO_SUFFIXES)}.", "rejected"
             )
-        # A file's name may give its words away.
-        return self.client.transcribe(f"audio{path.suffix.lower()}", path.read_bytes(), **self.fields)
+        # A file's name may give its words away. OpenAI takes Opus only under the name of its container.
+        suffix = path.suffix.lower().replace(".opus", ".ogg")
+        return self.client.transcribe(f"audio{suffix}", path.read_bytes(), **self.fields)
 
 
 class Prompted(Served):
     declared = PromptOptions
+    takes_text_features = True
     neutral_options = (
         *NEUTRAL_OPTIONS,
         *("labels", "labels_file", "target_language", "prompt_file", "reply_pattern", "reply_parser"),
     )
 
     def __init__(self, request: Request) -> None:
-        options = request.parse(self.declared)
-        is_scored_whole = request.task in _TEXT_TASKS and not (options.reply_pattern or options.reply_parser)
-        if is_scored_whole and "truncate" not in request.options:
-            options = replace(options, truncate=True)
-        self.options = options
+        self.options = options = request.parse(self.declared)
         super().__init__(ChatClient(request.target, options))
+        if options.truncate is None and not (options.reply_pattern or options.reply_parser):
+            self.scores_cut_reply = request.task in _TEXT_TASKS
         self.prompt, self.takes_images = PROMPTS[request.task], request.task == "imageclassification"
         for name in ("prompt", "labels"):
             if getattr(options, name) and getattr(options, f"{name}_file"):
@@ -136,7 +147,8 @@ class Prompted(Served):
         }
         if own_template is None:
             self._assume_settings(request.name)
-        self._check_template(request.name)
+        self.feature_columns = columns_in(self.template, request, (*self.prompt.placeholders, *self.settings))
+        self._check_template(request)
         self.pattern = _compiled(options.reply_pattern)
         self.parser = object_in_file(options.reply_parser)[0] if options.reply_parser else None
 
@@ -149,8 +161,8 @@ class Prompted(Served):
         """The labels that the prompt lists, given those that the user named."""
         return list(labels)
 
-    def ask(self, given: Any) -> Any:
-        text = fill(self.template, {**self.settings, **self.prompt.fields(given)})
+    def ask(self, given: Any, columns: Mapping[str, str]) -> Any:
+        text = fill(self.template, {**columns, **self.settings, **self.prompt.fields(given)})
         content = [_image(Path(given)), {"type": "text", "text": text}] if self.takes_images else text
         system = [{"role": "system", "content": self.options.system}] if self.options.system else []
         messages: list[dict[str, Any]] = [*system, {"role": "user", "content": content}]
@@ -169,16 +181,17 @@ class Prompted(Served):
             message = '%s never sees the gold, so its prompt says "%s". To change that, add --option %s.'
             log.info(message, name, self.prompt.any_label, _OPTION_EXAMPLES["labels"])
 
-    def _check_template(self, name: str) -> None:
-        used, own = PLACEHOLDER.findall(self.template), self.prompt.placeholders
+    def _check_template(self, request: Request) -> None:
+        name, used, own = request.name, PLACEHOLDER.findall(self.template), self.prompt.placeholders
+        known = [*own, *self.settings, *(request.features.others if request.features else ())]
         for placeholder in used:
-            if placeholder not in (*own, *self.settings):
-                raise unknown_name("placeholder of the prompt", placeholder, [*own, *self.settings])
+            if placeholder not in known:
+                raise unknown_name("placeholder of the prompt", placeholder, known)
             if self.settings.get(placeholder) == "":
                 raise InputError(
                     f"{name} never sees the gold, so its prompt needs --option {_OPTION_EXAMPLES[placeholder]}."
                 )
-        if own and not set(own) & set(used):
+        if own and not set(own) & set(used) and not self.feature_columns:
             raise InputError(f"The prompt has no place for the input. Put {{{own[0]}}} where it belongs.")
 
 

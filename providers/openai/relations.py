@@ -6,7 +6,7 @@ from typing import Any
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.predicates import PREDICATES, predicate_id
-from evallake.providers.base import INPUT_TRUNCATED, ITEMS_DROPPED, Detailed, Failure, Provider, Request
+from evallake.providers.base import INPUT_TRUNCATED, Detailed, Failure, Provider, Request
 from evallake.providers.openai.provider import Prompted, PromptOptions
 
 DEFAULT_MODEL = "gpt-4o-mini"
@@ -32,7 +32,7 @@ class Relator(Prompted):
         return {
             **super().describe(),
             "max_mentions": self.options.max_mentions,
-            "truncate": self.options.truncate,
+            "truncate": bool(self.options.truncate),
         }
 
     def scoring(self) -> Mapping[str, Any]:
@@ -42,7 +42,7 @@ class Relator(Prompted):
         """By name, even where the user gave an id."""
         return list(dict.fromkeys(PREDICATES.get(predicate_id(each), each) for each in labels or PREDICATES))
 
-    def ask(self, given: Mapping[str, Any]) -> Any:
+    def ask(self, given: Mapping[str, Any], columns: Mapping[str, str]) -> Any:
         mentions = given["mentions"] or ()
         if len(mentions) < 2:
             return []
@@ -53,17 +53,13 @@ class Relator(Prompted):
                 "max_mentions, or show the model only the first ones with --option truncate=true.",
                 "rejected",
             )
-        return super().ask(self._as_shown(given))
+        return super().ask(self._as_shown(given), columns)
 
     def read_one(self, given: Mapping[str, Any], answer: Any) -> Any:
         answer = super().read_one(self._as_shown(given), answer)
-        if not isinstance(answer, Detailed) or not isinstance(answer.value, list):
-            return answer
-        kept = [relation for relation in answer.value if relation is not None]
-        details = dict(answer.details)
-        details |= INPUT_TRUNCATED if len(given["mentions"] or ()) > self.options.max_mentions else {}
-        details |= ITEMS_DROPPED if len(kept) < len(answer.value) else {}
-        return Detailed(kept, details)
+        if isinstance(answer, Detailed) and len(given["mentions"] or ()) > self.options.max_mentions:
+            return replace(answer, details={**answer.details, **INPUT_TRUNCATED})
+        return answer
 
     def _as_shown(self, document: Mapping[str, Any]) -> dict[str, Any]:
         """With the mentions that the prompt numbers: the first ones, in reading order."""

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from evallake.ingest.errors import InputError
-from evallake.providers.base import Detailed, Failure, Provider, library_versions
+from evallake.providers.base import Detailed, Failure, Provider, billed_calls, library_versions
 from evallake.providers.parsers import engines
 from evallake.providers.parsers.pool import MAX_PAGES, Limits, Pool, too_long
+from evallake.providers.usage import Usage
 
 
 def check_dpi(dpi: int) -> int:
@@ -16,9 +17,11 @@ def check_dpi(dpi: int) -> int:
     return dpi
 
 
-def failed_page(failure: Failure, pages: Sequence[Any]) -> Detailed:
+def failed_page(failure: Failure, pages: Sequence[Any], usage: Sequence[Usage]) -> Detailed:
     """A document's answer, given the details of its pages up to the one that failed."""
-    return Detailed(replace(failure, message=f"Page {len(pages)}: {failure.message}"), {"pages": pages})
+    return Detailed(
+        replace(failure, message=f"Page {len(pages)}: {failure.message}"), {"pages": pages}, usage
+    )
 
 
 class ImageParser(Provider):
@@ -48,17 +51,19 @@ class ImageParser(Provider):
     def _read_document(self, path: str) -> Detailed | Failure:
         texts: list[str] = []
         details: list[Any] = []
+        usage: list[Usage] = []
         page_count = 1
         while len(texts) < page_count:
             if isinstance(rendered := self.pool.read(path, len(texts), self.dpi), Failure):
-                return rendered
+                return Detailed(rendered, usage=usage) if usage else rendered
             [(png, page_count)] = rendered
             if page_count > MAX_PAGES:
                 return too_long()
             answer = self.read_page(png)
             answer = Detailed(answer, {}) if isinstance(answer, Failure) else answer
             details.append(answer.details)
+            usage += billed_calls(answer)
             if isinstance(failure := answer.value, Failure):
-                return failed_page(failure, details)
+                return failed_page(failure, details, usage)
             texts.append(answer.value)
-        return Detailed(texts, {"pages": details})
+        return Detailed(texts, {"pages": details}, usage)

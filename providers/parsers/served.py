@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from evallake.ingest.parallel import usable_cores
-from evallake.providers.base import Detailed, Failure, Provider, Request
-from evallake.providers.openai import replies
-from evallake.providers.openai.client import NEUTRAL_OPTIONS, ChatClient, ChatOptions, image_part
+from evallake.providers import replies
+from evallake.providers.base import Detailed, Failure, Provider, Request, billed_calls
+from evallake.providers.openai.client import NEUTRAL_OPTIONS, ChatClient, image_part
+from evallake.providers.openai.connection import ChatOptions
 from evallake.providers.parsers.engines import DEFAULT_DPI
 from evallake.providers.parsers.pool import Limits
 from evallake.providers.parsers.rendering import ImageParser, failed_page
@@ -35,9 +36,9 @@ class ServedParser(ImageParser):
     neutral_options = NEUTRAL_OPTIONS
 
     def __init__(self, model: str, options: VisionOptions) -> None:
-        super().__init__(options.dpi, Limits(workers=min(options.concurrency, usable_cores())))
-        self.prompt, self.concurrency = options.prompt, options.concurrency
         self.client = ChatClient(model, options)
+        self.prompt, self.concurrency = options.prompt, self.client.concurrency
+        super().__init__(options.dpi, Limits(workers=min(self.concurrency, usable_cores())))
 
     def describe(self) -> dict[str, Any]:
         return {**self.client.describe(), **super().describe(), "prompt": self.prompt}
@@ -45,6 +46,9 @@ class ServedParser(ImageParser):
     def load(self) -> None:
         self.client.load()
         super().load()
+
+    def may_start(self, in_flight: int) -> bool:
+        return self.client.may_start(in_flight)
 
     def read_page(self, png: bytes) -> Detailed | Failure:
         content = [image_part(png), *([{"type": "text", "text": self.prompt}] if self.prompt else [])]
@@ -62,12 +66,12 @@ class ServedParser(ImageParser):
             return answer
         texts, details = [], []
         for reply, usage in zip(answer.value, answer.details["pages"], strict=True):
-            page = replies.read(Detailed(reply, usage), _unfenced, self.client.options.truncate)
+            page = replies.read(Detailed(reply, usage), _unfenced, bool(self.client.options.truncate))
             details.append(page.details)
             if isinstance(page.value, Failure):
-                return failed_page(page.value, details)
+                return failed_page(page.value, details, billed_calls(answer))
             texts.append(page.value)
-        return Detailed(texts, {**answer.details, "pages": details})
+        return Detailed(texts, {**answer.details, "pages": details}, answer.usage)
 
 
 def build(request: Request) -> Provider:

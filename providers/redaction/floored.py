@@ -1,38 +1,48 @@
 """Puts the financial floor beneath a live redaction provider."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.options import parse_options
-from evallake.ingest.readers.spans import to_spans
-from evallake.providers.base import Detailed, Failure, Provider, Wrapper
-from evallake.providers.redaction.floor import merge_floor
+from evallake.providers.base import Detailed, Failure, Wrapper
+from evallake.providers.prompting import split_columns
+
+# The built-in redactors whose definition includes the floor. Any other is scored on what it finds itself.
+DEFINED_WITH_FLOOR = ("redaction.gliner_pii", "redaction.gliner2", "redaction.gliner25")
 
 
 @dataclass(frozen=True)
 class FloorOptions:
-    floor: bool = True
+    floor: bool
 
 
 class Floored(Wrapper):
     """The floor is no part of the raw answers, so a run with it and one without share them."""
 
-    def read(self, inputs: Sequence[str], answers: Sequence[Any]) -> Sequence[Any]:
+    def read(self, inputs: Sequence[Any], answers: Sequence[Any]) -> Sequence[Any]:
         outputs = self.inner.read(inputs, answers)
-        return [_merge(text, output) for text, output in zip(inputs, outputs, strict=True)]
+        return [
+            _merge(split_columns(given)[0], output) for given, output in zip(inputs, outputs, strict=True)
+        ]
 
 
-def over_floor(build: Callable[[Mapping[str, Any]], Provider], options: Mapping[str, Any]) -> Provider:
-    """The option `floor` is taken here. The rest go to `build`."""
-    rest = dict(options)
-    chosen = parse_options(FloorOptions, {"floor": rest.pop("floor", True)}, "option")
-    return Floored(build(rest)) if chosen.floor else build(rest)
+def stating_floor(provider: str, options: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The options that a run is known by. They name the floor wherever it is on."""
+    return {"floor": "true", **options} if provider in DEFINED_WITH_FLOOR else options
+
+
+def has_floor(provider: str, options: Mapping[str, Any]) -> bool:
+    chosen = stating_floor(provider, options).get("floor", False)
+    return parse_options(FloorOptions, {"floor": chosen}, "option").floor
 
 
 def _merge(text: str, output: Any) -> Any:
     """A document that the provider failed on stays failed: the floor must not hide that."""
+    from evallake.ingest.readers.spans import to_spans
+    from evallake.providers.redaction.floor import merge_floor
+
     if output is None or isinstance(output, Failure):
         return output
     if isinstance(output, Detailed):

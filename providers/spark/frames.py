@@ -9,7 +9,8 @@ from pyspark.sql.pandas.types import from_arrow_type
 from pyspark.sql.types import ArrayType, MapType, StructField, StructType, UserDefinedType
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.readers.features import INPUT, Features
+from evallake.ingest.readers.feature_rows import INPUT
+from evallake.ingest.readers.features import Features
 from evallake.providers.spark import stages
 
 POSITION = "evallake_position"

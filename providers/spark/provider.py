@@ -10,7 +10,7 @@ from pyspark.sql import Observation, functions
 
 from evallake.ingest.digests import value_digest
 from evallake.ingest.errors import EvallakeError, InputError, unknown_name
-from evallake.ingest.readers.features import INPUT
+from evallake.ingest.readers.feature_rows import INPUT
 from evallake.providers.base import CountingPass, Failure, Provider, ProviderError, Request
 from evallake.providers.spark import annotations, stages
 from evallake.providers.spark.frames import POSITION, Frames
@@ -33,7 +33,7 @@ class SparkPipeline(Provider):
             raise InputError(f"A Spark pipeline serves {', '.join(annotations.TASKS)}, not {request.task}.")
         self.model, self.request, self.data = model, request, request.features
         self.stages = list(stages.flattened(model))
-        # The financial floor beneath a redaction provider needs each input to be the text.
+        # Spans are offsets into the text, so that is all that a redactor is given.
         self.frames = Frames(self.stages, self.data, with_features=request.task != "redaction")
         self.feature_columns = None if request.task == "redaction" else self.frames.columns
         self.fields, self.added = self._output_fields()

@@ -39,17 +39,22 @@ def completion(text, finish_reason="stop"):
 
 
 @contextmanager
-def mock_server(answer):
-    """`answer` takes a Call and returns a reply's text or a Response. Yields the base URL and the calls."""
+def mock_server(answer, models=()):
+    """`answer` takes a Call and returns a reply's text or a Response. Yields the base URL and the calls.
+
+    A request for the list of `models` is not among those.
+    """
     calls = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            calls.append(
-                call := Call(self.path, {key.lower(): value for key, value in self.headers.items()}, raw)
-            )
-            response = answer(call)
+            call = Call(self.path, {key.lower(): value for key, value in self.headers.items()}, raw)
+            if self.path.partition("?")[0].endswith("/v1/models"):
+                response = Response(200, {"data": [{"id": name} for name in models]})
+            else:
+                calls.append(call)
+                response = answer(call)
             response = response if isinstance(response, Response) else completion(response)
             if not response.status:
                 return

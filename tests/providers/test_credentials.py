@@ -61,7 +61,7 @@ def test_an_address_in_an_error_loses_its_password():
     def fail(texts):
         raise OSError(f"no route to https://ann:{SECRET}@host.invalid/x?key={SECRET}")
 
-    evallake.evaluate(fail, DATA, task="classification", save="a")
+    evallake.evaluate(fail, DATA, task="classification", save="a", keep_failures=True)
     assert rows("select error from predictions") == [
         ("OSError: no route to https://[hidden]@host.invalid/x?[hidden]",)
     ]

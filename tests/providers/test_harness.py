@@ -16,12 +16,10 @@ def names(texts):
     return [[{"start": 0, "end": 3, "type": "name"}] for _ in texts]
 
 
-def test_the_floor_is_merged_under_a_live_provider_only():
-    assert evallake.evaluate(names, ROWS, task="redaction").overall["exact_type_recall"] == 1
-    assert (
-        evallake.evaluate(names, ROWS, task="redaction", options={"floor": False}).overall["exact_recall"]
-        == 0.5
-    )
+def test_the_floor_is_merged_only_on_request_and_under_a_live_provider():
+    assert evallake.evaluate(names, ROWS, task="redaction").overall["exact_recall"] == 0.5
+    floored = evallake.evaluate(names, ROWS, task="redaction", options={"floor": True})
+    assert floored.overall["exact_type_recall"] == 1
     saved = [{"prediction": spans} for spans in names(ROWS)]
     assert evallake.evaluate(data=ROWS, predictions=saved, task="redaction").overall["exact_recall"] == 0.5
 
@@ -48,7 +46,7 @@ def test_one_bad_document_loses_only_its_own_values(misbehave, count):
     def provider(texts):
         return [misbehave() if " 4 " in text else [(0, 3, "name")] for text in texts]
 
-    report = evallake.evaluate(provider, ROWS, task="redaction")
+    report = evallake.evaluate(provider, ROWS, task="redaction", options={"floor": True})
     assert (report.overall["coverage_tp"], report.overall["coverage_fn"], report.counts) == (
         18,
         2,
@@ -78,7 +76,9 @@ def test_a_function_in_a_file_with_options_and_prints(cli):
     )
     command = ["evaluate", "redaction", "--gold", "gold.json", "--json", "--provider"]
     assert (
-        json.loads(cli(*command, "providers.py:find", "--option", "kind=name"))["overall"]["exact_type_f1"]
+        json.loads(cli(*command, "providers.py:find", "--option", "kind=name"))["overall"][
+            "exact_type_precision"
+        ]
         == 1
     )
     assert 'Did you mean "find"' in cli(*command, "providers.py:fnd", status=2)

@@ -14,10 +14,11 @@ from PIL import Image
 
 import evallake
 from evallake.cli import main
+from evallake.providers import replies
 from evallake.providers.base import Detailed
 from evallake.providers.harness import loaded
-from evallake.providers.openai import replies
-from evallake.providers.openai.client import ChatClient, ChatOptions
+from evallake.providers.openai.client import ChatClient
+from evallake.providers.openai.connection import ChatOptions
 from evallake.providers.registry import build_provider
 from tests.providers.mock_server import Response, completion, mock_server
 
@@ -67,7 +68,7 @@ def test_the_target_language_is_never_assumed():
     assert not calls
 
 
-ENTITIES = '```json\n[{"text": "New York", "type": "loc"}, {"text": "Oz", "type": "LOC"}]\n```'
+ENTITIES = '```json\n[{"text": "New York", "type": "loc"}]\n```'
 SPANS = [{"start": 2, "end": 10, "type": "LOC"}]
 
 
@@ -276,6 +277,7 @@ def test_a_server_that_breaks_midway_stops_the_run_and_the_next_call_resumes_it(
         (Response(400, {"error": {"message": "too long"}}), "rejected"),
         (Response(500), "error"),
         (Response(0), "error"),
+        (completion("negative", "abort"), "error"),
         (Response(200, {"choices": []}), "error"),
         (completion("negative", "length"), "rejected"),
         (completion(None), "rejected"),
@@ -371,7 +373,7 @@ def test_quotations_become_spans():
     quoted = [("Ann", "A"), ("Ann Lee", "B"), ("u.s.", "C"), ("Oz", "D"), ("北京", "E")]
     reply = json.dumps({"entities": [{"text": text, "type": kind} for text, kind in quoted]})
     text = "Annual: Ann Lee, Ann, U.S . 在北京市"
-    found = [(text[start:end], kind) for start, end, kind in replies.spans(reply, text, ())]
+    found = [(text[start:end], kind) for start, end, kind in replies.spans(reply, text, ()).value]
     assert found == [("Ann Lee", "B"), ("Ann", "A"), ("U.S .", "C"), ("北京", "E")]
 
 
@@ -387,7 +389,6 @@ SUMMARY = [{"text": "a", "label": "b c d e"}]
         (completion("b c", "length"), {"reply_pattern": ".+"}, 0, "failures_rejected"),
         (completion("<think>b c", "length"), {}, 0, "failures_rejected"),
         (completion("", "length"), {}, 0, "failures_rejected"),
-        (completion("b c", "abort"), {}, 0, "failures_error"),
         (completion("d e</think>b c"), {}, 0.5, None),
         (
             completion([{"type": "thinking", "thinking": "d e"}, {"type": "text", "text": "b c"}]),
@@ -399,7 +400,7 @@ SUMMARY = [{"text": "a", "label": "b c d e"}]
 )
 def test_a_text_is_scored_as_far_as_it_is_the_answer(reply, options, recall, count):
     with mock_server(lambda call: reply) as (url, _):
-        report = evaluate(url, SUMMARY, "summarization", keep_failures=True, **options)
+        report = evaluate(url, SUMMARY, "summarization", **options)
     assert report.overall["rouge1_recall"] == recall and report.counts == ({count: 1} if count else {})
 
 
@@ -420,6 +421,6 @@ def test_the_default_key_stays_with_its_own_server(monkeypatch, options, default
     client = ChatClient("m", ChatOptions(**options))
     # Loading makes no request.
     client.load()
-    assert (client._sdk.api_key == KEY) == is_sent
-    assert (client._sdk.default_headers["X-Gateway"] == "pass") == is_sent
+    assert (client.connection.sdk.api_key == KEY) == is_sent
+    assert (client.connection.sdk.default_headers["X-Gateway"] == "pass") == is_sent
     client.close()

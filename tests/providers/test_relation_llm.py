@@ -65,9 +65,10 @@ def test_mentions_are_numbered_in_reading_order_and_a_fenced_reply_is_read():
         {"label": None},
     ],
 )
-def test_an_invalid_item_is_dropped_and_counted(bad):
+def test_an_invented_relation_is_a_false_positive(bad):
     report, _ = ask([*RIGHT, {"head": 0, "tail": 3, "label": "country", **bad}])
-    assert report.overall["f1"] == 1 and report.counts == {"outputs_with_invalid_items_dropped": 1}
+    assert (report.overall["fp"], report.overall["own_fp"], report.overall["recall"]) == (1, 1, 1)
+    assert report.counts == {"outputs_with_invented_items": 1}
 
 
 @pytest.mark.parametrize(

@@ -221,3 +221,10 @@ def test_offsets_from_the_jvm_become_code_points():
 def test_an_images_result_ranks_first_whatever_its_metadata_holds():
     scores = {"Some(hen)": "0.1", "Some(mode)": "0.2", "height": "224", "origin": "a.jpg", "None": "0.9"}
     assert read("imageclassification", "", [(0, 0, "tiger", scores)]) == ["tiger", "mode", "hen"]
+
+
+def test_a_pretrained_pipeline_of_spark_nlp_is_run_through_its_model(spark):
+    holder = {"__module__": "sparknlp.pretrained.pretrained_pipeline", "model": annotating()}
+    data = [{"text": ["Ann", "ran"], "label": ["B-X", "O"]}]
+    expected = evallake.evaluate(annotating(), data, task="ner")
+    assert evallake.evaluate(type("PretrainedPipeline", (), holder)(), data, task="ner") == expected

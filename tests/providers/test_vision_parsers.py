@@ -12,6 +12,7 @@ from evallake.providers.harness import answer, loaded
 from evallake.providers.hf.snapshot import resolve
 from evallake.providers.registry import build_provider
 from tests.pdfs import ENCRYPTED, write_pdf
+from tests.providers.hf import tiny
 from tests.providers.mock_server import completion, mock_server
 
 IMAGE_TOKENS = {"image_token": "<image>", "image_break_token": "<break>", "image_end_token": "<end>"}
@@ -33,14 +34,16 @@ def parse(name, paths, **options):
 
 def tiny_processor():
     from tokenizers import Tokenizer, models, pre_tokenizers
-    from transformers import LightOnOcrProcessor, PixtralImageProcessorPil, PreTrainedTokenizerFast
+    from transformers import LightOnOcrProcessor, PreTrainedTokenizerFast
 
     words = Tokenizer(models.WordLevel({word: at for at, word in enumerate(WORDS)}, unk_token="<pad>"))
     words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     tokenizer = PreTrainedTokenizerFast(
         tokenizer_object=words, pad_token="<pad>", eos_token="<stop>", extra_special_tokens=IMAGE_TOKENS
     )
-    images = PixtralImageProcessorPil(size={"longest_edge": 84}, patch_size={"height": 28, "width": 28})
+    images = tiny.image_processor(
+        "Pixtral", size={"longest_edge": 84}, patch_size={"height": 28, "width": 28}
+    )
     return LightOnOcrProcessor(images, tokenizer, chat_template=TEMPLATE)
 
 

@@ -44,9 +44,13 @@ def test_the_published_numbers_are_carried_forward(cli, lost):
         shutil.rmtree(folder)
     cli("publish")
     assert len(sections()) == len(SIDECAR["sections"]) == 2
-    for old, new in zip(SIDECAR["sections"], sections(), strict=True):
+    for old in SIDECAR["sections"]:
+        [new] = (each for each in sections() if each["run_id"] == old["run_id"])
         provenance = {key: value for key, value in old.items() if key != "metrics"}
-        assert provenance.items() <= new.items()
+        # They were measured over the floor, so neither is the suite's default of today.
+        provenance |= {"options": {"floor": "true"}, "command": old["command"] + " --option floor=true"}
+        provenance["is_default"] = False
+        assert provenance == {key: new[key] for key in provenance}
         assert facts(old["metrics"], old["metrics"][0]) <= facts(new["metrics"], old["metrics"][0])
         assert old["provider"] in page()
 

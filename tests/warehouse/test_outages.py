@@ -113,4 +113,6 @@ def test_outages_are_known_in_any_library():
 
     outages = [httpx.ConnectError(""), status(429), wrapped(status(503)), HTTPError("", 502, "", {}, None)]
     assert all(map(is_outage, outages))
-    assert not any(map(is_outage, [status(400), KeyError(503), TimeoutError(), httpx.ReadTimeout("")]))
+    assert not any(
+        map(is_outage, [status(400), KeyError(503), BrokenPipeError(), TimeoutError(), httpx.ReadTimeout("")])
+    )

@@ -7,6 +7,7 @@ import pytest
 import evallake
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.publisher import Destination, publish
+from evallake.warehouse.publishing.systems import public_system
 from evallake.warehouse.suites.machine_paths import without_folders
 from evallake.warehouse.suites.measuring import Choices
 from evallake.warehouse.suites.registry import load_registry
@@ -170,11 +171,15 @@ def test_no_folder_of_this_machine_is_published(tmp_path, tmp_path_factory):
     code = "def find(texts, weights):\n    return [[] for _ in texts]\n"
     for folder in (tmp_path, tmp_path_factory.mktemp("one"), tmp_path_factory.mktemp("two")):
         (folder / "my.py").write_text(code)
-        measure_suite("towns", providers=[f"{folder}/my.py:find"], options={"weights": f"{folder}/w.bin"})
+        measure_suite(
+            "towns",
+            providers=[f"{folder}/my.py:find"],
+            options={"weights": f"{folder}/w.bin", "publish": "weights"},
+        )
     for _ in range(2):
         evallake.publish()
         assert str(tmp_path.parent) not in published_text() and len(sections()) == 3
-    assert "--provider ./my.py:find --option weights=./w.bin`" in page()
+    assert "--provider ./my.py:find --option publish=weights --option weights=./w.bin`" in page()
 
 
 @pytest.mark.parametrize(
@@ -239,10 +244,52 @@ def test_a_password_in_an_earlier_run_is_not_published_again(monkeypatch):
     with monkeypatch.context() as before:
         before.setattr("evallake.providers.registry.refuse_secrets", lambda *_: None)
         before.setattr("evallake.warehouse.publishing.choosing._without_secrets", lambda entry: entry)
-        measure_suite("towns", providers=["mine.py:spans"], options={"db": "postgresql://ann:Zq8pw@db/x"})
+        measure_suite(
+            "towns",
+            providers=["mine.py:spans"],
+            options={"db": "postgresql://ann:Zq8pw@db/x", "publish": "db"},
+        )
         evallake.publish()
         assert "Zq8pw" in page()
     evallake.publish()
     [section] = sections()
-    assert section["command"].endswith("--option 'db=postgresql://[hidden]@db/x'")
+    assert "--option 'db=postgresql://[hidden]@db/x'" in section["command"]
     assert not any(b"Zq8pw" in path.read_bytes() for path in Path("docs").rglob("*.*"))
+
+
+def published():
+    evallake.publish()
+    files = (path for top in ("docs", "lake/snapshots") for path in Path(top).rglob("*") if path.is_file())
+    return "".join(path.read_text(errors="replace") for path in files)
+
+
+def test_a_functions_options_are_published_only_if_the_user_lists_them():
+    declare("towns")
+    with Path("providers.py").open("a") as file:
+        file.write("\ndef tuned(texts, **options):\n    return names(texts)\n")
+    secrets = {"key": "swordfish", "auth": "hunter22", "pwd": "letmein1"}
+    for level, budget in (("low", "1"), ("high", "1"), ("high", "2")):
+        options = {**secrets, "level": level, "size": "large", "publish": "size", "budget": budget}
+        measure_suite("towns", providers=["providers.py:tuned"], options=options)
+    text = published()
+    assert "size=large" in page() and not [each for each in (*secrets.values(), "level=high") if each in text]
+    assert len(sections()) == 2
+
+
+def test_an_old_sidecars_names_come_to_state_the_floor_and_hide_options():
+    declare("towns")
+    measure_suite("towns")
+    evallake.publish()
+    assert "floor=" not in page()
+    sidecar = Path("docs/benchmarks/results.json")
+    sidecar.write_text(
+        sidecar.read_text()
+        .replace('"naming": 2,', "")
+        .replace('"options": {}', '"options": {"pwd": "swordfish"}')
+    )
+    shutil.rmtree("lake")
+    measure_suite("towns")
+    evallake.publish()
+    assert sorted(sorted(each["options"]) for each in sections()) == [[], ["floor", "pwd"]]
+    assert "providers.py:names (floor=true, pwd=" in page() and "swordfish" not in published_text()
+    assert public_system("redaction.gliner_pii", {})["options"] == {"floor": "true"}

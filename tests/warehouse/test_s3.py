@@ -246,3 +246,21 @@ print(json.dumps(list(sys.modules)))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert not {"fsspec", "s3fs", "botocore"} & set(json.loads(done.stdout.splitlines()[-1]))
+
+
+def test_one_run_is_read_with_one_request_for_each_of_its_shards(s3_lake, monkeypatch):
+    from s3fs import S3FileSystem
+
+    runs = [save_labels(f"run{n}", lake=s3_lake).run_id for n in range(4)]
+    requests, call = [], S3FileSystem._call_s3
+
+    async def counting(self, method, *arguments, **options):
+        requests.append((method, options.get("Key", "")))
+        return await call(self, method, *arguments, **options)
+
+    monkeypatch.setattr(S3FileSystem, "_call_s3", counting)
+    assert rows(f"select count(gold) from predictions where run_id = '{runs[2]}'", lake=s3_lake) == [(4,)]
+    of_shards = [(method, key.split("/")[-2]) for method, key in requests if "/predictions/" in key]
+    assert {method for method, _ in of_shards} == {"get_object"}
+    # DuckDB plans the query from the first file.
+    assert {run for _, run in of_shards} <= {runs[0], runs[2]}

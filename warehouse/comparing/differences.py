@@ -114,5 +114,5 @@ def _chosen(metrics: pa.Table, unshared: Collection[str], sliced: bool) -> pa.Ta
 
 
 def _lacks_its_pairing(row: dict[str, object], task: Task) -> bool:
-    is_exempt = row["kind"] == "seconds" or task.why_not_resampled(str(row["metric"]))
+    is_exempt = row["kind"] in ("seconds", "usage") or task.why_not_resampled(str(row["metric"]))
     return row["delta"] is not None and row["test"] != "paired" and not is_exempt

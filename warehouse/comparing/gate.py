@@ -114,7 +114,7 @@ class Gate:
         kinds = {row["metric"]: row["kind"] for row in whole_run.to_pylist()}
         for name in (name for name in (*self.min, *self.max) if name not in kinds):
             raise unknown_name("metric", name, kinds)
-        for name in (name for name in self.min if kinds[name] in ("error", "seconds")):
+        for name in (name for name in self.min if kinds[name] in ("error", "seconds", "usage")):
             raise InputError(f"Lower is better for {name}, so --min would pass the worst. Use --max.")
         for name in (name for name in self.max if kinds[name] == "score"):
             raise InputError(f"Higher is better for {name}, so --max would pass the worst. Use --min.")

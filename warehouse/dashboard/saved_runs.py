@@ -24,6 +24,6 @@ def saved_section(run: Run, board: str) -> Section:
     section = unscored_section(
         replace(run, suite=board, pin="", is_verified=True, revision=examples_digest(run))
     )
-    provider = " ".join([run.provider, *(f"{key}={value}" for key, value in run.options.items())])
+    provider = " ".join([run.provider, *(f"{key}={value}" for key, value in section.options.items())])
     details = {"provider": provider, **section.dataset_details}
     return section.model_copy(update={"provider": name, "options": {}, "dataset_details": details})

@@ -34,6 +34,10 @@ class RefusedError(StorageError, PermissionError):
     pass
 
 
+# No file in these is ever replaced by another of its name.
+_WRITTEN_ONCE = ("predictions", "timings", "usage")
+
+
 class Bucket:
     """It keeps neither keys nor an endpoint: each process, a worker too, finds its own."""
 
@@ -77,6 +81,7 @@ class Bucket:
         root = self.pattern("").removeprefix("s3://")
         prefix = f"{root}{folder}/".partition("/")[2]
         found = self._call(lambda fs: fs.find(self._bucket, prefix=prefix, detail=True))
+        _filesystem().remember(f"{root}{folder}/", found if folder.startswith(_WRITTEN_ONCE) else {})
         # Consoles and some servers mark a folder with an object whose name ends in a slash.
         return {
             path.removeprefix(root): FileInfo(info["size"], info["LastModified"].timestamp(), info["ETag"])
@@ -164,10 +169,10 @@ def _filesystem() -> Any:
 @cache
 def _filesystem_for(process: int, settings: _Settings) -> Any:
     """A client reads its settings once, and doesn't survive a fork."""
-    import fsspec
+    from evallake.warehouse.lake.s3_filesystem import ListedFileSystem
 
     # A cached listing would miss what other writers have added.
-    fs = fsspec.filesystem("s3", use_listings_cache=False, skip_instance_cache=True)
+    fs = ListedFileSystem(use_listings_cache=False, skip_instance_cache=True)
     # s3fs and botocore would each multiply the tries of `Bucket._call`.
     fs.retries = 1
     fs.config_kwargs = {"retries": {"mode": "standard", "total_max_attempts": 2}, **fs.config_kwargs}

@@ -24,6 +24,20 @@ ANSWERS = pa.schema(
         ("is_retry", pa.bool_()),
     ]
 )
+_TOKENS = ("prompt_tokens", "completion_tokens", "cached_tokens", "reasoning_tokens")
+# The calls that were billed for an answer.
+USAGE = pa.field(
+    "usage", pa.list_(pa.struct([*((name, pa.int64()) for name in _TOKENS), ("cost", pa.float64())]))
+)
+# Every answer that was billed, without its text.
+BILLS = pa.schema(
+    [
+        *((name, pa.string()) for name in ("name", "provider", "fingerprint")),
+        *map(ANSWERS.field, ("input_digest", "sample", "answered_at")),
+        USAGE,
+    ]
+)
+BILLS_FOLDER = "usage"
 # `slice_by` has these values of its own, so a gold column of the same name is told apart.
 _RESERVED_SLICES = {"all": "gold.all", "class": "gold.class"}
 _MAPPED_AT_ONCE = 500_000
@@ -64,13 +78,13 @@ def run_table(task: Task, examples: Examples, **answers: Column) -> pa.Table:
     if examples.columns:
         # A struct shares the columns' memory. `as_stored` copies them into a map, a shard at a time.
         table = table.append_column("columns", pa.table(dict(examples.columns)).to_struct_array())
-    for name in (name for name in ANSWERS.names if name in answers):
+    for name in (name for name in (*ANSWERS.names, USAGE.name) if name in answers):
         table = table.append_column(name, answers[name])
     return table
 
 
 def stored_schema(task: Task) -> pa.Schema:
-    return pa.schema([*run_schema(task.reader), ("columns", TEXT_MAP), *ANSWERS])
+    return pa.schema([*run_schema(task.reader), ("columns", TEXT_MAP), *ANSWERS, USAGE])
 
 
 def as_stored(task: Task, rows: pa.Table) -> pa.Table:

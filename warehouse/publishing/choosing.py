@@ -12,8 +12,15 @@ import pyarrow.compute as pc
 from evallake.ingest.parts.composite import SUPPLIED_QUESTIONS
 from evallake.providers.credentials import masked, masked_text
 from evallake.providers.registry import provider_name, registrations
-from evallake.warehouse.lake.records import Run, as_json
+from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.store import DamagedError, Lake
+from evallake.warehouse.publishing.systems import (
+    NAMING,
+    public_command,
+    public_system,
+    renamed,
+    with_floor_stated,
+)
 from evallake.warehouse.report import nested_intervals, split_intervals, withheld_intervals
 from evallake.warehouse.results.appendix import Published
 from evallake.warehouse.results.snapshot import (
@@ -26,7 +33,6 @@ from evallake.warehouse.results.snapshot import (
 )
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
-from evallake.warehouse.suites.machine_paths import without_folders
 from evallake.warehouse.suites.measuring import Choices, hindrance, reproducing_command
 from evallake.warehouse.suites.parts import current_pin, with_parts
 from evallake.warehouse.tasks import MEASUREMENT_NAMES, get_task
@@ -38,8 +44,11 @@ def next_snapshot(
     scores: Scores, runs: Sequence[Run], earlier: Sequence[Snapshot], suites: Mapping[str, Suite]
 ) -> Snapshot:
     by_id = {(run.run_id, run.committed_at.isoformat()): run for run in runs}
-    # The lake's own copy of a section comes last and so wins, since it is scored by today's SQL.
-    candidates = [_without_secrets(section) for snapshot in earlier for section in snapshot.every_section]
+    # The lake's own copy of a section wins, since it is scored by today's SQL and named by today's rules.
+    carried = (each for snapshot in earlier for each in snapshot.every_section)
+    candidates = [
+        renamed(_without_secrets(each)) for each in carried if (each.run_id, each.committed_at) not in by_id
+    ]
     candidates += [unscored_section(run) for run in runs]
     candidates.sort(key=lambda section: section.committed_at)
     suites = with_parts(suites, {section.suite for section in candidates})
@@ -111,14 +120,20 @@ def _is_outranked(section: Section, others: Sequence[Section]) -> bool:
 def unscored_section(run: Run) -> Section:
     dates = {"measured_at": run.measured_at.isoformat(), "committed_at": run.committed_at.isoformat()}
     is_comparable = not get_task(run.task).caveat(run.signature)
-    public = _public_system(run.provider, run.options)
-    public["command"] = shlex.join(map(without_folders, shlex.split(run.command or "")))
+    options: Mapping[str, Any] = run.options
+    command = run.command or ""
+    # As in a lake of format 1.
+    if "floor" in run.provider_details:
+        options, command = with_floor_stated(run.provider, options, command)
+    public = public_system(run.provider, options)
+    public |= {"command": public_command(command, run.provider, options), "naming": NAMING}
     if run.task in MEASUREMENT_NAMES:
         public["conditions"] = run.provider_details["conditions"]
     if revision := run.provider_details.get("revision"):
         public["weights_revision"] = str(revision)
     public["supplied_questions"] = run.dataset_details.get(SUPPLIED_QUESTIONS, "")
-    return _without_secrets(Section(**vars(run) | dates | public, is_comparable=is_comparable, metrics=[]))
+    section = Section(**vars(run) | dates | public, is_comparable=is_comparable, metrics=[])
+    return _without_secrets(section)
 
 
 def _without_secrets(entry: E) -> E:
@@ -142,13 +157,8 @@ def is_run_of(section: Section, run: Run) -> bool:
 
 
 def is_system(section: Section, provider: Any, options: Mapping[str, Any]) -> bool:
-    public = _public_system(provider_name(provider), options)
+    public = public_system(provider_name(provider), options)
     return (section.provider, section.options) == (public["provider"], public["options"])
-
-
-def _public_system(provider: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    shown = {key: without_folders(v) if isinstance(v, str) else v for key, v in as_json(options).items()}
-    return {"provider": without_folders(provider), "options": shown}
 
 
 def scored_section(scores: Scores, run: Run) -> Section:

@@ -97,6 +97,8 @@ class Section(Entry):
     has_images: bool = False
     # The version of the SQL that computed its metrics. Format 1 may lack it.
     scored_by: str | None = None
+    # From 2 on, `options` name the financial floor if it was on, and hide the values that nobody listed.
+    naming: int = 1
     # Its run is in the lake, and the SQL of the last publication could not score it.
     is_outdated: bool = False
     # A metric of the whole run, to why these examples give it no interval.

@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 from evallake.ingest.digests import value_digest
 from evallake.ingest.files.cells import Column
 from evallake.ingest.progress import log
+from evallake.ingest.readers.feature_rows import INPUT
 from evallake.providers.base import Provider
 from evallake.warehouse.database import open_database
-from evallake.warehouse.lake.rows import ANSWERS, file_contents
+from evallake.warehouse.lake.rows import ANSWERS, BILLS_FOLDER, file_contents
 from evallake.warehouse.lake.store import DamagedError, Lake
 from evallake.warehouse.runs.writer import writing_to
 from evallake.warehouse.tasks.base import Task
@@ -26,11 +27,16 @@ _TIMINGS = ".timings.parquet"
 def input_digests(task: Task, provider: Provider, inputs: Column | pa.Table) -> pa.Array:
     """A digest of each input. One that names a file covers the file's content."""
     columns = {"input": inputs.to_struct_array() if isinstance(inputs, pa.Table) else inputs}
-    if not isinstance(inputs, pa.Table) and (task.input_is_path or task.path_field):
-        paths = pc.struct_field(inputs, task.path_field) if task.path_field else inputs
+    own = (
+        dict(zip(inputs.column_names, inputs.columns, strict=True)).get(INPUT)
+        if isinstance(inputs, pa.Table)
+        else inputs
+    )
+    if own is not None and (task.input_is_path or task.path_field):
+        paths = pc.struct_field(own, task.path_field) if task.path_field else own
         contents = pa.array([content or None for content in file_contents(paths)], pa.string())
         columns["content"] = contents
-        if task.input_is_path and not provider.sees_paths:
+        if task.input_is_path and own is inputs and not provider.sees_paths:
             # Where the file lies can't matter to it.
             columns["input"] = pc.if_else(contents.is_valid(), pa.scalar(None, pa.string()), inputs)
     with open_database() as connection:
@@ -100,9 +106,13 @@ class AnswerStore:
         with writing_to(self.lake):
             self.lake.write(f"{self._folder}/{uuid.uuid4().hex[:16]}.parquet", tombstones)
 
-    def add(self, answers: pa.Table, timings: pa.Table) -> None:
-        name = f"{self._folder}/{uuid.uuid4().hex[:16]}"
+    def add(self, answers: pa.Table, timings: pa.Table, bills: pa.Table) -> None:
+        stem = uuid.uuid4().hex[:16]
+        name = f"{self._folder}/{stem}"
         with writing_to(self.lake):
+            # These outlive the answers, which a later attempt may replace.
+            if bills.num_rows:
+                self.lake.write(f"{BILLS_FOLDER}/{stem}.parquet", bills)
             self.lake.write(name + _TIMINGS, timings)
             self.lake.write(f"{name}.parquet", answers)
 

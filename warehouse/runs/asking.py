@@ -20,8 +20,10 @@ from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.files.cells import Column
 from evallake.ingest.files.sheet import take_rows
 from evallake.ingest.progress import agrees, command_line, log
+from evallake.ingest.readers.base import positions_as_ids
 from evallake.providers.base import TRANSIENT_FAILURES
 from evallake.providers.harness import Answered
+from evallake.providers.redaction.floored import stating_floor
 from evallake.warehouse.lake.records import TIMINGS, as_json, now
 from evallake.warehouse.lake.rows import ANSWERS, run_table, with_column
 from evallake.warehouse.lake.store import Lake
@@ -34,6 +36,7 @@ from evallake.warehouse.runs.answers import (
     keys_of,
     within_batches,
 )
+from evallake.warehouse.runs.billing import bills, usage_column
 from evallake.warehouse.runs.calling import Live
 from evallake.warehouse.runs.outages import OutageError, OutageWatch
 from evallake.warehouse.runs.outputs import answer_columns, from_json, provider_inputs, to_json
@@ -142,6 +145,7 @@ class Asking:
         keys = self.keys.take(wanted)
         asked = wanted.take(pc.index_in(keys.unique(), keys))
         self._say_what_is_asked(len(asked), len(failed))
+        self.live.reuse(stored)
         self._note_an_answered_input(stored)
         if retries:
             self._watch = OutageWatch(self.live.name, self._answered_input)
@@ -181,7 +185,7 @@ class Asking:
             scoring=self.live.provider.scoring(),
             timings=_distinct(timings),
             provider=self.live.name,
-            options=self.live.options,
+            options=stating_floor(self.live.name, self.live.options),
             details=self.details,
             fingerprint=self.store.fingerprint,
             scored_columns=self.live.provider.scored_columns(),
@@ -197,10 +201,7 @@ class Asking:
 
     def _ask(self, indices: pa.Array, failed: pa.Array) -> None:
         ids = self.gold.examples.ids
-
-        def example_id(position: int) -> str:
-            index = indices[position].as_py()
-            return str(index + 1) if ids is None else str(ids[index])
+        example_id = (positions_as_ids(indices) if ids is None else ids.take(indices)).to_pylist().__getitem__
 
         def store(batches: Sequence[Answered]) -> None:
             positions = pa.array(chain.from_iterable(batch.positions for batch in batches), pa.int64())
@@ -218,7 +219,8 @@ class Asking:
             if self.name:
                 if self._is_afresh and not self._fresh:
                     self._supersede_older_answers()
-                self.store.add(answers, timings)
+                asked = {"name": self.name, "provider": self.live.name, "fingerprint": self.store.fingerprint}
+                self.store.add(answers, timings, bills(answers, self.live.billing, **asked))
             self._fresh.append(answers)
             self._timings.append(timings)
 
@@ -240,6 +242,7 @@ class Asking:
         outputs = self.live.provider.read(inputs, from_json(answers["answer"])) if inputs else []
         columns: dict[str, Column] = answer_columns(self.gold.reader, examples, outputs) if inputs else {}
         columns |= dict(zip(answers.column_names, answers.columns, strict=True))
+        columns["usage"] = usage_column(answers["answer"], self.live.billing)
         return run_table(self.task, examples, example_index=indices, **columns)
 
     def _within_limits(self, rows: pa.Table) -> pa.Table:

@@ -3,22 +3,28 @@
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
+from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column
 from evallake.ingest.progress import log, progress
 from evallake.ingest.readers.features import Features
 from evallake.providers.base import Provider
-from evallake.providers.harness import Answered, answer, loaded
+from evallake.providers.budget import Budgeted
+from evallake.providers.crashes import reporting_crashes
+from evallake.providers.harness import Answered, Ids, answer, loaded
 from evallake.providers.pacing import Brake, Pace
-from evallake.providers.registry import build_provider, provider_name
+from evallake.providers.registry import billing_of, build_provider, provider_name
+from evallake.providers.usage import Billing
 from evallake.warehouse.cluster import Cluster
 from evallake.warehouse.machine import sharing_the_machine
 from evallake.warehouse.runs.checkpoints import Checkpoints
 from evallake.warehouse.runs.gold import Gold
 from evallake.warehouse.runs.outages import OutageWatch
+from evallake.warehouse.runs.outputs import from_json
 from evallake.warehouse.runs.sampling import require_sampling
 
 # As many inputs are Python objects at once, and can be sorted into batches together.
@@ -35,6 +41,8 @@ class Live:
     options: Mapping[str, Any]
     provider: Provider
     cluster: Cluster | None = None
+    # `provider`, or one that it wraps, where the user set a budget.
+    budgeted: Budgeted | None = None
 
     @classmethod
     def build(cls, gold: Gold, named: Any, options: Mapping[str, Any], cluster: Cluster | None) -> "Live":
@@ -46,7 +54,22 @@ class Live:
         provider = build_provider(named, gold.task.name, options, Features.of(gold.reader, gold.examples))
         if gold.repeats > 1:
             require_sampling(provider, provider_name(named), options)
+        if (billing := billing_of(options)).budget is not None:
+            if cluster:
+                raise InputError("A budget is kept in one process. Leave out --workers and --cluster.")
+            budgeted = Budgeted(provider, billing)
+            return cls(gold, named, options, budgeted, None, budgeted)
         return cls(gold, named, options, provider, cluster)
+
+    @property
+    def billing(self) -> Billing:
+        return billing_of(self.options)
+
+    def reuse(self, rows: pa.Table) -> None:
+        """The stored answers that a run takes are part of its cost."""
+        if self.budgeted:
+            answers = rows.group_by(["input_digest", "sample", "answer"]).aggregate([])
+            self.budgeted.charge(from_json(answers["answer"]))
 
     @property
     def name(self) -> str:
@@ -71,7 +94,7 @@ class Live:
             progress(self.name, len(inputs)) as advance,
             Checkpoints(store) as checkpoints,
             closing(
-                self._on_workers(inputs, ids) if self.cluster else self._here(inputs, is_saved)
+                self._on_workers(inputs, ids) if self.cluster else self._here(inputs, ids, is_saved)
             ) as batches,
         ):
             for batch in batches:
@@ -89,19 +112,25 @@ class Live:
             self.cluster, self.named, task, self.options, self.provider, features, inputs, ids
         )
 
-    def _here(self, inputs: Column | pa.Table, is_saved: bool) -> Generator[Answered]:
+    def _here(self, inputs: Column | pa.Table, ids: Ids, is_saved: bool) -> Generator[Answered]:
         provider = self.provider
         size = INPUTS_AT_ONCE if provider.can_split else len(inputs)
-        with sharing_the_machine(), loaded(provider, self.name) as loading:
+        with sharing_the_machine(), reporting_crashes(), loaded(provider, self.name) as loading:
             unreported, pace = [loading], _pace_of(provider) if is_saved else None
             for start in range(0, len(inputs), size):
-                for batch in answer(provider, inputs.slice(start, size).to_pylist(), pace):
+                some = inputs.slice(start, size).to_pylist()
+                for batch in answer(provider, some, pace, partial(_id_from, start, ids)):
                     positions = [start + at for at in batch.positions]
                     yield replace(batch, positions=positions, timings=[*unreported, *batch.timings])
                     unreported = []
 
 
+def _id_from(start: int, ids: Ids, position: int) -> str:
+    return ids(start + position)
+
+
 def _pace_of(provider: Provider) -> Pace | None:
+    provider = provider.inner if isinstance(provider, Budgeted) else provider
     if not provider.can_split:
         return None
     if provider.has_default_batches():

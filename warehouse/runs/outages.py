@@ -1,6 +1,7 @@
 """An outage is not a score: it ends the asking early, and leaves the run unfinished."""
 
 from collections.abc import Callable, Iterable
+from typing import TypeAlias
 
 import pyarrow as pa
 
@@ -9,7 +10,7 @@ from evallake.ingest.files.sheet import take_rows
 from evallake.providers.base import Failure, ProviderError, transient_failure
 from evallake.providers.harness import Answered
 
-Inputs = Column | pa.Table
+Inputs: TypeAlias = Column | pa.Table
 
 _FAILURES_IN_A_ROW = 10
 # After a row of failures that proved to be the inputs' own, the next must be this many times as long.

@@ -11,15 +11,17 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, first_true
 from evallake.ingest.files.values import plain, to_text
 from evallake.ingest.readers.base import Examples, Reader
+from evallake.ingest.readers.feature_rows import INPUT
 from evallake.ingest.readers.features import Features
-from evallake.providers.base import Detailed, Failure, Provider
+from evallake.providers.base import Detailed, Failure, Provider, billed_calls
+from evallake.providers.usage import Usage
 
 _INVALID_OUTPUT = (ValueError, TypeError, OverflowError, pa.ArrowException)
 _SCALARS = {str, int, float, bool, type(None)}
 
 
 def provider_inputs(provider: Provider, reader: Reader, examples: Examples) -> Column | pa.Table:
-    if provider.feature_columns is not None:
+    if provider.feature_columns is not None and not provider.takes_text_features:
         return Features.of(reader, examples).table(provider.feature_columns)
     if examples.input_problem:
         raise examples.input_problem
@@ -28,27 +30,35 @@ def provider_inputs(provider: Provider, reader: Reader, examples: Examples) -> C
     if examples.inputs.null_count:
         index = first_true(examples.inputs.is_null()) or 0
         raise examples.sheet.error(index, "the input is empty, so a provider can't be run on it.")
+    if provider.feature_columns is not None:
+        return pa.table(
+            {name: examples.columns[name] for name in provider.feature_columns} | {INPUT: examples.inputs}
+        )
     return examples.inputs
 
 
 def to_json(answer: Any) -> str:
-    """What `predict` returned for one input, as `output` or as `failure` and `error`, with any `details`."""
+    """One raw answer, as `output` or as `failure` and `error`, with any `details` and `usage`."""
+    details: dict[str, Any]
     value, details = (
         (answer.value, {"details": answer.details}) if isinstance(answer, Detailed) else (answer, {})
     )
     said = (
         {"failure": value.kind, "error": value.storable} if isinstance(value, Failure) else {"output": value}
     )
+    details |= {"usage": calls} if (calls := billed_calls(answer)) else {}
     try:
         return to_text(_plain(said | details))
     except (RecursionError, ValueError) as error:
-        return to_json(Failure(f"The output can't be stored. {error}", "invalid"))
+        return to_json(Detailed(Failure(f"The output can't be stored. {error}", "invalid"), usage=calls))
 
 
 def from_json(answers: Column) -> list[Any]:
     def answer(said: dict[str, Any]) -> Any:
         value = Failure(said["error"], said["failure"]) if "failure" in said else said["output"]
-        return Detailed(value, said["details"]) if "details" in said else value
+        if "details" not in said:
+            return value
+        return Detailed(value, said["details"], [Usage(**call) for call in said.get("usage", ())])
 
     return list(map(answer, json.loads(f"[{','.join(answers.to_pylist())}]")))
 

@@ -17,7 +17,7 @@ from evallake.warehouse.runs.gold import Gold
 from evallake.warehouse.runs.partners import had_ids, paired_by, partners
 from evallake.warehouse.runs.writer import Draft
 
-_SAID = ("prediction", "failure", "error", "details", *ANSWERS.names)
+_SAID = ("prediction", "failure", "error", "details", "usage", *ANSWERS.names)
 
 
 def asked_scoring(draft: Draft) -> dict[str, Any]:

@@ -28,7 +28,7 @@ class Plugin(BasePlugin):
         lake.storage.serve(conn)
         conn.execute("create schema if not exists lake; set schema = 'lake'")
         sources.load("runs")
-        views = {"predictions": sources.predictions(), "timings": sources.timings()}
+        views = {"predictions": sources.predictions(), "timings": sources.timings(), "bills": sources.bills()}
         views["stored_metrics"] = sources.scores("metrics")
         views["repeats"] = sources.repeats()
         views |= {

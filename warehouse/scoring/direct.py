@@ -47,15 +47,17 @@ def score(
         sharing_the_machine(),
         open_database(preserve_insertion_order=False, temp_directory="") as database,
     ):
-        sums, found, clustering = [], [], Clustering(run.task, run.group)
+        sums, found, billed, clustering = [], [], [], Clustering(run.task, run.group)
         chunks = map(clustering.note, run.chunks()) if run.bucket_count else run.chunks()
         sum_chunk = partial(_sum_chunk, database, project, run, keep is not None)
-        for row_count, chunk_sums, derived in threaded_map(sum_chunk, chunks, usable_cores()):
+        for chunk, chunk_sums, derived in threaded_map(sum_chunk, chunks, usable_cores()):
             sums.append(chunk_sums)
             for name, rows in derived.items():
                 assert keep
                 keep(name, rows)
-            advance(row_count)
+            if "usage" in chunk.column_names and chunk["usage"].null_count < chunk.num_rows:
+                billed.append(chunk.select(["input_digest", "sample", "usage"]))
+            advance(chunk.num_rows)
         if sums:
             database.register(sums_model, summed := pa.concat_tables(sums))
             figures = partial(fetch, database, interval_columns(project.sql[metrics_model]))
@@ -66,6 +68,12 @@ def score(
             database.register("samples", run.timings)
             database.execute(f"create temp view lake_timings as select *, {run.run_columns()} from samples")
             found.append(fetch(database, f"select {METRIC_COLUMNS} from ({project.sql[TIMING_MODEL]}\n)"))
+        if billed:
+            database.register("billed", pa.concat_tables(billed))
+            database.execute(
+                f"create temp view lake_predictions as select *, {run.run_columns()} from billed"
+            )
+            found.append(fetch(database, f"select {METRIC_COLUMNS} from ({project.sql['usage_metrics']}\n)"))
         return pa.concat_tables([*found, NO_REASONS], promote_options="default")
 
 
@@ -112,8 +120,8 @@ def failing_clearly(scorer: str) -> Iterator[None]:
 
 def _sum_chunk(
     database: duckdb.DuckDBPyConnection, project: CompiledProject, run: Scorable, keeps: bool, chunk: pa.Table
-) -> tuple[int, pa.Table, dict[str, pa.Table]]:
-    """The chunk's length and sums, and if `keeps`, its rows of the derived tables."""
+) -> tuple[pa.Table, pa.Table, dict[str, pa.Table]]:
+    """The chunk and its sums, and if `keeps`, its rows of the derived tables."""
     task = run.task
     (statistics, sums, _), source = scorer_models(task.scorer), f"lake_{task.scorer}"
     with database.cursor() as cursor:
@@ -122,7 +130,7 @@ def _sum_chunk(
             _require_independent(cursor, source, project.sql[model], file)
         if not keeps and run.repeats == 1:
             sql = f"with {statistics} as ({project.sql[statistics]}\n) select * from ({project.sql[sums]}\n)"
-            return chunk.num_rows, fetch(cursor, sql), {}
+            return chunk, fetch(cursor, sql), {}
         derived = {"example_scores": _example_scores(cursor, project, task.scorer)}
         if (seen := observations(task, observed)) is not None:
             derived["observations"] = seen
@@ -130,7 +138,7 @@ def _sum_chunk(
         if run.repeats > 1:
             define_outcomes(cursor, project, run, chunk, derived["example_scores"])
             summed = pa.concat_tables([summed, _sum_repeats(cursor, project, source)])
-        return chunk.num_rows, summed, derived if keeps else {}
+        return chunk, summed, derived if keeps else {}
 
 
 def _define_source(cursor: duckdb.DuckDBPyConnection, run: Scorable, chunk: pa.Table) -> pa.Table:

@@ -71,7 +71,7 @@ def refresh(lake: Lake, scores: Scores | None = None) -> Scores:
     # Writers take no turns. One that was overtaken finds that out here, and writes again.
     written = None
     while written != (records := lake.listing("runs")):
-        written, before = records, lake.listing("predictions", "timings")
+        written, before = records, lake.listing("predictions", "timings", "usage")
         scores.ensure(runs := lake.runs())
         try:
             _write(scores, runs, records | before | lake.listing("scores"))
@@ -112,7 +112,7 @@ def _attach(connection: duckdb.DuckDBPyConnection, scores: Scores) -> bool:
     # It may be missing, damaged, or locked by someone who opened it for writing.
     with suppress(duckdb.Error, OSError):
         connection.execute(f"attach {literal(path)} as warehouse (read_only)")
-        stamp = _stamp(scores, lake.listing("runs", "predictions", "timings", "scores"))
+        stamp = _stamp(scores, lake.listing("runs", "predictions", "timings", "usage", "scores"))
         is_unchanged = not path.with_name(f"{WAREHOUSE}.wal").exists()
         found = connection.execute(f"from warehouse.{INTERNAL}.stamp").fetchall()
         if is_unchanged and found == [(stamp, path.stat().st_mtime)]:

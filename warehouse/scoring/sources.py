@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from evallake.warehouse.database import identifier, literal, typed_nothing
 from evallake.warehouse.lake.records import JSON_FIELDS, TIMINGS, Run, runs_table
-from evallake.warehouse.lake.rows import TEXT_MAP, stored_schema
+from evallake.warehouse.lake.rows import BILLS, BILLS_FOLDER, TEXT_MAP, stored_schema
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.leaderboards import board_ids
 from evallake.warehouse.scoring.scorable import Scorable, many_runs_sql, predictions_sql
@@ -29,6 +29,7 @@ _PREDICTIONS = pa.schema(
         ("columns", TEXT_MAP),
         ("sample", pa.int32()),
         ("answer", pa.string()),
+        *map(BILLS.field, ("input_digest", "answered_at", "usage")),
         *((name, pa.bool_()) for name in ("is_retry", "has_prediction", "is_text")),
     ]
 )
@@ -37,6 +38,7 @@ _SCHEMAS = {
     "timings": TIMINGS.append(pa.field("run_id", pa.string())),
     "example_scores": EXAMPLE_SCORES,
     "metrics": METRICS,
+    "bills": BILLS,
     "replicates": REPLICATES,
 }
 _SUMMED_BY = "run_id, example_index, slice_group, group_slices, bucket_count, resampling_unit"
@@ -90,6 +92,10 @@ class Sources:
         runs = [run for run in self.scored if run.files_in("timings")]
         return self._union("timings", [f"from {self._shards(runs, 'timings')}"] if runs else [])
 
+    def bills(self) -> str:
+        patterns = list(map(self.lake.storage.pattern, self.lake.listing(BILLS_FOLDER)))
+        return self._union("bills", [f"from {_parquet(patterns, '')}"] if patterns else [])
+
     def scores(self, table: str) -> str:
         """The stored `metrics`, `example_scores` or `replicates`."""
         return self._union(table, [f"from {self._derived(self.scored, table)}"] if self.scored else [])
@@ -139,9 +145,13 @@ class Sources:
         paths = dict.fromkeys(path for run in runs for path in run.files_in(folder))
         # Early timings have fewer columns.
         options = f", filename = true, union_by_name = {folder == 'timings'}"
+        shards = _parquet(map(self.lake.storage.pattern, paths), options)
+        if all(run.prediction_id == run.run_id for run in runs):
+            # A filter on this opens no other run's files.
+            return f"(select * exclude (filename), parse_path(filename)[-2] as run_id from {shards})"
         return f"""(
             select shards.* exclude (filename), files.run_id
-            from {_parquet(map(self.lake.storage.pattern, paths), options)} as shards
+            from {shards} as shards
             inner join files on files.path = array_to_string(parse_path(shards.filename)[-3:], '/')
         )"""
 

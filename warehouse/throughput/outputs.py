@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from evallake.providers.base import Detailed
+from evallake.providers.base import billed_calls
 
 _USAGE = ("prompt_tokens", "completion_tokens")
 
@@ -46,6 +46,6 @@ def count_outputs(task: str, predictions: Sequence[Any], answers: Sequence[Any])
     }
     usage: Counter[str] = Counter()
     for prediction, answer in zip(predictions, answers, strict=True):
-        if prediction is not None and isinstance(answer, Detailed):
-            usage.update({name: answer.details[name] for name in _USAGE if name in answer.details})
+        for call in billed_calls(answer) if prediction is not None else ():
+            usage.update({name: count for name in _USAGE if (count := getattr(call, name)) is not None})
     return counts | dict(usage)

@@ -3,6 +3,8 @@ with examples as not materialized (
         run_id,
         example_index,
         gold,
+        details,
+        label_map,
         {{ relabelled('prediction', 'type') }} as prediction
     from {{ source('lake', 'entity_extraction') }}
 ),
@@ -31,3 +33,7 @@ select
 from matched
 union all
 select * from ({{ listed_match_statistic_rows('examples', 'type', 'exact_type_') }})  -- noqa: PRS
+union all
+select * from ({{ invented_statistic_rows('examples', ['exact_fp'], by_class=false) }})  -- noqa: PRS
+union all
+select * from ({{ invented_statistic_rows('examples', ['exact_type_fp']) }})  -- noqa: PRS

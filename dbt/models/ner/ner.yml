@@ -22,7 +22,8 @@ unit_tests:
       - input: source('lake', 'ner')
         format: sql
         rows: |
-          select 'r' as run_id, 0 as example_index, 'default' as mode, null::varchar as scheme,
+          select 'r' as run_id, 0 as example_index, null::varchar as details,
+            'default' as mode, null::varchar as scheme,
             ['B-X', 'L-X', 'B-X', 'L-X'] as gold, ['B-X', 'I-X', 'I-X', 'L-X'] as prediction
     expect:
       format: csv
@@ -40,7 +41,8 @@ unit_tests:
       - input: source('lake', 'ner')
         format: sql
         rows: |
-          select 'r' as run_id, 0 as example_index, 'strict' as mode, 'IOB2' as scheme,
+          select 'r' as run_id, 0 as example_index, null::varchar as details,
+            'strict' as mode, 'IOB2' as scheme,
             ['B-X', 'I-X'] as gold, ['I-X', 'I-X'] as prediction
     expect:
       format: csv

@@ -30,3 +30,5 @@ select
     statistic,
     value
 from tokens
+union all
+select * from ({{ invented_statistic_rows(examples, ['fp'], label_map=false) }})  -- noqa: PRS

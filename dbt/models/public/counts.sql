@@ -2,7 +2,7 @@
 {% set cuts = {
     'inputs_truncated': '"input_truncated": true',
     'outputs_cut_at_length_cap': '"finish_reason": "length"',
-    'outputs_with_invalid_items_dropped': '"items_dropped": true'
+    'outputs_with_invented_items': '"invented": ['
 } %}
 
 {# A harness's epochs repeat an example on purpose. #}

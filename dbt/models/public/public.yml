@@ -113,9 +113,9 @@ models:
         data_tests:
           - not_null
       - name: kind
-        description: "A `score` is better when higher, an `error` or `seconds` when lower, and a `count` is neither."
+        description: "A `score` is better when higher, an `error`, `seconds` or `usage` when lower, and a `count` is neither."
         data_tests:
-          - accepted_values: {arguments: {values: [score, error, seconds, count]}}
+          - accepted_values: {arguments: {values: [score, error, seconds, usage, count]}}
       - name: value
         description: Null where it is undefined.
       - name: ci_low

@@ -23,7 +23,8 @@ unit_tests:
       - input: source('lake', 'redaction')
         format: sql
         rows: |
-          select 'r' as run_id, 0 as example_index, map {}::map(varchar, varchar) as label_map,
+          select 'r' as run_id, 0 as example_index, null::varchar as details,
+            map {}::map(varchar, varchar) as label_map,
             [{'start': 1, 'end': 3, 'type': 'a'}, {'start': 5, 'end': 8, 'type': 'a'}] as gold,
             [{'start': 0, 'end': 9, 'type': 'a'}, {'start': 1, 'end': 3, 'type': 'b'}] as prediction
     expect:

@@ -1,3 +1,5 @@
+{% set untyped_fp = ['coverage_fp', 'exact_fp', 'exact_type_fp'] %}
+
 with examples as (
     select * from {{ source('lake', 'redaction') }}
 ),
@@ -42,3 +44,7 @@ union all
 {{ match_statistic_rows('exact_with_type', 'examples', 'exact_type_') }}
 union all
 {{ class_match_statistic_rows('covered_within_type', 'type', 'type_coverage_') }}
+union all
+select * from ({{ invented_statistic_rows('examples', untyped_fp, by_class=false) }})  -- noqa: PRS
+union all
+select * from ({{ invented_statistic_rows('examples', ['type_coverage_fp']) }})  -- noqa: PRS

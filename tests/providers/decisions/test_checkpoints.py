@@ -190,11 +190,13 @@ def test_candidates_name_classes(criteria, classes):
 
 
 def test_an_image_classifier_shares_its_probability_out(tmp_path, warnings):
-    from transformers.models.vit.image_processing_pil_vit import ViTImageProcessorPil
 
     classes = {"id2label": dict(enumerate(["cat", "dog", "mat", "hat"])), "image_size": 8, "patch_size": 4}
     model = tiny.untrained("ViTForImageClassification", **tiny.SMALL, **classes)
-    processor, image = ViTImageProcessorPil(size={"height": 8, "width": 8}), Image.new("RGB", (9, 9), "red")
+    processor, image = (
+        tiny.image_processor("ViT", size={"height": 8, "width": 8}),
+        Image.new("RGB", (9, 9), "red"),
+    )
     cat, dog, mat, hat = model(**processor(image, return_tensors="pt")).logits[0].softmax(0).tolist()
     questions = {
         "a": {"type": "choice", "criteria": ["dog", "cat", "owl", "eel"]},

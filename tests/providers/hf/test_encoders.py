@@ -18,21 +18,25 @@ def test_labels_equal_those_of_one_call_each(tmp_path, predict, kind):
     from transformers import pipeline
 
     texts, folder = tiny.sentences(60), tiny.classifier(tmp_path, f"{kind}ForSequenceClassification")
-    expected = [each["label"] for each in pipeline("text-classification", str(folder))(texts)]
-    assert len(set(expected)) > 1
-    assert predict("classification", folder, texts) == expected
+    expected = pipeline("text-classification", str(folder), top_k=None)(texts)
+    assert len({ranked[0]["label"] for ranked in expected}) > 1
+    for output, ranked in zip(predict("classification", folder, texts), expected, strict=True):
+        assert output.value == ranked[0]["label"]
+        scores = {each["label"]: each["score"] for each in ranked}
+        assert output.details["probabilities"] == pytest.approx(scores, abs=1e-4)
 
 
 @pytest.mark.parametrize(("kind", "limit"), [("Bert", 32), ("Roberta", 30)])
 def test_a_text_past_the_limit_is_rejected_unless_it_may_be_cut(tmp_path, predict, kind, limit):
     folder = tiny.classifier(tmp_path, f"{kind}ForSequenceClassification")
     fits, too_long = "cat " * (limit - 2), "cat " * (limit - 1)
-    label, failure = predict("languagedetection", folder, [fits, too_long])
+    whole, failure = predict("languagedetection", folder, [fits, too_long])
     assert failure.kind == "rejected"
     assert f"has {limit + 1} tokens" in failure.message
     assert "truncate=true" in failure.message
-    assert predict("classification", folder, [too_long], truncate=True) == [Detailed(label, INPUT_TRUNCATED)]
-    rows = [{"text": text, "label": label} for text in (fits, too_long)]
+    cut = predict("classification", folder, [too_long], truncate=True)
+    assert cut == [Detailed(whole.value, whole.details | INPUT_TRUNCATED)]
+    rows = [{"text": text, "label": whole.value} for text in (fits, too_long)]
     report = evallake.evaluate(f"hf:{folder}", rows, task="classification", options={"truncate": True})
     assert report.counts == {"inputs_truncated": 1}
 
@@ -71,9 +75,9 @@ def test_redaction_maps_labels_onto_the_corpus_and_keeps_unknown_ones(tmp_path, 
     folder, text = tiny.tagger(tmp_path, NAMES), "😀 Jane Doe, Jane in Berlin ran Acme cats 123-45-6789"
     usual = [("Jane Doe", "person_name"), ("Jane", "person_name")]
     spans, none = predict("redaction", folder, [text, ""])
-    assert (found(text, spans), none) == ([*usual, ("cats", "PET"), ("123-45-6789", "ssn")], [])
-    (spans,) = predict("redaction", folder, [text], label_map="LOC=place,PET=O", floor=False)
-    assert found(text, spans) == [*usual, ("Berlin", "place")]
+    assert (found(text, spans), none) == ([*usual, ("cats", "PET")], [])
+    (spans,) = predict("redaction", folder, [text], label_map="LOC=place,PET=O", floor=True)
+    assert found(text, spans) == [*usual, ("Berlin", "place"), ("123-45-6789", "ssn")]
 
 
 def test_a_span_may_cross_the_seam_between_windows(tmp_path, predict):

@@ -142,3 +142,53 @@ def test_rows_that_outlast_their_batch_are_finished_apart(tmp_path, predict, mon
     assert texts_of(outputs) == [tokenizer.decode(ids, skip_special_tokens=True) for ids in plain]
     assert sizes[0] == 40
     assert 0 < sizes[1] <= 10
+
+
+def chat_model(folder, template):
+    tokenizer = tiny.wordpiece([*tiny.WORDS, "2025"], chat_template=template)
+    model = tiny.untrained("GPT2LMHeadModel", vocab_size=len(tokenizer), n_positions=32, **tiny.SMALL, **IDS)
+    return f"hf:{tiny.save(folder, model, tokenizer)}"
+
+
+def prompts_given(monkeypatch, model, rows, **options):
+    from transformers import GPT2LMHeadModel
+
+    given, generate = [], GPT2LMHeadModel.generate
+
+    def recording(self, **arguments):
+        given.extend([*tiny.SPECIAL, *tiny.WORDS, "2025"][token] for token in arguments["input_ids"][0])
+        return generate(self, **arguments)
+
+    monkeypatch.setattr(GPT2LMHeadModel, "generate", recording)
+    report = evallake.evaluate(model, rows, task="summarization", options={"max_new_tokens": 3, **options})
+    return " ".join(given), report
+
+
+def test_a_template_has_a_fixed_date_and_a_prompt_has_the_columns_that_it_names(tmp_path, monkeypatch):
+    dated = "{% if strftime_now is defined %}{{ strftime_now('%Y') }}{% endif %} {{ messages[0].content }}"
+    rows = [{"text": "cat", "label": "a", "name": "Jane"}]
+    given, _ = prompts_given(monkeypatch, chat_model(tmp_path, dated), rows, prompt="{name} ran {text}")
+    assert given == "2025 Jane ran cat"
+
+
+def test_a_checkpoints_thoughts_are_not_scored(tmp_path, monkeypatch):
+    model = chat_model(tmp_path, "{{ messages[0].content }} <think>\n")
+    provider = build_provider(model, "translation", {"prompt": "{text}"})
+    raw = "<think>a b</think>\n\nthe cat"
+    assert provider.read(["x"], [raw]) == [Detailed("the cat", {"reply": raw})]
+    _, report = prompts_given(monkeypatch, model, [{"text": "cat", "label": "a"}], prompt="{text}")
+    assert report.counts == {"failures_rejected": 1}
+
+
+def test_a_causal_model_may_be_named_for_conditional_generation(tmp_path, predict):
+    tokenizer = tiny.wordpiece()
+    text = {**tiny.SMALL, "vocab_size": len(tokenizer), "num_key_value_heads": 1, "head_dim": 8, **IDS}
+    vision = {**tiny.SMALL, "image_size": 8, "patch_size": 4}
+    model = tiny.untrained(
+        "Gemma3ForConditionalGeneration", text_config=text, vision_config=vision, mm_tokens_per_image=4, **IDS
+    )
+    ids = tokenizer("who cat", return_tensors="pt")["input_ids"]
+    plain = model.generate(ids, max_new_tokens=4, do_sample=False)[0, ids.shape[1] :]
+    folder = tiny.save(tmp_path, model, tokenizer)
+    outputs = predict("translation", folder, ["cat"], prompt="who {text}", max_new_tokens=4)
+    assert texts_of(outputs) == [tokenizer.decode(plain, skip_special_tokens=True)]

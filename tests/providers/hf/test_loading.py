@@ -84,7 +84,7 @@ def test_the_default_dtype_is_the_checkpoints(tmp_path, asked, used):
     )
     provider.load()
     assert (provider.describe()["dtype"], provider.inner.model.dtype) == (used, getattr(torch, used))
-    assert provider.predict(["the cat"])[0] in "xyz"
+    assert provider.predict(["the cat"])[0].value in "xyz"
     provider.close()
 
 
@@ -155,7 +155,7 @@ def test_a_models_own_code_runs_only_when_trusted(tmp_path, predict, monkeypatch
     with pytest.raises(InputError, match="trust_remote_code=true"):
         predict("classification", folder, ["the cat"])
     assert not mark.exists()
-    assert predict("classification", folder, ["the cat"], trust_remote_code=True)[0] in "xyz"
+    assert predict("classification", folder, ["the cat"], trust_remote_code=True)[0].value in "xyz"
     assert mark.exists()
 
 

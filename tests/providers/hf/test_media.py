@@ -47,8 +47,6 @@ def test_a_photograph_is_turned_upright(tmp_path):
 
 
 def test_classes_with_one_name_stay_apart_and_a_bad_file_costs_one_example(tmp_path, predict):
-    from transformers import ViTImageProcessorPil
-
     model = tiny.untrained(
         "ViTForImageClassification",
         image_size=16,
@@ -56,7 +54,9 @@ def test_classes_with_one_name_stay_apart_and_a_bad_file_costs_one_example(tmp_p
         id2label=dict(enumerate(["crane", "crane", "cat"])),
         **tiny.SMALL,
     )
-    folder = tiny.save(tmp_path / "model", model, ViTImageProcessorPil(size={"height": 16, "width": 16}))
+    folder = tiny.save(
+        tmp_path / "model", model, tiny.image_processor("ViT", size={"height": 16, "width": 16})
+    )
     Image.new("RGB", (20, 9), "red").save(tmp_path / "red.png")
     (tmp_path / "text.png").write_text("no picture")
     ranked, *failures = predict("imageclassification", folder, ["red.png", "text.png", "absent.png"])

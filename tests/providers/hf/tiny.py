@@ -98,3 +98,11 @@ def tagger(folder, labels, tokenizer=None, otherwise="O"):
     rest = sorted(tokenizer.get_vocab().keys() - {token for tokens in labels.values() for token in tokens})
     names = dict(enumerate([otherwise, *labels]))
     return lookup(folder, "BertForTokenClassification", tokenizer, [rest, *labels.values()], id2label=names)
+
+
+def image_processor(family, **settings):
+    """The one that needs only Pillow, which had the plain name in transformers 5.0."""
+    import transformers
+
+    name = f"{family}ImageProcessor"
+    return (getattr(transformers, f"{name}Pil", None) or getattr(transformers, name))(**settings)

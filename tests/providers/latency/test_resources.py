@@ -39,6 +39,7 @@ def compiled(tmp_path_factory):
 @pytest.fixture
 def nvidia(monkeypatch, compiled):
     monkeypatch.setattr(boards, "NVML_LIBRARY", compiled)
+    monkeypatch.setattr(boards, "NVML_AVERAGING_SECONDS", 0)
     yield
     assert ctypes.c_int.in_dll(ctypes.CDLL(compiled), "open_count").value == 0
 
@@ -156,3 +157,12 @@ def test_the_sampler_reads_until_its_block_ends():
         assert enough.wait(60)
     assert [reading["rss_bytes"] for _, reading in readings] == taken
     assert "evallake-sampler" not in [thread.name for thread in threading.enumerate()]
+
+
+def test_nvmls_means_are_read_only_once_they_cover_nothing_earlier(nvidia, monkeypatch):
+    monkeypatch.setattr(boards, "NVML_AVERAGING_SECONDS", 1)
+    with boards.nvml() as library:
+        monkeypatch.setattr(boards, "monotonic", iter([10, 10.2, 11.1]).__next__)
+        gauges = library.gauges(boards.Address("aaaa"))
+        assert [gauges["power_microwatts"]() for _ in range(2)] == [None, 250_000_000]
+        assert gauges["temperature_millidegrees"]() == 61_000

@@ -1,0 +1,77 @@
+"""`--option budget=SUM`: asks only for what the rest of the sum will pay for."""
+
+import math
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from evallake.providers.base import BudgetError, Provider, Wrapper, billed_calls
+from evallake.providers.usage import Billing, Usage
+
+# Sums of cents are not exact in binary.
+_ROUNDING = 1e-9
+
+
+class Budgeted(Wrapper):
+    """A call's cost is known only afterwards. So each input is expected to cost as much as the dearest so far."""
+
+    def __init__(self, inner: Provider, billing: Billing) -> None:
+        super().__init__(inner)
+        assert billing.budget is not None
+        self.billing, self.budget = billing, billing.budget
+        self._spent, self._is_cost_unknown = 0.0, False
+        # None until an input was billed.
+        self._dearest: float | None = None
+        self._lock = threading.Lock()
+
+    def charge(self, answers: Iterable[Any]) -> None:
+        """Count answers against the budget: new ones, and the stored ones that the run reuses."""
+        for calls in filter(None, map(billed_calls, answers)):
+            self._charge(calls)
+
+    def batches(self, inputs: Sequence[Any]) -> Iterable[Sequence[int]]:
+        return self._within_budget(self.inner.batches(inputs)) if self.can_split else super().batches(inputs)
+
+    def may_start(self, in_flight: int) -> bool:
+        return in_flight < self._affordable() and self.inner.may_start(in_flight)
+
+    def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
+        if not self.can_split:
+            self._require_one_more()
+        self.charge(answers := list(self.inner.predict(inputs)))
+        return answers
+
+    def _within_budget(self, batches: Iterable[Sequence[int]]) -> Iterator[Sequence[int]]:
+        """Each is cut only when it is due. Calls that run at once get one input each, for `may_start` to count."""
+        for batch in batches:
+            while len(batch):
+                self._require_one_more()
+                size = 1 if self.concurrency > 1 else max(1, int(min(self._affordable(), len(batch))))
+                yield batch[:size]
+                batch = batch[size:]
+
+    def _charge(self, calls: Sequence[Usage]) -> None:
+        costs = [self.billing.priced(call).cost for call in calls]
+        with self._lock:
+            self._is_cost_unknown |= None in costs
+            self._spent += (cost := sum(filter(None, costs)))
+            self._dearest = max(self._dearest or 0, cost)
+
+    def _affordable(self) -> float:
+        """How many more inputs."""
+        left = self.budget - self._spent
+        if self._dearest is None:
+            return 1 if left > 0 else 0
+        return math.floor(left / self._dearest + _ROUNDING) if self._dearest else math.inf
+
+    def _require_one_more(self) -> None:
+        if self._is_cost_unknown:
+            raise BudgetError(
+                "The budget can't be kept, because a call's cost is unknown. Where a server states tokens and no "
+                "cost, add --option prompt_price=... --option completion_price=..., for a million tokens each."
+            )
+        if self._affordable() < 1:
+            raise BudgetError(
+                f"The run has cost {self._spent:.6g}, and one more input could take it past its budget of "
+                f"{self.budget:g}. It is unfinished. Raise --option budget to continue it."
+            )
