@@ -1,6 +1,8 @@
 """The public datasets that the parts read. docs/laya-suites.md says where each pin and licence was found."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
 
 from evallake.ingest.datasets import Dataset
 from evallake.ingest.licences import UNVERIFIED
@@ -33,6 +35,12 @@ def _on_hub(name: str, place: str, files: str | Iterable[str], licence: str, cre
         toolkit_licence=_TOOLKIT_LICENCE,
         credit=credit,
     )
+
+
+def _digests_in(listing: str) -> dict[str, str]:
+    """From what `sha256sum` prints. They verify a local copy where the hub can't be asked."""
+    lines = Path(__file__).with_name(listing).read_text(encoding="ascii").splitlines()
+    return {file: digest for digest, file in map(str.split, lines)}
 
 
 AG_NEWS = _on_hub(
@@ -113,12 +121,15 @@ TYPED_DECISIONS = _on_hub(
     "Apache-2.0",
     "LocalLLaMA, with labels from a teacher model",
 )
-MASSIVE_INTENT = _on_hub(
-    "amazon_massive_intent",
-    "mteb/amazon_massive_intent@940fd47a81eaa7f2cc7b129674d945d618ac38c2",
-    (f"test/{language}.json.gz" for language in MASSIVE_51),
-    "CC-BY-4.0",
-    _MASSIVE_CREDIT,
+MASSIVE_INTENT = replace(
+    _on_hub(
+        "amazon_massive_intent",
+        "mteb/amazon_massive_intent@940fd47a81eaa7f2cc7b129674d945d618ac38c2",
+        (f"test/{language}.json.gz" for language in MASSIVE_51),
+        "CC-BY-4.0",
+        _MASSIVE_CREDIT,
+    ),
+    digests=_digests_in("massive_intent.sha256"),
 )
 MASSIVE_SCENARIO = _on_hub(
     "amazon_massive_scenario",

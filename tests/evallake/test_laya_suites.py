@@ -107,9 +107,10 @@ def test_the_colab_suite_runs_once_its_last_licence_is_recorded(cli, hub):
     assert "| Laya English | .783 | .306 |" in page() and "| Laya multilingual | .657 | .451 |" in page()
 
 
-def test_a_part_downloads_only_its_own_file(hub):
+def test_a_part_downloads_only_its_own_file(hub, data):
     source = SOURCES["amazon_massive_intent"]
-    hub.add(source.repo, files_of(source.name), commit=source.pin)
+    files = {file: (data / "massive-intent" / file).read_bytes() for file in source.files}
+    hub.add(source.repo, files, commit=source.pin)
     Path("evallake.toml").write_text('[suites.two]\nparts = ["massive51/ja", "massive51/zh-TW"]\n')
     run = measure_suite("two", providers=["model.py:first"])
     assert (run.is_verified, run.example_count, run.revision) == (
