@@ -8,6 +8,7 @@ import pytest
 
 import evallake
 from tests.projects import page, sections
+from tests.warehouse.formats import assert_holds_every_row, facts
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format_1"
 EXPECTED = json.loads((FIXTURE / "expected.json").read_bytes())
@@ -19,23 +20,11 @@ def old_project(own_folder):
     shutil.copytree(FIXTURE, ".", dirs_exist_ok=True)
 
 
-def facts(rows, columns):
-    """Later versions may add rows and columns, and fill in intervals."""
-    kept = [name for name in columns if name not in ("ci_low", "ci_high")]
-    return {
-        json.dumps([round(row[name], 9) if isinstance(row[name], float) else row[name] for name in kept])
-        for row in rows
-    }
-
-
 @pytest.mark.parametrize("rescored", [False, True])
 def test_every_row_is_still_there(cli, rescored):
     if rescored:
         shutil.rmtree("lake/scores")
-    for relation, expected in EXPECTED.items():
-        found = json.loads(cli("sql", f"set timezone = 'UTC'; from {relation}", "--format", "json"))
-        assert facts(expected, expected[0]) <= facts(found, expected[0]), relation
-        assert relation in ("metrics", "example_scores") or len(found) == len(expected), relation
+    assert_holds_every_row(cli, EXPECTED)
 
 
 @pytest.mark.parametrize("lost", [["lake"], ["docs"], ["docs", "lake/snapshots"], ["docs", "lake/runs"]])
