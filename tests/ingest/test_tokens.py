@@ -183,7 +183,7 @@ def test_class_labels_name_the_gold_and_numbered_predictions():
             ["2:a", "0:b"],
             [[(2, "a"), (0, "b")], [2, 0], ["3:a", "0:b"], [{"x": 1}, {"x": 2}]],
         ),
-        ("wordsegmentation", ["a", "b"], [["0:0", "2:2"], ["a", "c"], ["0:3"], ["a", None, "b"]]),
+        ("wordsegmentation", ["a", "b"], [["0:0", "2:2"], ["a", "c"], ["0:9"], ["a", None, "b"]]),
     ],
 )
 def test_a_bad_output_costs_its_own_example(task, label, outputs):
