@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from evallake.providers.base import BudgetError, Provider, Wrapper, billed_calls
+from evallake.providers.base import BudgetError, Detailed, Failure, Provider, Wrapper, billed_calls
 from evallake.providers.usage import Billing, Usage
 
 # Sums of cents are not exact in binary.
@@ -39,6 +39,9 @@ class Budgeted(Wrapper):
         if not self.can_split:
             self._require_one_more()
         self.charge(answers := list(self.inner.predict(inputs)))
+        # Later answers without usage may have come from a cache, or been billed with another of their batch.
+        if self._dearest is None and any(map(_took_a_call, answers)):
+            self._is_cost_unknown = True
         return answers
 
     def _within_budget(self, batches: Iterable[Sequence[int]]) -> Iterator[Sequence[int]]:
@@ -68,10 +71,17 @@ class Budgeted(Wrapper):
         if self._is_cost_unknown:
             raise BudgetError(
                 "The budget can't be kept, because a call's cost is unknown. Where a server states tokens and no "
-                "cost, add --option prompt_price=... --option completion_price=..., for a million tokens each."
+                "cost, add --option prompt_price=... --option completion_price=..., for a million tokens each. "
+                "Your own function must return its usage, in an evallake.Detailed."
             )
         if self._affordable() < 1:
             raise BudgetError(
                 f"The run has cost {self._spent:.6g}, and one more input could take it past its budget of "
                 f"{self.budget:g}. It is unfinished. Raise --option budget to continue it."
             )
+
+
+def _took_a_call(answer: Any) -> bool:
+    """A failure may not have been billed, and an empty list may be for an input with nothing to ask about."""
+    value = answer.value if isinstance(answer, Detailed) else answer
+    return not isinstance(value, Failure) and not (isinstance(value, list) and not value)

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from queue import SimpleQueue
 from time import perf_counter
 from typing import Any, NamedTuple, Protocol
@@ -60,10 +61,18 @@ def loaded(provider: Loadable, name: str) -> Iterator[Timing]:
 
 
 def answer(
-    provider: Provider, inputs: Sequence[Any], pace: Pace | None = None, ids: Ids | None = None
+    provider: Provider,
+    inputs: Sequence[Any],
+    pace: Pace | None = None,
+    ids: Ids | None = None,
+    goes_on: Callable[[], bool] = lambda: True,
 ) -> Iterator[Answered]:
-    """Every input's output or Failure, in batches, as each is finished. A `pace` may cut them smaller."""
-    batches, call = provider.batches(inputs), partial(_call, provider, inputs, ids)
+    """Every input's output or Failure, in batches, as each is finished. A `pace` may cut them smaller.
+
+    No batch is begun unless `goes_on` says so. Those in flight are still waited for.
+    """
+    batches = takewhile(lambda _: goes_on(), provider.batches(inputs))
+    call = partial(_call, provider, inputs, ids)
     if provider.concurrency > 1:
         yield from _on_threads(lambda batch: list(call(batch)), batches, provider.may_start)
         return

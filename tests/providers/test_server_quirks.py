@@ -194,6 +194,12 @@ def test_a_label_that_is_denied_is_not_the_answer(reply):
         replies.label(reply, ["positive", "negative"])
 
 
+def test_the_chinese_for_very_denies_nothing():
+    assert replies.label("这条评论非常积极。", ["积极", "消极"]) == "积极"
+    with pytest.raises(ValueError, match="deny"):
+        replies.label("这条评论并非积极。", ["积极", "消极"])
+
+
 def test_a_labels_own_words_and_other_sentences_deny_nothing():
     assert replies.label("I think it is not spam", ["spam", "not spam"]) == "not spam"
     assert replies.label("Positive. Nobody could not like it.", ["positive", "negative"]) == "positive"

@@ -1,12 +1,14 @@
 """Tokens and cost: each billed call once, beside the quality, and within a budget."""
 
 import json
+import threading
 import time
 
 import pytest
 
 import evallake
 from evallake.providers.usage import Usage
+from evallake.warehouse.runs.outages import OutageWatch
 from tests.projects import rows
 from tests.providers.mock_server import Response, completion, mock_server
 
@@ -106,6 +108,43 @@ def test_a_budget_needs_a_cost():
         with pytest.raises(evallake.InputError, match="both"):
             evaluate(url, budget=5, prompt_price=1)
     assert len(calls) == 1
+
+
+def test_a_budget_stops_a_function_that_states_no_usage_and_warns_if_nothing_is_saved(warnings):
+    asked = []
+
+    def predict(texts):
+        asked.extend(texts)
+        return ["a"] * len(texts)
+
+    with pytest.raises(evallake.ProviderError, match="must return its usage"):
+        evallake.evaluate(predict, ROWS, task="classification", options={"budget": 5})
+    assert len(asked) == 1 and "Without --save" in warnings[0]
+
+
+def test_a_budget_counts_an_answer_once_over_the_rounds_of_a_comparison():
+    def predict(texts):
+        return [evallake.Detailed("a", usage=Usage(cost=1)) for _ in texts]
+
+    data = [{"id": n, "text": str(n if n % 4 else 0), "label": "ab"[n % 2]} for n in range(200)]
+    evallake.evaluate(lambda texts: ["a"] * len(texts), data, task="classification", save="base")
+    report = evallake.evaluate(predict, data, task="classification", against="base", options={"budget": 151})
+    assert report.usage["cost"] == 151
+
+
+def test_replies_in_flight_when_the_credit_ends_are_kept_and_billed(monkeypatch):
+    found_down = threading.Event()
+    describe = OutageWatch._error
+    monkeypatch.setattr(OutageWatch, "_error", lambda *given: found_down.set() or describe(*given))
+
+    def answer(call):
+        if 0 < (number := int(call.prompt.split()[1])) < 4:
+            found_down.wait(30)
+        return billed(cost=1) if number < 4 else Response(402)
+
+    with mock_server(answer) as (url, calls), pytest.raises(evallake.ProviderError, match="down"):
+        evaluate(url, concurrency=4)
+    assert len(calls) == 14 and spent() == (4, 0, 4)
 
 
 def test_a_function_reports_its_own_details_and_usage_and_keeps_to_a_budget():

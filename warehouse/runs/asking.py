@@ -78,6 +78,7 @@ class Asking:
         self._has_new_answers = False
         self._fresh: list[pa.Table] = []
         self._timings: list[pa.Table] = []
+        self._earlier_keys: list[pa.Array] = []
         self._passed_over = 0
         self._watch: OutageWatch | None = None
         self._answered_input: Column | pa.Table | None = None
@@ -88,6 +89,8 @@ class Asking:
         if self.name:
             # A lake that can't be written must not cost a call.
             self.lake.create()
+        elif self.live.budgeted:
+            log.warning("Without --save, a run that its budget stops keeps no answer, and can't be continued.")
         found = self._usable()
         try:
             yield self._completed(found)
@@ -145,7 +148,8 @@ class Asking:
         keys = self.keys.take(wanted)
         asked = wanted.take(pc.index_in(keys.unique(), keys))
         self._say_what_is_asked(len(asked), len(failed))
-        self.live.reuse(stored)
+        self.live.reuse(stored, self._earlier_keys)
+        self._earlier_keys.append(self.keys.take(indices))
         self._note_an_answered_input(stored)
         if retries:
             self._watch = OutageWatch(self.live.name, self._answered_input)

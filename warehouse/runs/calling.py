@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column
@@ -21,9 +22,10 @@ from evallake.providers.registry import billing_of, build_provider, provider_nam
 from evallake.providers.usage import Billing
 from evallake.warehouse.cluster import Cluster
 from evallake.warehouse.machine import sharing_the_machine
+from evallake.warehouse.runs.answers import keys_of
 from evallake.warehouse.runs.checkpoints import Checkpoints
 from evallake.warehouse.runs.gold import Gold
-from evallake.warehouse.runs.outages import OutageWatch
+from evallake.warehouse.runs.outages import OutageError, OutageWatch
 from evallake.warehouse.runs.outputs import from_json
 from evallake.warehouse.runs.sampling import require_sampling
 
@@ -65,9 +67,10 @@ class Live:
     def billing(self) -> Billing:
         return billing_of(self.options)
 
-    def reuse(self, rows: pa.Table) -> None:
-        """The stored answers that a run takes are part of its cost."""
+    def reuse(self, rows: pa.Table, counted: Sequence[pa.Array]) -> None:
+        """The stored answers that a run takes are part of its cost, but for those whose keys are `counted`."""
         if self.budgeted:
+            rows = rows.filter(pc.invert(pc.is_in(keys_of(rows), pa.chunked_array(counted, pa.string()))))
             answers = rows.group_by(["input_digest", "sample", "answer"]).aggregate([])
             self.budgeted.charge(from_json(answers["answer"]))
 
@@ -90,18 +93,29 @@ class Live:
                 self._on_workers(some, str) if self.cluster else answer(self.provider, some.to_pylist())
             )
 
+        outage: OutageError | None = None
         with (
             progress(self.name, len(inputs)) as advance,
             Checkpoints(store) as checkpoints,
             closing(
-                self._on_workers(inputs, ids) if self.cluster else self._here(inputs, ids, is_saved)
+                self._on_workers(inputs, ids)
+                if self.cluster
+                else self._here(inputs, ids, is_saved, lambda: not outage)
             ) as batches,
         ):
             for batch in batches:
                 checkpoints.add(batch)
                 advance(len(batch.outputs))
-                if watch:
-                    watch.see(batch, inputs, probe)
+                try:
+                    if watch and not outage:
+                        watch.see(batch, inputs, probe)
+                except OutageError as error:
+                    if self.cluster or self.provider.concurrency == 1:
+                        raise
+                    # Refusals come back sooner than the replies in flight, which are paid for.
+                    outage = error
+        if outage:
+            raise outage
 
     def _on_workers(self, inputs: Column | pa.Table, ids: Callable[[int], str]) -> Generator[Answered]:
         from evallake.warehouse.cluster.spread import answer_on_workers
@@ -112,14 +126,16 @@ class Live:
             self.cluster, self.named, task, self.options, self.provider, features, inputs, ids
         )
 
-    def _here(self, inputs: Column | pa.Table, ids: Ids, is_saved: bool) -> Generator[Answered]:
+    def _here(
+        self, inputs: Column | pa.Table, ids: Ids, is_saved: bool, goes_on: Callable[[], bool]
+    ) -> Generator[Answered]:
         provider = self.provider
         size = INPUTS_AT_ONCE if provider.can_split else len(inputs)
         with sharing_the_machine(), reporting_crashes(), loaded(provider, self.name) as loading:
             unreported, pace = [loading], _pace_of(provider) if is_saved else None
             for start in range(0, len(inputs), size):
                 some = inputs.slice(start, size).to_pylist()
-                for batch in answer(provider, some, pace, partial(_id_from, start, ids)):
+                for batch in answer(provider, some, pace, partial(_id_from, start, ids), goes_on):
                     positions = [start + at for at in batch.positions]
                     yield replace(batch, positions=positions, timings=[*unreported, *batch.timings])
                     unreported = []
