@@ -255,12 +255,14 @@
 {#
     A false positive under each of `statistics` for every item that a provider invented. Those have no place in the
     input, so a prediction can't hold them, and its details list their types. `by_class` files them under those.
+    Where the prediction `is_tagged`, the option `label_map` renames them as it does tags, and may drop them.
 #}
-{% macro invented_statistic_rows(examples, statistics, by_class=true, label_map=true) -%}
+{% macro invented_statistic_rows(examples, statistics, by_class=true, is_tagged=false) -%}
+    {%- set tag = renamed_tag("('B-' || type)") %}
     select
         run_id,
         example_index,
-        {{ ('coalesce(label_map[type], type)' if label_map else 'type') if by_class else 'null::varchar' }} as class,
+        {{ ('(' ~ tag ~ ')[3:]' if is_tagged else 'coalesce(label_map[type], type)') if by_class else 'null::varchar' }} as class,
         unnest({{ statistics }}) as statistic,
         1::double as value
     from (
@@ -268,4 +270,5 @@
         from {{ examples }}
         where contains(details, '"invented": [') and prediction is not null
     )
+    {% if is_tagged %}where {{ tag }} != 'O'{% endif %}
 {%- endmacro %}

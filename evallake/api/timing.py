@@ -48,6 +48,8 @@ def throughput(
             raise InputError(f"The number of {name} must be a whole number from {least} up, not {count!r}.")
     if is_saved(provider):
         raise InputError("Saved predictions have no speed to measure. Name a provider that runs.")
+    if "budget" in (options or {}):
+        raise InputError("throughput makes every call of its trials, so it can't keep a budget.")
     check_name(save)
     destination = None if save is None else Lake(lake)
     workload = _workload(provider, Source(data), task, options or {}, text_col)

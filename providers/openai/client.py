@@ -22,6 +22,7 @@ from evallake.providers.openai.connection import (
     Send,
     off_protocol,
 )
+from evallake.providers.outages import ServerUnavailable
 from evallake.providers.usage import Usage
 
 Message = Mapping[str, Any]
@@ -91,10 +92,13 @@ class ChatClient:
         details = dict(answer.details)
         if isinstance(text := answer.value, str):
             self._check_name(details["model"])
-            if self._is_prompt_cut(messages, details.get("prompt_tokens"), billed):
-                details |= INPUT_TRUNCATED
-            if self._is_all_thought(messages, text, details["finish_reason"], billed):
-                details |= replies.STARTS_IN_THOUGHT
+            try:
+                if self._is_prompt_cut(messages, details.get("prompt_tokens"), billed):
+                    details |= INPUT_TRUNCATED
+                if self._is_all_thought(messages, text, details["finish_reason"], billed):
+                    details |= replies.STARTS_IN_THOUGHT
+            except ServerUnavailable as down:
+                return Detailed(Failure(str(down), is_outage=True), details, billed)
         return self._raw(Detailed(answer.value, details, billed))
 
     def transcribe(self, name: str, content: bytes, **fields: str) -> Detailed:
@@ -154,6 +158,13 @@ class ChatClient:
                 raise self.connection.stop(f"{probed.message} Even a trivial request fails.")
         return Detailed(Failure(f"{failure.message} Even a trivial request fails.", is_outage=True))
 
+    def _settling(self, probe: Send, billed: list[Usage]) -> Detailed:
+        """The reply to a probe whose finding is kept for the run. An outage is no finding."""
+        answer = self._once(probe, _completion, billed)
+        if isinstance(answer.value, Failure) and answer.value.is_outage:
+            raise ServerUnavailable(answer.value.message)
+        return answer
+
     def _check_name(self, served: Any) -> None:
         """Some servers answer with the model that they have, whichever is asked for. Others only use an alias."""
         if not isinstance(served, str) or served in self._checked_names or _are_alike(served, self.model):
@@ -182,7 +193,7 @@ class ChatClient:
         with self._probing:
             if tokens not in self._is_cut_at:
                 longer = [*messages[:-1], {**messages[-1], "content": _PADDING + texts[-1]}]
-                counted = self._once(self._chat(longer, cap=1), _completion, billed).details
+                counted = self._settling(self._chat(longer, cap=1), billed).details
                 self._is_cut_at[tokens] = counted.get("prompt_tokens", tokens + 1) <= tokens
             return self._is_cut_at[tokens]
 
@@ -196,7 +207,7 @@ class ChatClient:
         with self._probing:
             if self._starts_in_thought is None:
                 trivial = self._chat(_simplest_like(messages), cap=_TOKENS_FOR_A_THOUGHT)
-                said = self._once(trivial, _completion, billed).value
+                said = self._settling(trivial, billed).value
                 self._starts_in_thought = isinstance(said, str) and replies.closes_unopened_thought(said)
             return self._starts_in_thought
 

@@ -233,6 +233,35 @@ def test_an_invented_entity_is_a_false_positive(task, example, prefixes):
     assert rows("select is_correct from outcomes") == [(False,)]
 
 
+@pytest.mark.parametrize(
+    "renames", [{"PERSON": "PER", "DATE": "O"}, {"B-PERSON": "B-PER", "B-DATE": "O"}], ids=["types", "tags"]
+)
+def test_an_invented_entity_follows_the_label_map(renames):
+    found = {"Ann": "PERSON", "today": "DATE", "Bob": "PERSON", "May": "DATE"}
+    reply = json.dumps([{"text": text, "type": kind} for text, kind in found.items()])
+    data = [{"text": ["Ann", "ran", "today"], "label": ["B-PER", "O", "O"]}]
+    with mock_server(lambda call: reply) as (url, _):
+        report = evallake.evaluate(
+            "openai:mock", data, task="ner", options={"base_url": url}, label_map=renames
+        )
+    assert list(report.per_class) == ["PER"] and report.per_class["PER"]["precision"] == 0.5
+    assert report.overall["fp"] == 1
+
+
+def test_a_probe_that_meets_an_outage_settles_nothing():
+    def answer(call):
+        if "word OK" in call.prompt:
+            return error(503, "Busy") if is_down else "hm</think>OK"
+        return completion("b c", "length")
+
+    with mock_server(answer) as (url, _):
+        is_down = True
+        with pytest.raises(evallake.ProviderError, match="unfinished"):
+            evaluate(url, SUMMARY, "summarization", save="own")
+        is_down = False
+        assert evaluate(url, SUMMARY, "summarization", save="own").counts["failures_rejected"] == 1
+
+
 def test_a_prompt_uses_the_columns_that_it_names_and_never_the_gold():
     Path("gold.csv").write_text("text,label,Zip Code,desk,note\nx,a,007,NA,secret\nx,a,008,,secret\n")
     with mock_server(lambda call: "a") as (url, calls):

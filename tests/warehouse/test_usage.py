@@ -132,6 +132,11 @@ def test_a_budget_counts_an_answer_once_over_the_rounds_of_a_comparison():
     assert report.usage["cost"] == 151
 
 
+def test_throughput_refuses_a_budget():
+    with pytest.raises(evallake.InputError, match="budget"):
+        evallake.throughput(lambda texts: texts, ROWS, task="classification", options={"budget": 1})
+
+
 def test_replies_in_flight_when_the_credit_ends_are_kept_and_billed(monkeypatch):
     found_down = threading.Event()
     describe = OutageWatch._error

@@ -90,7 +90,9 @@ class Asking:
             # A lake that can't be written must not cost a call.
             self.lake.create()
         elif self.live.budgeted:
-            log.warning("Without --save, a run that its budget stops keeps no answer, and can't be continued.")
+            log.warning(
+                "Without --save, a run that its budget stops keeps no answer, and can't be continued."
+            )
         found = self._usable()
         try:
             yield self._completed(found)

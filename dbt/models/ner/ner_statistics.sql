@@ -31,4 +31,4 @@ select
     value
 from tokens
 union all
-select * from ({{ invented_statistic_rows(examples, ['fp'], label_map=false) }})  -- noqa: PRS
+select * from ({{ invented_statistic_rows(examples, ['fp'], is_tagged=true) }})  -- noqa: PRS
