@@ -60,7 +60,8 @@ class Detailed:
     def __post_init__(self) -> None:
         if not isinstance(self.details, Mapping):
             raise InputError(f"The details of an answer are a dict, and not {type(self.details).__name__}.")
-        if isinstance(self.usage, Mapping) or not all(isinstance(call, Usage) for call in billed_calls(self)):
+        calls = billed_calls(self)
+        if not isinstance(calls, list | tuple) or not all(isinstance(call, Usage) for call in calls):
             raise InputError("The usage of an answer is an evallake.Usage, or a list with one for each call.")
 
 

@@ -39,7 +39,8 @@ _NEGATION = re.compile(
     r"\b(?:not|no|non|never|neither|nor|cannot|hardly|unlike|without|except|anything but|far from|rather than"
     r"|instead of|opposite of|nicht|keine?[mnrs]?|pas|não|niet|nie|не)\b|n['’]t\b|[不没沒]|非(?!常)|ない|ません"
 )
-_SENTENCE = re.compile(r"[^.!?\n。]+")
+# A question runs on into its answer, as in "Positive? No."
+_SENTENCE = re.compile(r"[^.!\n。]+")
 # Stands for a label, whose own words negate nothing.
 _NAMED = "\0"
 _DECORATION = " \t\r\n\"'`*.“”"

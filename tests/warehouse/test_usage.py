@@ -177,6 +177,8 @@ def test_details_or_usage_of_another_type_are_refused_and_not_dropped():
     for make in (
         lambda: evallake.Detailed("a", "because"),
         lambda: evallake.Detailed("a", usage={"cost": 1}),
+        lambda: evallake.Detailed("a", usage=iter([Usage(cost=1)])),
+        lambda: evallake.Detailed("a", usage=None),
         lambda: evallake.Usage(cost="1"),
     ):
         with pytest.raises(evallake.InputError):
