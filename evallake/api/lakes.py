@@ -48,10 +48,11 @@ def publish(
 def dashboard(out: Location = None, *, lake: Location = None) -> Path:
     """Write the lake's leaderboards, charts and examples as one offline HTML file, and return its path."""
     from evallake.warehouse.dashboard.whole_lake import DASHBOARD_OUT, write_dashboard
+    from evallake.warehouse.publisher import JSON_OUT
     from evallake.warehouse.suites.registry import load_registry
 
     path = local_path(out or DASHBOARD_OUT)
-    write_dashboard(Lake(lake), load_registry().suites, path)
+    write_dashboard(Lake(lake), load_registry().suites, path, Path(JSON_OUT).with_name("index.html"))
     return path
 
 

@@ -35,8 +35,8 @@ DASHBOARD_OUT = "dashboard.html"
 PAGE_BYTES = 9_000_000
 
 
-def write_dashboard(lake: Lake, suites: Mapping[str, Suite], path: Path) -> None:
-    _check(path)
+def write_dashboard(lake: Lake, suites: Mapping[str, Suite], path: Path, published: Path) -> None:
+    _check(path, published)
     runs = (scores := Scores(lake)).ensure(lake.runs())
     figures = _figures(scores, runs)
     earlier = stored_snapshots(lake)
@@ -69,16 +69,17 @@ def write_dashboard(lake: Lake, suites: Mapping[str, Suite], path: Path) -> None
     write_text(path, shell.render(content.model_dump_json()))
 
 
-def _check(path: Path) -> None:
+def _check(path: Path, published: Path) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name the file to write with --out.")
-    if (
-        path.exists()
-        and path.stat().st_size
-        and shell.data_on(path.read_bytes().decode(errors="replace")) is None
-    ):
+    page = path.read_bytes().decode(errors="replace") if path.exists() else ""
+    if page and (data := shell.data_on(page)) is None:
         raise InputError(
             f"{path} was not written by evallake, so it is left alone. Name another file with --out."
+        )
+    if path.resolve() == published.resolve() or (page and '"is_public":true' in str(data)):
+        raise InputError(
+            f"{path} is the published page, and a dashboard holds the text of examples. Name another file with --out."
         )
 
 

@@ -65,7 +65,8 @@ def test_classes_that_are_example_text_are_not_published():
     config.write_text("\n".join(lines).replace('"redaction"', '"spellcheck"'))
     measure_suite("typos", providers=["leaky.py:echo"])
     # What the whole lake's page knows must not be carried forward from it.
-    assert SECRET_TEXT in evallake.dashboard(PUBLISHED).read_text(encoding="utf-8")
+    PUBLISHED.parent.mkdir(parents=True)
+    assert SECRET_TEXT in evallake.dashboard().replace(PUBLISHED).read_text(encoding="utf-8")
     evallake.publish()
     assert len(entries()) == 1 and "Zebulo" not in PUBLISHED.read_text(encoding="utf-8")
 
@@ -114,6 +115,12 @@ def test_somebody_elses_file_is_left_alone(cli, warnings):
     assert "left alone" in warnings[0] and "left alone" in cli("dashboard", "--out", PUBLISHED, status=2)
     assert "is a folder" in cli("dashboard", "--out", "docs", status=2)
     assert PUBLISHED.read_text() == "<p>Mine</p>"
+
+
+def test_a_dashboard_never_takes_the_published_pages_place(cli):
+    assert "published page" in cli("dashboard", "--out", PUBLISHED, status=2) and not PUBLISHED.exists()
+    evallake.publish(json_out="site/results.json")
+    assert "published page" in cli("dashboard", "--out", "site/index.html", status=2)
 
 
 def test_a_damaged_page_or_shard_costs_only_its_own_part(warnings):
