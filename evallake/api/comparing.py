@@ -23,7 +23,7 @@ def compare(baseline: str | Report, candidate: str | Report, **options: Any) -> 
 def compare(
     baseline: str | Report, candidate: str | Report, /, *others: str | Report, **options: Any
 ) -> Comparison | Ranking: ...
-def compare(
+def compare(  # type: ignore[misc]  # The overloads don't repeat the keywords.
     baseline: str | Report,
     candidate: str | Report,
     *others: str | Report,
