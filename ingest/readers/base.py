@@ -203,10 +203,15 @@ class Reader:
 
     def predictions(self, source: Source | None, examples: Examples) -> Predictions:
         """Saved predictions. With no `source`, they are a column of the gold's own table."""
-        is_export = exports.is_export(source) if source else EXPORT_NAMES.issubset(examples.sheet.names)
-        if not is_export or self.columns.prediction not in (None, "prediction"):
+        gold = examples.sheet
+        is_export = exports.is_export(source) if source else EXPORT_NAMES.issubset(gold.names)
+        is_the_gold = source is None and gold.find(self.columns.label) == "prediction"
+        if not is_export or is_the_gold or self.columns.prediction not in (None, "prediction"):
             return self.read_predictions(source, examples)
-        return exports.read_predictions(source, examples, self.prediction_type, self.find_stored_misfit)
+        text = None if EXPORT_NAMES.issubset(gold.names) else self.text_column(gold)
+        return exports.read_predictions(
+            source, examples, self.columns, text or "input", self.prediction_type, self.find_stored_misfit
+        )
 
     def read_predictions(self, source: Source | None, examples: Examples) -> Predictions:
         sheet, column, (rows, notes) = self.paired(source, examples)

@@ -15,7 +15,7 @@ from evallake.ingest.files.sheet import EXPORT_NAMES, Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.examples import Columns, Examples, Predictions
 from evallake.ingest.readers.ids import unique_ids
-from evallake.ingest.readers.pairing import Side, pair_rows
+from evallake.ingest.readers.pairing import Pairing, Side, pair_rows
 
 # What a CSV export puts before text that a spreadsheet would run as a formula.
 _GUARD = "^'([ \n\f\v\u00a0\u3000]*[=+\\-@\t\r])"
@@ -58,25 +58,42 @@ def read_examples(
         slices[name] = columns[name] if name in columns else as_keys(sheet, sheet.require(name, flag="--by"))
     has_inputs = "input" in sheet.names and sheet.table["input"].null_count < len(sheet)
     inputs = _stored(sheet, "input", input_type) if has_inputs else None
-    return Examples(sheet, unique_ids(sheet, "example_id"), inputs, gold, slices, columns=columns)
+    ids = unique_ids(sheet, sheet.find(names.id) or "example_id")
+    return Examples(sheet, ids, inputs, gold, slices, columns=columns)
 
 
 def read_predictions(
     source: Source | None,
     examples: Examples,
+    names: Columns,
+    text: str,
     kind: pa.DataType,
     find_misfit: Callable[[Examples, Column], tuple[int, str] | None],
 ) -> Predictions:
-    """With no `source`, from the export that the examples came from."""
+    """With no `source`, from the export that the examples came from. `text` is the gold's column of inputs."""
     sheet = _sheet(source) if source else examples.sheet
-    keys = replace(sheet, table=sheet.table.select(["example_id"]))
-    rows, notes = pair_rows(Side(examples.sheet, examples.ids), Side(keys, as_keys(keys, "example_id")))
+    rows, notes = _pair(examples, sheet, names, text) if source else (None, {})
     sheet = sheet if rows is None else sheet.take(rows)
     values = _stored(sheet, "prediction", kind)
     if misfit := find_misfit(examples, values):
         raise sheet.error(*misfit)
     failures = {name: as_text(sheet, name) for name in ("failure", "error", "details") if name in sheet.names}
     return Predictions(values, ("prediction",), notes, failures)
+
+
+def _pair(examples: Examples, sheet: Sheet, names: Columns, text: str) -> Pairing:
+    """A run without ids numbered its rows, so only its inputs can show that the gold's are in another order."""
+    gold, cells = examples.sheet, {"example_id": sheet.table["example_id"]}
+    if examples.inputs is not None and "input" in sheet.names and not sheet.table["input"].null_count:
+        cells[text] = _stored(sheet, "input", examples.inputs.type)
+        columns = dict(zip(gold.names, gold.table.columns, strict=True))
+        gold = replace(gold, table=pa.table(columns | {text: examples.inputs}))
+    if names.predicted_id:
+        key = sheet.require(names.predicted_id, flag="--id-col")
+    else:
+        key = sheet.find("input" if gold.find(names.id) == text else names.id) or "example_id"
+    theirs = Side(replace(sheet, table=pa.table(cells)), as_keys(sheet, key))
+    return pair_rows(Side(gold, examples.ids), theirs, names.id)
 
 
 def _sheet(source: Source) -> Sheet:

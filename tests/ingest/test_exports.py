@@ -57,3 +57,35 @@ def test_an_export_pairs_with_a_gold_in_another_order():
     assert again.overall["accuracy"] == pytest.approx(2 / 3)
     with pytest.raises(evallake.InputError, match="isn't as this task stores it"):
         evallake.evaluate(export, task="redaction")
+
+
+@pytest.fixture
+def without_ids():
+    """The gold of a run that scored 0.75, and the run's export."""
+    gold = [{"text": text, "label": label} for text, label in zip("abcd", "xyxy", strict=True)]
+    evallake.evaluate(data=gold, predictions=list("xyxx"), task="classification", save="first")
+    return gold, evallake.export("first", "export.csv")
+
+
+@pytest.mark.parametrize("key", [None, "id", "number"])
+def test_an_export_without_ids_is_not_paired_with_other_inputs(without_ids, key):
+    gold, export = without_ids
+    moved = [row | ({key: number} if key else {}) for number, row in enumerate(gold[::-1], 1)]
+    sides = {"data": moved, "predictions": export, "task": "classification"}
+    with pytest.raises(evallake.InputError, match="add --id-col text"):
+        evallake.evaluate(**sides)
+    for named in ("text", "text=input"):
+        assert evallake.evaluate(**sides, id_col=named).overall["accuracy"] == 0.75
+
+
+def test_an_export_as_the_gold_is_joined_on_the_column_that_is_named(without_ids):
+    found = [{"text": text, "prediction": label} for text, label in zip("dcba", "xxyx", strict=True)]
+    sides = {"data": without_ids[1], "predictions": found, "task": "classification"}
+    with pytest.raises(evallake.InputError, match="add --id-col input=text"):
+        evallake.evaluate(**sides)
+    assert evallake.evaluate(**sides, id_col="input=text").overall["accuracy"] == 0.75
+
+
+def test_the_predictions_of_an_export_are_not_scored_against_themselves(without_ids):
+    with pytest.raises(evallake.InputError, match="against itself"):
+        evallake.evaluate(without_ids[1], task="classification", label_col="prediction")
