@@ -125,6 +125,13 @@ def test_a_baselines_outage_makes_no_candidate_better():
             assert test.verdict(candidate)["verdict"] == verdict
 
 
+def test_a_baselines_missing_predictions_make_no_candidate_better():
+    found = [{"id": row["id"], "prediction": row["label"]} for row in GOLD if row["id"] % 3 == 0]
+    evallake.evaluate(data=GOLD, predictions=found, task="classification", save="partial")
+    report = evallake.evaluate(Model(5), GOLD, task="classification", against="partial")
+    assert report.against["verdict"] == "undecided"
+
+
 def test_the_candidates_outage_ends_the_run_without_a_verdict():
     def flaky(texts):
         return [

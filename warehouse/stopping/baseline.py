@@ -41,7 +41,9 @@ class Baseline:
             self.require_same_scoring(asked)
         self._require_examples(lake, gold)
         with connect_to(Scores(lake), [run]) as database:
-            self.outcomes = fetch(database, "select example_id, score, failure from outcomes")
+            # A missing prediction says as little of the baseline as an error does.
+            failure = "coalesce(failure, if(prediction is null, 'error', null))"
+            self.outcomes = fetch(database, f"select example_id, score, {failure} as failure from outcomes")
         gate = Gate(tolerance=tolerance)
         # In the headline's own unit.
         self.tolerance = gate.allowed_loss * (
