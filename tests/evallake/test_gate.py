@@ -111,3 +111,8 @@ def test_changed_examples_are_shown_with_their_input_and_both_answers(cli):
     lines = [line.split() for line in cli("compare", "old", "new").splitlines()]
     assert ["e2", "ticket", "2", "a", "a", "b", "1.0000", "0.0000"] in lines
     assert ["e1", "ticket", "1", "b", "a", "b", "0.0000", "1.0000"] in lines
+
+
+def test_a_tolerance_in_points_is_refused_since_it_would_pass_any_score(cli):
+    saved(labels((), 300), labels(range(60), 300))
+    assert "One point is 0.01" in cli(*GATE, "--tolerance", "5", status=2)

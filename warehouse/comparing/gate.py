@@ -77,6 +77,7 @@ class Gate:
         """
         differences = in_slices(differences, self.by)
         judged = self._judged(differences, headline)
+        self._check_tolerance(differences, judged["all"])
         with open_database() as database:
             database.register("differences", differences)
             gated = database.sql(f"""
@@ -123,6 +124,17 @@ class Gate:
             database.register("candidate_metrics", whole_run)
             rows: list[Row] = fetch(database, project.sql["comparing_limits"]).to_pylist()
         return rows
+
+    def _check_tolerance(self, differences: pa.Table, metrics: Sequence[str]) -> None:
+        """A tolerance that was meant in points would let a score from 0 to 1 lose everything."""
+        if self.allowed_loss < 1:
+            return
+        scores = differences.filter((pc.field("slice_by") == "all") & (pc.field("kind") == "score"))
+        for row in scores.to_pylist():
+            if row["metric"] in metrics and 0 < (row["baseline"] or 0) <= 1:
+                raise InputError(
+                    f"The tolerance {self.tolerance} allows any {row['metric']}. One point is 0.01."
+                )
 
     def _judged(self, differences: pa.Table, headline: str) -> dict[str, list[str]]:
         """The metrics to judge in the whole run and in each column. No column may pass for lack of any."""
