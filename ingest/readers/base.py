@@ -208,9 +208,11 @@ class Reader:
         is_the_gold = source is None and gold.find(self.columns.label) == "prediction"
         if not is_export or is_the_gold or self.columns.prediction not in (None, "prediction"):
             return self.read_predictions(source, examples)
+        label = gold.names[-1] if gold.unnamed else gold.find(self.columns.label, *self.label_names)
         text = None if EXPORT_NAMES.issubset(gold.names) else self.text_column(gold)
+        called = {"input": text or "input", "gold": label or "gold"}
         return exports.read_predictions(
-            source, examples, self.columns, text or "input", self.prediction_type, self.find_stored_misfit
+            source, examples, self.columns, called, self.prediction_type, self.find_stored_misfit
         )
 
     def read_predictions(self, source: Source | None, examples: Examples) -> Predictions:

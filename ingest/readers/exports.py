@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -66,13 +66,16 @@ def read_predictions(
     source: Source | None,
     examples: Examples,
     names: Columns,
-    text: str,
+    called: Mapping[str, str],
     kind: pa.DataType,
     find_misfit: Callable[[Examples, Column], tuple[int, str] | None],
 ) -> Predictions:
-    """With no `source`, from the export that the examples came from. `text` is the gold's column of inputs."""
+    """With no `source`, from the export that the examples came from.
+
+    `called` has the gold's own names for the export's "input" and "gold".
+    """
     sheet = _sheet(source) if source else examples.sheet
-    rows, notes = _pair(examples, sheet, names, text) if source else (None, {})
+    rows, notes = _pair(examples, sheet, names, called) if source else (None, {})
     sheet = sheet if rows is None else sheet.take(rows)
     values = _stored(sheet, "prediction", kind)
     if misfit := find_misfit(examples, values):
@@ -81,19 +84,25 @@ def read_predictions(
     return Predictions(values, ("prediction",), notes, failures)
 
 
-def _pair(examples: Examples, sheet: Sheet, names: Columns, text: str) -> Pairing:
-    """A run without ids numbered its rows, so only its inputs can show that the gold's are in another order."""
-    gold, cells = examples.sheet, {"example_id": sheet.table["example_id"]}
-    if examples.inputs is not None and "input" in sheet.names and not sheet.table["input"].null_count:
-        cells[text] = _stored(sheet, "input", examples.inputs.type)
-        columns = dict(zip(gold.names, gold.table.columns, strict=True))
-        gold = replace(gold, table=pa.table(columns | {text: examples.inputs}))
+def _pair(examples: Examples, sheet: Sheet, names: Columns, called: Mapping[str, str]) -> Pairing:
+    """A run without ids numbered its rows, so only its inputs, or else its gold, can show another order."""
+    has_inputs = (
+        examples.inputs is not None and "input" in sheet.names and not sheet.table["input"].null_count
+    )
+    shared, values = ("input", examples.inputs) if has_inputs else ("gold", examples.gold)
+    assert values is not None
+    gold, column = examples.sheet, called[shared]
+    ours = pa.table(dict(zip(gold.names, gold.table.columns, strict=True)) | {column: values})
+    theirs = pa.table({"example_id": sheet.table["example_id"], column: _stored(sheet, shared, values.type)})
     if names.predicted_id:
         key = sheet.require(names.predicted_id, flag="--id-col")
     else:
-        key = sheet.find("input" if gold.find(names.id) == text else names.id) or "example_id"
-    theirs = Side(replace(sheet, table=pa.table(cells)), as_keys(sheet, key))
-    return pair_rows(Side(gold, examples.ids), theirs, names.id)
+        key = sheet.find(shared if gold.find(names.id) == column else names.id) or "example_id"
+    return pair_rows(
+        Side(replace(gold, table=ours), examples.ids),
+        Side(replace(sheet, table=theirs), as_keys(sheet, key)),
+        names.id,
+    )
 
 
 def _sheet(source: Source) -> Sheet:

@@ -78,6 +78,15 @@ def test_an_export_without_ids_is_not_paired_with_other_inputs(without_ids, key)
         assert evallake.evaluate(**sides, id_col=named).overall["accuracy"] == 0.75
 
 
+def test_an_export_without_ids_or_inputs_is_not_paired_with_another_gold():
+    gold = [{"answer": answer} for answer in ("Ada", "Oslo", "May")]
+    evallake.evaluate(data=gold, predictions=["Ada", "Oslo", "June"], task="questionanswering", save="first")
+    sides = {"predictions": evallake.export("first", "export.csv"), "task": "questionanswering"}
+    assert evallake.evaluate(data=gold, **sides).overall["HasAns_exact"] == pytest.approx(2 / 3)
+    with pytest.raises(evallake.InputError, match='"answer" differs'):
+        evallake.evaluate(data=gold[::-1], **sides)
+
+
 def test_an_export_as_the_gold_is_joined_on_the_column_that_is_named(without_ids):
     found = [{"text": text, "prediction": label} for text, label in zip("dcba", "xxyx", strict=True)]
     sides = {"data": without_ids[1], "predictions": found, "task": "classification"}
