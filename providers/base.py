@@ -36,6 +36,12 @@ class Failure:
     # A server's transient failure. It says nothing about the model, so it leaves the run unfinished.
     is_outage: bool = False
 
+    def __post_init__(self) -> None:
+        if self.is_outage and self.kind not in TRANSIENT_FAILURES:
+            raise InputError(
+                f'An outage is an "error" or a "timeout". "{self.kind}" is what a model made of the input.'
+            )
+
     @property
     def storable(self) -> str:
         """The message, short and without the lone surrogates that Parquet can't hold."""

@@ -37,6 +37,7 @@ _OPENING = re.compile(rf"\s*(?:<{_THOUGHT}>|\[THINK\])")
 _THOUGHTS = re.compile(rf"\A.*(?:</{_THOUGHT}>|\[/THINK\])\s*", re.DOTALL)
 _NEGATION = re.compile(
     r"\b(?:not|no|non|never|neither|nor|cannot|hardly|unlike|without|except|anything but|far from|rather than"
+    r"|false|(?:is|was|are|does|do)nt"
     r"|instead of|opposite of|nicht|keine?[mnrs]?|pas|não|niet|nie|не)\b|n['’]t\b|[不没沒]|非(?!常)|ない|ません"
 )
 # A question runs on into its answer, as in "Positive? No."

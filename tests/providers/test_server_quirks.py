@@ -185,6 +185,8 @@ def test_a_server_that_answers_with_another_model_is_refused_and_an_alias_is_not
         "This is not positive.",
         "It isn't very positive",
         "Non-positive",
+        "It isnt positive",
+        "Positive: false",
         "Is it positive? No.",
         "Positive, it is not",
         "不是positive",

@@ -116,3 +116,13 @@ def test_outages_are_known_in_any_library():
     assert not any(
         map(is_outage, [status(400), KeyError(503), BrokenPipeError(), TimeoutError(), httpx.ReadTimeout("")])
     )
+
+
+def test_only_a_failure_that_may_pass_can_be_an_outage():
+    with pytest.raises(evallake.InputError, match="An outage is"):
+        evallake.Failure("no", "rejected", is_outage=True)
+
+
+def test_the_latency_suite_refuses_a_budget():
+    with pytest.raises(evallake.InputError, match="budget"):
+        evallake.run(suites=["latency"], options={"budget": 1})

@@ -28,6 +28,8 @@ class LatencyMeasurer:
         if is_saved(provider):
             _saved(provider, options)
             return
+        if "budget" in options:
+            raise InputError("The latency suite makes every call of its protocol, so it can't keep a budget.")
         own_options = split_threads(options)[1]
         if find_registration(provider, "decision"):
             build_provider(provider, "decision", own_options)

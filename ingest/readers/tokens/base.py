@@ -222,7 +222,7 @@ class TokenReader(Reader):
         fields = self.scored_fields("prediction")
         loaded = self.loaded_fields("prediction")
         kept = list(dict.fromkeys(["id", "form", *loaded])) if self.keeps_inputs else []
-        pieces, said = [], []
+        pieces, said = [], list[pa.Array]()
         for window in windows(examples.sheet, source.name, conllu_blocks(source, kept or loaded)):
             pieces.append(self.aligned_values(window))
             said += window.as_said(kept).chunks if kept else []
