@@ -26,7 +26,8 @@ def test_a_section_states_its_provenance_and_no_example_text():
     for fact in (run.fingerprint, run.pin, f"{run.measured_at:%Y-%m-%d}", "`evallake run --suite towns`"):
         assert fact in page()
     assert "| coverage | 6 | 0 | 6 | 100.0% (61.0–100.0) | 50.0% (18.8–81.2) | 66.7% (30.0–90.3) |" in page()
-    assert "| town | 6 | 0 | 0 | 6 | n/a | 0.0% (0.0–39.0) | 0.0% (0.0–39.0) |" in page()
+    # At a recall of 39.0%, F1 could be 56.1%.
+    assert "| town | 6 | 0 | 0 | 6 | n/a | 0.0% (0.0–39.0) | 0.0% (0.0–56.1) |" in page()
     assert "- **redaction**" in page().split("## Not yet measured")[1]
     assert "87.1" in page().split("## Claims by others")[1]
     assert SECRET_TEXT not in page() + Path("docs/benchmarks/results.json").read_text()
