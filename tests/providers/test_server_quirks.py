@@ -185,6 +185,7 @@ def test_a_server_that_answers_with_another_model_is_refused_and_an_alias_is_not
         "This is not positive.",
         "It isn't very positive",
         "Non-positive",
+        "Is it positive? No.",
         "Positive, it is not",
         "不是positive",
     ],
@@ -192,6 +193,12 @@ def test_a_server_that_answers_with_another_model_is_refused_and_an_alias_is_not
 def test_a_label_that_is_denied_is_not_the_answer(reply):
     with pytest.raises(ValueError, match="deny"):
         replies.label(reply, ["positive", "negative"])
+
+
+def test_the_chinese_for_very_denies_nothing():
+    assert replies.label("这条评论非常积极。", ["积极", "消极"]) == "积极"
+    with pytest.raises(ValueError, match="deny"):
+        replies.label("这条评论并非积极。", ["积极", "消极"])
 
 
 def test_a_labels_own_words_and_other_sentences_deny_nothing():
@@ -225,6 +232,35 @@ def test_an_invented_entity_is_a_false_positive(task, example, prefixes):
         "outputs_with_invented_items": 1
     }
     assert rows("select is_correct from outcomes") == [(False,)]
+
+
+@pytest.mark.parametrize(
+    "renames", [{"PERSON": "PER", "DATE": "O"}, {"B-PERSON": "B-PER", "B-DATE": "O"}], ids=["types", "tags"]
+)
+def test_an_invented_entity_follows_the_label_map(renames):
+    found = {"Ann": "PERSON", "today": "DATE", "Bob": "PERSON", "May": "DATE"}
+    reply = json.dumps([{"text": text, "type": kind} for text, kind in found.items()])
+    data = [{"text": ["Ann", "ran", "today"], "label": ["B-PER", "O", "O"]}]
+    with mock_server(lambda call: reply) as (url, _):
+        report = evallake.evaluate(
+            "openai:mock", data, task="ner", options={"base_url": url}, label_map=renames
+        )
+    assert list(report.per_class) == ["PER"] and report.per_class["PER"]["precision"] == 0.5
+    assert report.overall["fp"] == 1
+
+
+def test_a_probe_that_meets_an_outage_settles_nothing():
+    def answer(call):
+        if "word OK" in call.prompt:
+            return error(503, "Busy") if is_down else "hm</think>OK"
+        return completion("b c", "length")
+
+    with mock_server(answer) as (url, _):
+        is_down = True
+        with pytest.raises(evallake.ProviderError, match="unfinished"):
+            evaluate(url, SUMMARY, "summarization", save="own")
+        is_down = False
+        assert evaluate(url, SUMMARY, "summarization", save="own").counts["failures_rejected"] == 1
 
 
 def test_a_prompt_uses_the_columns_that_it_names_and_never_the_gold():
