@@ -42,7 +42,7 @@ unit_tests:
         format: sql
         rows: |
           select 'r' as run_id, 0 as example_index, null::varchar as details,
-            'strict' as mode, 'IOB2' as scheme,
+            'strict' as mode, 'IOB2' as scheme, map {}::map(varchar, varchar) as label_map,
             ['B-X', 'I-X'] as gold, ['I-X', 'I-X'] as prediction
     expect:
       format: csv
