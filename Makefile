@@ -13,7 +13,7 @@ run: install
 	$(BIN)/evallake run $(ARGS)
 
 test: $(TESTING)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(TESTING)
 	$(BIN)/ruff check .

@@ -103,10 +103,6 @@ def evaluate(
         raise InputError("--tolerance is for the comparison with a run. Name one with --against.")
     if tags and save is None:
         raise InputError("Only a saved run has tags. Add --save NAME.")
-    if against is not None and group is not None:
-        raise InputError(
-            "--against tests examples one by one, so it can't count a --group as one. Use `compare`."
-        )
     check_name(save)
     chosen, tags, how = get_task(task), as_texts(tags), chosen_reading(encoding, reading)
     columns = chosen_columns(

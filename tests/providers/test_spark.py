@@ -225,6 +225,6 @@ def test_an_images_result_ranks_first_whatever_its_metadata_holds():
 
 def test_a_pretrained_pipeline_of_spark_nlp_is_run_through_its_model(spark):
     holder = {"__module__": "sparknlp.pretrained.pretrained_pipeline", "model": annotating()}
-    data = [{"text": ["Ann", "ran"], "label": ["B-X", "O"]}]
+    data = [{"text": "Ann ran", "label": ["B-X", "O"]}]
     expected = evallake.evaluate(annotating(), data, task="ner")
     assert evallake.evaluate(type("PretrainedPipeline", (), holder)(), data, task="ner") == expected

@@ -125,4 +125,4 @@ def test_only_a_failure_that_may_pass_can_be_an_outage():
 
 def test_the_latency_suite_refuses_a_budget():
     with pytest.raises(evallake.InputError, match="budget"):
-        evallake.run(suites=["latency"], options={"budget": 1})
+        evallake.run(suites=["latency"], providers="model.py:decide", options={"budget": 1})

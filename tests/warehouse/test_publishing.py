@@ -269,8 +269,9 @@ def test_a_functions_options_are_published_only_if_the_user_lists_them():
     with Path("providers.py").open("a") as file:
         file.write("\ndef tuned(texts, **options):\n    return names(texts)\n")
     secrets = {"key": "swordfish", "auth": "hunter22", "pwd": "letmein1"}
-    for level, budget in (("low", "1"), ("high", "1"), ("high", "2")):
-        options = {**secrets, "level": level, "size": "large", "publish": "size", "budget": budget}
+    for level, price in (("low", "1"), ("high", "1"), ("high", "2")):
+        options = {**secrets, "level": level, "size": "large", "publish": "size"}
+        options |= {"prompt_price": price, "completion_price": price}
         measure_suite("towns", providers=["providers.py:tuned"], options=options)
     text = published()
     assert "size=large" in page() and not [each for each in (*secrets.values(), "level=high") if each in text]

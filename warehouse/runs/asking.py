@@ -64,6 +64,8 @@ class Asking:
         self.gold, self.task, provider = live.gold, live.gold.task, live.provider
         self.asks_once = self.task.asks_once(self.gold.reader.scoring)
         self.details = as_json(provider.describe())
+        # It refuses a mistyped column, which within a call would pass for the provider's failure.
+        self._scored_columns = provider.scored_columns()
         self.store = AnswerStore(lake, value_digest([self.task.name, self.details])[:16])
         self.inputs = provider_inputs(provider, self.gold.reader, self.gold.examples)
         self.digests = input_digests(self.task, provider, self.inputs)
@@ -194,7 +196,7 @@ class Asking:
             options=stating_floor(self.live.name, self.live.options),
             details=self.details,
             fingerprint=self.store.fingerprint,
-            scored_columns=self.live.provider.scored_columns(),
+            scored_columns=self._scored_columns,
             measured_at=pc.max(rows["answered_at"]).as_py(),
         )
 

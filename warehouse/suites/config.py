@@ -206,8 +206,8 @@ def _suite(name: str, table: Any, datasets: Mapping[str, tuple[Dataset, dict[str
     return Suite(
         name=name,
         dataset=dataset,
-        columns=Columns(by=by, group=group, **read_as["naming"]),
-        reading=read_as["reading"],
+        columns=Columns(by=by, group=group, **read_as.get("naming", {})),
+        reading=read_as.get("reading", Reading()),
         claims=tuple(Claim(**claim | {"figures": _as_texts(claim["figures"])}) for claim in claims),
         **table,
     )
