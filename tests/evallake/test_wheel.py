@@ -75,7 +75,7 @@ def test_changed_sql_is_republished_without_the_provider_while_the_warehouse_is_
     ) as holder:
         holder.stdout.readline()
         macros = site / "evallake/dbt/macros/metrics.sql"
-        macros.write_text(macros.read_text().replace("ratio('2 * ' ~ prefix ~ 'tp',", "ratio(prefix ~ 'tp',"))
+        macros.write_text(macros.read_text().replace("'f1': share(tp,", "'f1': share(tp ~ ' / 2',"))
         python(site, "-m", "evallake", "publish")
         holder.communicate(b"\n")
     assert "| 50.0% (18.8–81.2) | 33.3% (" in page() and calls() == 6
