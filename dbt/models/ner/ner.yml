@@ -23,7 +23,7 @@ unit_tests:
         format: sql
         rows: |
           select 'r' as run_id, 0 as example_index, null::varchar as details,
-            'default' as mode, null::varchar as scheme,
+            'default' as mode, null::varchar as scheme, map {}::map(varchar, varchar) as label_map,
             ['B-X', 'L-X', 'B-X', 'L-X'] as gold, ['B-X', 'I-X', 'I-X', 'L-X'] as prediction
     expect:
       format: csv
