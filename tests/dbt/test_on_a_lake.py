@@ -33,6 +33,9 @@ def lake(tmp_path_factory):
         calls = import_module(f"tests.dbt.samples.{task}").calls(tmp_path_factory.mktemp(task))
         for number, call in enumerate(calls):
             evallake.evaluate(**call, task=task, save=f"{task}_{number}", lake=lake)
+    billed = evallake.Detailed("a", usage=evallake.Usage(prompt_tokens=9, completion_tokens=1, cost=0.5))
+    gold = [{"text": "x", "label": "a"}]
+    evallake.evaluate(lambda texts: [billed], gold, task="classification", save="billed", lake=lake)
     evallake.import_logs(TESTS / "logs", lake=lake)
     samples = [{"case": "a", "questions": 3, "end_to_end_ms": 1 + number / 7} for number in range(100)]
     evallake.score_latency(samples, save="latency", lake=lake)
