@@ -21,16 +21,12 @@ from evallake.warehouse.cluster import choose_cluster
 from evallake.warehouse.lake.records import Origin
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.report import Report
-from evallake.warehouse.runs.asking import Asking, Reuse
-from evallake.warehouse.runs.calling import Live
 from evallake.warehouse.runs.gold import Gold
 from evallake.warehouse.runs.saved import is_saved, saved_draft, saved_source
 from evallake.warehouse.runs.writer import Draft, check_name
 from evallake.warehouse.runs.writer import save as save_run
 from evallake.warehouse.scoring.own_metrics import own_folder
 from evallake.warehouse.scoring.querying import refresh
-from evallake.warehouse.stopping.baseline import Baseline
-from evallake.warehouse.stopping.rounds import AskingUntilDecided
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task
 
@@ -134,6 +130,12 @@ def evaluate(
         source = None if predictions is None else prediction_source(reader, predictions, how)
         source = saved_source(provider, options or {}, how) if provider else source
         return report(*_read_saved(chosen, reader, data, how, source, limit, is_kept=save is not None))
+    # Scoring a file needs none of these.
+    from evallake.warehouse.runs.asking import Asking, Reuse
+    from evallake.warehouse.runs.calling import Live
+    from evallake.warehouse.stopping.baseline import Baseline
+    from evallake.warehouse.stopping.rounds import AskingUntilDecided
+
     opened, reusing = Lake(lake), Reuse(reuse, force, keep_failures)
     gold = Gold.read(chosen, reader, gold_sources(data, how))
     live = Live.build(gold.first(limit).repeated(repeats), provider, options or {}, spread)

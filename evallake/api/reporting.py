@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -124,17 +125,20 @@ def unsaved_report(draft: Draft, ci: bool, origin: Origin | None = None) -> Repo
     task, rows = draft.task, draft.rows
     buckets = bucket_count(task, draft.example_count) if ci and not is_early_stop(draft.against) else None
     names = (origin.name, origin.suite) if origin else (None, None)
-    with progress("Scoring", rows.num_rows) as advance:
+    project = compiled_project()
+    # The counts take the core that is idle while the scoring is planned.
+    with progress("Scoring", rows.num_rows) as advance, ThreadPoolExecutor(1) as thread:
+        counts = thread.submit(draft.all_counts, project)
         unsaved = Scorable("unsaved", task, draft.scoring, [rows], None, buckets, *names)
         unsaved = replace(unsaved, group=group_in(draft.arguments), repeats=draft.repeats)
-        metrics = score(compiled_project(), unsaved, advance=advance)
+        metrics = score(project, unsaved, advance=advance)
     return Report.from_metrics(
         metrics,
         ci,
         task=task.name,
         scored_columns=list(draft.scored_columns),
         signature=draft.signature,
-        counts=draft.all_counts(),
+        counts=counts.result(),
         repeats=draft.repeats,
         against=draft.against,
     )

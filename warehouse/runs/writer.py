@@ -20,6 +20,7 @@ from evallake.warehouse.lake.rows import as_stored, columns_digest, inputs_diges
 from evallake.warehouse.lake.samples import first_samples, repeats_of
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.direct import count_problems
+from evallake.warehouse.scoring.project import CompiledProject, compiled_project
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task
@@ -70,9 +71,9 @@ class Draft:
     def signature(self) -> str:
         return self.timed_signature or self.task.signature(self.scoring)
 
-    def all_counts(self) -> dict[str, int]:
+    def all_counts(self, project: CompiledProject) -> dict[str, int]:
         """Whatever was lost or left over between the files and the score. Zeros are left out."""
-        found = {} if self.timed_signature else count_problems(self.task, self.rows)
+        found = {} if self.timed_signature else count_problems(project, self.task, self.rows)
         return {name: count for name, count in sorted({**self.counts, **found}.items()) if count}
 
 
@@ -145,7 +146,7 @@ def draft_of(lake: Lake, run: Run) -> Draft:
     if run.prediction_id != run.run_id:
         # Format 1 has them in the order in which they were answered.
         rows = rows.sort_by("example_index")
-    from_rows = count_problems(task, rows)
+    from_rows = count_problems(compiled_project(), task, rows)
     return Draft(
         task=task,
         rows=rows,
@@ -205,7 +206,7 @@ def _written(lake: Lake, run_id: str, origin: Origin, draft: Draft) -> Run:
         example_count=draft.example_count,
         repeats=draft.repeats,
         against=as_json(draft.against),
-        counts=draft.all_counts(),
+        counts=draft.all_counts(compiled_project()),
         prediction_id=run_id,
         files=files,
         measured_at=draft.measured_at,

@@ -18,7 +18,6 @@ from evallake.warehouse.scoring.project import (
     REPEATS,
     TIMING_MODEL,
     CompiledProject,
-    compiled_project,
     scorer_models,
 )
 from evallake.warehouse.scoring.resampling import NO_REASONS, Keep, interval_columns, with_intervals
@@ -95,7 +94,7 @@ def score_outcomes(project: CompiledProject, run: Scorable) -> pa.Table:
     return pa.concat_tables(found)
 
 
-def count_problems(task: Task, rows: pa.Table) -> dict[str, int]:
+def count_problems(project: CompiledProject, task: Task, rows: pa.Table) -> dict[str, int]:
     """The model `counts`, for a run's rows."""
     absent = {"is_retry": "false", "sample": "0"}
     added = "".join(f", {value} as {name}" for name, value in absent.items() if name not in rows.column_names)
@@ -103,10 +102,7 @@ def count_problems(task: Task, rows: pa.Table) -> dict[str, int]:
         database.register("run_rows", rows)
         shards = f"(select '' as run_id, *{added} from run_rows)"
         database.execute(f"create temp view lake_predictions as {predictions_sql(task, shards)}")
-        return {
-            problem: count
-            for _, problem, count in database.execute(compiled_project().sql["counts"]).fetchall()
-        }
+        return {problem: count for _, problem, count in database.execute(project.sql["counts"]).fetchall()}
 
 
 @contextmanager
