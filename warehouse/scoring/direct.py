@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from tempfile import TemporaryDirectory
 
 import duckdb
 import pyarrow as pa
@@ -30,6 +31,8 @@ from evallake.warehouse.scoring.scorable import (
 )
 from evallake.warehouse.scoring.units import Clustering
 from evallake.warehouse.tasks.base import Task
+
+_COUNTED_IN_MEMORY = 5_000_000
 
 
 def score(
@@ -98,7 +101,12 @@ def count_problems(project: CompiledProject, task: Task, rows: pa.Table) -> dict
     """The model `counts`, for a run's rows."""
     absent = {"is_retry": "false", "sample": "0"}
     added = "".join(f", {value} as {name}" for name, value in absent.items() if name not in rows.column_names)
-    with open_database() as database:
+    # Finding the duplicates takes about 45 bytes a row, so a very long run does it on disk.
+    limit = {"memory_limit": "200MiB"} if rows.num_rows > _COUNTED_IN_MEMORY else {}
+    with (
+        TemporaryDirectory() as folder,
+        open_database(":memory:", temp_directory=folder, **limit) as database,
+    ):
         database.register("run_rows", rows)
         shards = f"(select '' as run_id, *{added} from run_rows)"
         database.execute(f"create temp view lake_predictions as {predictions_sql(task, shards)}")
