@@ -75,5 +75,6 @@ def test_equal_models_differ_in_at_most_5_percent_of_trials_only_when_grouped():
 
 
 def test_an_early_stop_is_refused_for_groups():
-    with pytest.raises(evallake.InputError, match="--group"):
-        evallake.evaluate(list, customers(()), task="classification", group="customer", against="old")
+    evallake.evaluate(data=(gold := customers(())), task="classification", save="old")
+    with pytest.raises(evallake.InputError, match='grouped by "customer"'):
+        evallake.evaluate(lambda texts: texts, gold, task="classification", group="customer", against="old")
