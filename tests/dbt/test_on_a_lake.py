@@ -91,6 +91,8 @@ def test_a_teams_project_can_ref_the_models_as_a_package(any_lake, cli):
     cli("dbt", "deps", "--project-dir", "analytics")
     cli("dbt", "build", "--project-dir", "analytics", "--select", "+mistakes", "--lake", any_lake)
     with duckdb.connect(Lake().derived / "dbt/models.duckdb", read_only=True) as database:
+        # The model is a view of the lake's files.
+        Lake().storage.serve(database)
         assert database.sql("select name, example_id from mistakes").fetchall() == [("own", "3")]
 
 
