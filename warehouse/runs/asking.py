@@ -50,7 +50,7 @@ class Reuse:
 
     # The user's word that a function, or a model behind a server, hasn't changed.
     is_trusted: bool = False
-    # None.
+    # No stored answer is used, whatever the provider.
     force: bool = False
     # Errors and time-outs too. And an outage's failures count as wrong answers.
     keep_failures: bool = False
@@ -143,7 +143,7 @@ class Asking:
     def _answered(self, indices: pa.Array, found: Found) -> pa.Table:
         """The run's rows at these ascending positions. What `found` lacks is asked for."""
         stored, keys = self._rows(indices, found.answers), self.keys.take(indices)
-        is_failed = pc.is_in(stored["failure"], pa.array(TRANSIENT_FAILURES))
+        is_failed = _is_transient(stored)
         retries = not (self.reuse.keep_failures or self.asks_once)
         failed = keys_of(stored.filter(pc.and_(is_failed, retries))).unique()
         is_known = pc.is_in(keys, keys_of(found.answers))
@@ -163,7 +163,7 @@ class Asking:
         if fresh.num_rows != len(wanted):
             raise EvallakeError(f"{self.live.name} did not answer each of the {len(asked):,} inputs.")
         # A failure that stays is the same answer, and makes no new run.
-        is_repeated = pc.and_(fresh["is_retry"], pc.is_in(fresh["failure"], pa.array(TRANSIENT_FAILURES)))
+        is_repeated = pc.and_(fresh["is_retry"], _is_transient(fresh))
         fresh = fresh.filter(pc.invert(is_repeated))
         is_replaced = pc.is_in(stored["example_index"], fresh["example_index"].combine_chunks())
         rows = pa.concat_tables([stored.filter(pc.invert(is_replaced)), fresh])
@@ -172,7 +172,7 @@ class Asking:
         return rows.sort_by("example_index") if stored.num_rows and fresh.num_rows else rows
 
     def _note_an_answered_input(self, rows: pa.Table) -> None:
-        is_failed = pc.is_in(rows["failure"], pa.array(TRANSIENT_FAILURES))
+        is_failed = _is_transient(rows)
         if answered := rows["example_index"].filter(pc.invert(is_failed))[:1].combine_chunks():
             self._answered_input = take_rows(self.inputs, answered)
 
@@ -288,7 +288,7 @@ class Asking:
         return f"no answer is stored, as the provider has changed since its last run ({', '.join(changed)})"
 
     def _say_what_failed(self, rows: pa.Table) -> None:
-        failed = pc.sum(pc.is_in(rows["failure"], pa.array(TRANSIENT_FAILURES))).as_py()
+        failed = pc.sum(_is_transient(rows)).as_py()
         if failed and self.name:
             flag = "" if self.live.provider.is_proven else " with --reuse"
             advice = f"The same command{flag} asks for just those again."
@@ -314,6 +314,11 @@ class Asking:
         log.warning(
             "%s was stopped, and its %s new answers are kept. To continue, %s", self.name, f"{stored:,}", how
         )
+
+
+def _is_transient(rows: pa.Table) -> Column:
+    """For each row, whether it ended in an error or a time-out."""
+    return pc.is_in(rows["failure"], pa.array(TRANSIENT_FAILURES))
 
 
 def _kept_in_a_file(rows: pa.Table) -> str:
