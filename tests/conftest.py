@@ -13,6 +13,8 @@ from evallake.ingest.progress import log
 from tests.hub_stand_in import HubStandIn
 from tests.s3_server import S3Server
 
+pytest.register_assert_rewrite("tests.references")
+
 
 def pytest_collection_finish():
     """The libraries that the tests import are millions of objects, which each collection of garbage would visit."""

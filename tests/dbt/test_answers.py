@@ -1,11 +1,13 @@
 import json
 import random
+from types import SimpleNamespace
 
 import pytest
 from transformers.data.metrics import squad_metrics
 
 import evallake
 from evallake.ingest.errors import InputError
+from tests.references import assert_every_figure
 
 AWKWARD = [
     *(
@@ -104,6 +106,27 @@ def test_awkward_unicode():
         ]
         scores = found[str(row)]
         assert [scores["exact_match"], scores["f1"]] == pytest.approx(expected, abs=1e-12), (gold, prediction)
+
+
+def test_random_answers_equal_the_squad_scorer():
+    rng = random.Random(2)
+
+    def text(fewest):
+        return " ".join(rng.choices(["red", "Fox", "fox,", "den"], k=rng.randint(fewest, 3)))
+
+    golds = [[text(1) for _ in range(rng.randrange(3))] for _ in range(300)]
+    predictions = [text(0) for _ in golds]
+    questions = [
+        SimpleNamespace(qas_id=row, answers=[{"text": each} for each in gold])
+        for row, gold in enumerate(golds)
+    ]
+    theirs = squad_metrics.squad_evaluate(questions, dict(enumerate(predictions)))
+    expected = {
+        "exact_match" if name == "exact" else name: figure / (1 if name.endswith("total") else 100)
+        for name, figure in theirs.items()
+        if name != "total" and not name.startswith("best_")
+    }
+    assert_every_figure(evaluate(golds, predictions).overall, expected)
 
 
 @pytest.mark.parametrize(

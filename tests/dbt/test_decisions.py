@@ -11,6 +11,7 @@ import pytest
 
 import evallake
 from evallake.ingest.errors import InputError
+from tests.references import assert_every_figure
 
 OFFICIAL_NAMES = {
     "n": "support",
@@ -111,6 +112,7 @@ def generate_call(rng, labels):
         "ok": True,
         "probs": dict.fromkeys(labels, 1 / len(labels)),
         "probs_as_returned": answer,
+        "usage": {"input_tokens": 7 * len(labels)},
         **seconds,
     }
 
@@ -167,6 +169,7 @@ def distribution_metrics(rows, protocol):
         if (shares := row["task"]["provenance"].get("gold_probs"))
     ]
     levels = [row for row in rows if row["task"]["question"]["type"] == "score"]
+    level_error = mean(abs(row["p"] @ np.arange(len(row["p"])) - row["gold"]) for row in levels)
     return {
         "ece": calibration_error(confidence, right, protocol),
         "brier": mean(((row["p"] - np.eye(len(row["p"]))[row["gold"]]) ** 2).sum() for row in rows),
@@ -178,7 +181,8 @@ def distribution_metrics(rows, protocol):
         "aurc": mean(np.cumsum(errors) / np.arange(1, len(rows) + 1)),
         "acc_at_50_coverage": 1 - errors[: max(1, int(len(rows) * 0.5))].mean(),
         "acc_at_80_coverage": 1 - errors[: max(1, int(len(rows) * 0.8))].mean(),
-        "ordinal_mae": mean(abs(row["p"] @ np.arange(len(row["p"])) - row["gold"]) for row in levels),
+        "ordinal_mae": level_error,
+        "score_mae": level_error,
         "tvd": mean(np.abs(p - t).sum() / 2 for p, t in soft),
         "soft_accuracy": mean(p @ t / t.sum() for p, t in soft),
         "brier_vs_soft": mean(((p - t / t.sum()) ** 2).sum() for p, t in soft),
@@ -198,7 +202,17 @@ def reference(rows, protocol):
     classes = means_by(scorable, lambda row: str(row["task"]["expected"])).values()
     seconds = [row["record"]["latency_s"] for row in attempted]
     warm = [row["record"]["latency_s"] for row in attempted if row["task"]["id"] != "t0"]
+    answered = [row for row in attempted if row["record"]["ok"]]
+    valid = [row for row in answered if row["p"] is not None]
     return {
+        "attempted": len(attempted),
+        "correct": sum(row["right"] for row in rows),
+        "failed": len(attempted) - len(answered),
+        "invalid": len(answered) - len(valid),
+        "valid": len(valid),
+        "renormalized": sum(not row["is_strict"] for row in valid),
+        "unanswered": len(rows) - len(valid),
+        "mean_input_tokens": mean(row["record"]["usage"]["input_tokens"] for row in answered),
         "accuracy": mean(row["right"] for row in scorable),
         "accuracy_attempted": mean(row["right"] for row in scorable if row["record"]),
         "macro_accuracy": mean(map(mean, means_by(scorable, lambda row: row["task"]["family"]).values())),
@@ -212,8 +226,10 @@ def reference(rows, protocol):
         "paraphrase_both_correct": mean(a[1] and b[1] for a, b in pairs),
         "latency_p50_s": np.quantile(seconds, 0.5),
         "latency_p95_s": np.quantile(seconds, 0.95),
+        "warm_latency_p50_s": np.quantile(warm, 0.5),
         "warm_latency_p95_s": np.quantile(warm, 0.95),
         "assumed_latency_p50_s": 2 * np.quantile(seconds, 0.5) + 0.15,
+        "assumed_latency_p95_s": 2 * np.quantile(seconds, 0.95) + 0.15,
         **distribution_metrics([row for row in scorable if row["p"] is not None], protocol),
     }
 
@@ -224,7 +240,6 @@ def test_generated_runs_agree_with_numpy_in_every_slice(protocol, seed, count):
     tasks, records = generate(random.Random(seed), count)
     report, by_id = score(tasks, records, protocol=protocol), {each["task_id"]: each for each in records}
     rows = [judged(task, by_id.get(task["id"]), protocol) for task in tasks]
-    assert_close(report.overall, reference(rows, protocol))
     assert all(report.overall[name] for name in ("failed", "invalid", "renormalized"))
     for column in ("tier", "family", "type"):
         for value, found in report.slices[column].items():
@@ -234,12 +249,19 @@ def test_generated_runs_agree_with_numpy_in_every_slice(protocol, seed, count):
     easy, standard, hard = (report.slices["tier"][tier] for tier in ("easy", "standard", "hard"))
     seconds = np.array([standard["latency_p50_s"], standard["latency_p95_s"]])
     accuracy = 0.14 * easy["accuracy"] + 0.28 * standard["accuracy"] + 0.30 * hard["accuracy"]
-    axes = {
+    groups = means_by([row for row in rows if row["task"]["group"]], lambda row: row["task"]["group"])
+    invalid_groups = {row["task"]["group"] for row in rows if row["p"] is None}
+    pairs = {group for group, members in groups.items() if len(members) == 2}
+    whole_run = {
+        "paraphrase_pairs": len(pairs),
+        "paraphrase_pairs_valid": len(pairs - invalid_groups),
+        "first_decision_s": by_id.get("t0", {}).get("latency_s"),
         "public_intelligence": accuracy / 0.72,
         "public_calibration": (max(0, 1 - hard["ece"] / 0.5) + 1 - hard["tvd"]) / 2,
+        "public_speed_raw": mean(100 - 20 * np.log10(seconds / 0.1)) / 100,
         "public_speed_assumed": mean(100 - 20 * np.log10((2 * seconds + 0.15) / 0.1)) / 100,
     }
-    assert_close(report.overall, axes)
+    assert_every_figure(report.overall, reference(rows, protocol) | whole_run)
 
 
 @pytest.mark.parametrize(("bins", "edges"), [(10, "lower"), (15, "upper"), (49, "upper"), (49, "lower")])

@@ -100,6 +100,7 @@ def test_a_flip_is_another_label_among_cases_answered_both_times():
     ]
     found = scored(original + shuffled)["suite"]
     assert found["order/xnli.en"]["flip_pairs"] == len(labels) < 80
+    assert found["order/xnli.en"]["flips"] == sum(a != b for a, b in labels)
     assert found["order/xnli.en"]["flip_rate"] == pytest.approx(np.mean([a != b for a, b in labels]))
     assert "flip_rate" not in found["colab/xnli.en"] and "ece_refit" not in found["order/xnli.en"]
 

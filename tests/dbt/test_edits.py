@@ -6,6 +6,7 @@ import pytest
 import evallake
 from evallake.warehouse.tasks.speechrecognition import LONG_FOR_WORDS
 from tests.dbt.awkward_text import related_texts
+from tests.references import assert_every_figure
 
 EVERYTHING = {"cer": True, "breakdown": True}
 NORMALIZE = jiwer.Compose([jiwer.ToLowerCase(), jiwer.RemovePunctuation()])
@@ -56,7 +57,7 @@ def test_awkward_text_scores_as_in_jiwer(scoring, prepare):
     pairs = related_texts(str(scoring), 400, 2) + related_texts(str(scoring), 30, 2, sizes=(100, 400))
     assert sum(len(gold) > LONG_FOR_WORDS for gold, _ in pairs) > 5
     rows = [{"id": row, "label": gold, "prediction": heard} for row, (gold, heard) in enumerate(pairs)]
-    slices = evaluate(rows, by="id", unspaced="words", unicode="as_is", **scoring, **EVERYTHING).slices["id"]
+    report = evaluate(rows, by="id", unspaced="words", unicode="as_is", **scoring, **EVERYTHING)
     for row, pair in enumerate(pairs):
         words, characters = (
             jiwer.process_words(*map(prepare, pair)),
@@ -68,7 +69,14 @@ def test_awkward_text_scores_as_in_jiwer(scoring, prepare):
         expected["cer"] = characters.cer
         if not any(prepare(text).strip() for text in pair):
             expected |= {"wer": None, "cer": None}
-        assert_figures(slices[str(row)], expected)
+        assert_figures(report.slices["id"][str(row)], expected)
+    corpus = [list(map(prepare, side)) for side in zip(*pairs, strict=True)]
+    words, characters = jiwer.process_words(*corpus), jiwer.process_characters(*corpus)
+    expected = {name: getattr(words, name) for name in ("wer", "substitutions", "deletions", "insertions")}
+    for unit, aligned in (("word", words), ("char", characters)):
+        expected[f"{unit}_edits"] = aligned.substitutions + aligned.deletions + aligned.insertions
+        expected[f"reference_{unit}s"] = aligned.substitutions + aligned.deletions + aligned.hits
+    assert_every_figure(report.overall, expected | {"cer": characters.cer})
 
 
 @pytest.mark.parametrize(

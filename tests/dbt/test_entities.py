@@ -3,12 +3,15 @@
 import itertools
 import json
 import random
+from collections import Counter
 
 import pytest
 from seqeval import scheme as schemes
-from seqeval.metrics import classification_report
+from seqeval.metrics import accuracy_score, classification_report
+from seqeval.metrics.sequence_labeling import get_entities
 
 from evallake import InputError, evaluate
+from tests.references import assert_every_figure, multiset_figures
 
 TYPES = ["X", "home-city", "work-city", "人名", "İ😀", "é", "e\u0301", "O", "a'b"]
 MEANS = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
@@ -83,7 +86,11 @@ def test_real_systems(data, folder, mode, key):
 @pytest.mark.parametrize("seed", range(4))
 def test_random_tags_equal_seqeval(seed):
     gold, predicted = random_tags(seed, prefixed("BIES", random.Random(seed).sample(TYPES, 3)))
-    assert_matches(ner(gold, predicted), seqeval(gold, predicted))
+    assert_matches(report := ner(gold, predicted), theirs := seqeval(gold, predicted))
+    expected = multiset_figures(*(Counter(get_entities(side)) for side in (gold, predicted)))
+    expected |= {mean + MEANS[name]: theirs[mean][name] for mean in ("macro", "weighted") for name in MEANS}
+    expected |= {"token_accuracy": accuracy_score(gold, predicted), "tokens": sum(map(len, gold))}
+    assert_every_figure(report.overall, expected, 1e-9)
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ from evallake.ingest.readers.record_replies import find_record
 from evallake.warehouse.tasks.extraction import TASK
 from tests.projects import rows
 from tests.providers.mock_server import mock_server
+from tests.references import assert_every_figure, match_figures
 
 PEN, INK = {"sku": "pen", "price": 1.5}, {"sku": "ink", "price": 11}
 INVOICE = {"vendor": {"name": "Acme"}, "total": 12.5, "items": [PEN, INK]}
@@ -203,7 +204,10 @@ def test_random_records_equal_a_plain_reference_in_any_order():
         )
         assert tp.total() == most_shared(gold, found)
         assert (tp + fn, tp + fp) == (Counter(leaves(gold)), Counter(leaves(found)))
-    assert report.overall["record_accuracy"] == pytest.approx(20 / 170)
+    shared = 3 * sum(most_shared(*pair) for pair in pairs)
+    in_gold, in_found = (3 * len(leaves(list(side))) for side in zip(*pairs, strict=True))
+    expected = match_figures(shared, in_found - shared, in_gold - shared)
+    assert_every_figure(report.overall, expected | {"record_accuracy": 20 / 170, "valid": 1})
 
 
 @pytest.mark.parametrize(

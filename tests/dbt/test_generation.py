@@ -3,11 +3,13 @@ import random
 import re
 from decimal import Decimal
 from pathlib import Path
+from statistics import mean
 
 import pytest
 
 import evallake
 from evallake.ingest.errors import InputError
+from tests.references import assert_every_figure
 
 # By rule: a reply, the gold, what is extracted, and whether that is right.
 CASES = {
@@ -134,9 +136,19 @@ def test_lm_evals_rules_on_random_replies(rule, pattern, pick):
     right = [
         bool(each) and plain(each[pick][0]) == plain(gold) for each, gold in zip(found, golds, strict=True)
     ]
-    overall = evaluate(golds, replies, rule).overall
-    assert overall["correct"] == sum(right) > 10
-    assert overall["unextracted"] == pytest.approx(found.count([]) / len(replies))
+    rows = [
+        {"label": gold, "prediction": reply, "task": "short" if at < 300 else "long"}
+        for at, (gold, reply) in enumerate(zip(golds, replies, strict=True))
+    ]
+    report = evallake.evaluate(data=rows, task="generation", scoring={"extract": rule}, by="task")
+    expected = {
+        "correct": sum(right),
+        "accuracy": mean(right),
+        "macro_accuracy": mean([mean(right[:300]), mean(right[300:])]),
+        "unextracted": found.count([]) / len(replies),
+    }
+    assert_every_figure(report.overall, expected)
+    assert sum(right) > 10
 
 
 def test_numbers_are_equal_when_their_values_are():

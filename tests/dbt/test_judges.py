@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy.stats import norm
+from scipy.stats import norm, sem
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import cohen_kappa_score
 
@@ -15,6 +15,7 @@ from evallake import EvallakeError, InputError
 from evallake.ingest.readers.judgements import RATING_WORDS
 from evallake.ingest.readers.preferences import CHOICE_WORDS
 from tests.projects import rows
+from tests.references import assert_every_figure
 
 ANY_UNREADABLE = {"max_unreadable": 1}
 
@@ -47,12 +48,17 @@ def records(path):
     return json.loads(text) if text.startswith("[") else list(map(json.loads, text.splitlines()))
 
 
-def ppi(human, checked, unchecked):
-    """ppi_py's `ppi_mean_ci` at 95%, after the point estimate."""
+def ppi_weight(human, checked, unchecked):
+    """ppi_py's tuned λ."""
     pooled = np.concatenate([checked, unchecked]).var(ddof=1)
-    weight = np.clip(
+    return np.clip(
         np.cov(human, checked, bias=True)[0, 1] / ((1 + len(human) / len(unchecked)) * pooled), 0, 1
     )
+
+
+def ppi(human, checked, unchecked):
+    """ppi_py's `ppi_mean_ci` at 95%, after the point estimate."""
+    weight = ppi_weight(human, checked, unchecked)
     estimate = weight * unchecked.mean() + (human - weight * checked).mean()
     error = np.sqrt(
         (weight * unchecked).var() / len(unchecked) + (human - weight * checked).var() / len(human)
@@ -185,7 +191,7 @@ def test_what_has_two_readings_or_none_is_refused(task, data, more, problem):
         evallake.evaluate(data=data, task=task, **more)
 
 
-def test_labels_correct_the_judge_as_ppi_py_does_whether_they_are_a_column_or_a_file_of_their_own():
+def test_labels_correct_the_judge_as_ppi_py_does_from_a_column_or_a_file():
     generator = np.random.default_rng(0)
     human = generator.integers(1, 6, 400)
     judge = np.clip(human + generator.integers(-1, 3, 400), 1, 5)
@@ -194,16 +200,20 @@ def test_labels_correct_the_judge_as_ppi_py_does_whether_they_are_a_column_or_a_
     assert corrected(report, "corrected_mean") == pytest.approx(
         ppi(human[:60], judge[:60], judge[60:]), abs=1e-9
     )
-    assert {
-        name: report.overall[name] for name in ("mean", "agreement", "kappa", "kappa_quadratic", "pearson")
-    } == pytest.approx(
+    assert_every_figure(
+        report.overall,
         {
             "mean": judge.mean(),
+            "corrected_mean": ppi(human[:60], judge[:60], judge[60:])[0],
+            "judge_weight": ppi_weight(human[:60], judge[:60], judge[60:]),
+            "labelled": 60,
+            **dict.fromkeys(["unreadable", "unreadable_count", "model_failures"], 0),
             "agreement": (human == judge)[:60].mean(),
             "kappa": cohen_kappa_score(human[:60], judge[:60]),
             "kappa_quadratic": cohen_kappa_score(human[:60], judge[:60], weights="quadratic"),
             "pearson": np.corrcoef(human[:60], judge[:60])[0, 1],
-        }
+        },
+        1e-9,
     )
     assert not report.not_comparable
     Path("people.csv").write_text("id,rating\n" + "".join(f"{n},{human[n]}\n" for n in reversed(range(60))))
@@ -212,6 +222,54 @@ def test_labels_correct_the_judge_as_ppi_py_does_whether_they_are_a_column_or_a_
     assert apart.overall == pytest.approx(report.overall)
     assert apart.slices["topic"]["0"]["corrected_mean"] == pytest.approx(
         ppi(human[:60:2], judge[:60:2], judge[60::2])[0]
+    )
+
+
+def test_random_verdicts_in_both_orders_equal_numpy_and_scikit_learn():
+    """A verdict is B's share of the win, as in AlpacaEval."""
+    generator, letters = np.random.default_rng(2), {0: "A", 0.5: "tie", 1: "B"}
+    human, *noise = generator.choice([0, 0.5, 1], (3, 400), p=[0.35, 0.15, 0.5])
+    first, second = (np.where(generator.random(400) < 0.7, human, other) for other in noise)
+    length_a, length_b = generator.integers(1, 9, (2, 400))
+    data = [
+        {
+            "label": letters[human[n]] if n < 80 else None,
+            "prediction": [letters[first[n]], letters[1 - second[n]] if n < 390 else "Pass."],
+            "response_a": "x" * length_a[n],
+            "response_b": "x" * length_b[n],
+        }
+        for n in range(400)
+    ]
+    human, first, second = human[:80], first[:390], second[:390]
+    verdict = (first + second) / 2
+    choice = np.sign(verdict - 0.5) / 2 + 0.5
+    longer = np.sign(length_b - length_a)[:390] / 2 + 0.5
+    expected = {
+        "win_rate": verdict.mean(),
+        "standard_error": sem(verdict),
+        "discrete_win_rate": choice.mean(),
+        "wins": (choice == 1).sum(),
+        "ties": (choice == 0.5).sum(),
+        "losses": (choice == 0).sum(),
+        "consistency": (first == second).mean(),
+        "first_shown_wins": ((first == 0) & (second == 1)).mean(),
+        "second_shown_wins": ((first == 1) & (second == 0)).mean(),
+        "longer_wins": (choice == longer)[(choice != 0.5) & (longer != 0.5)].mean(),
+        "mean_length_a": round(length_a.mean()),
+        "mean_length_b": round(length_b.mean()),
+        "unreadable": 10 / 400,
+        "unreadable_count": 10,
+        "model_failures": 0,
+        "labelled": 80,
+        "agreement": (human == choice[:80]).mean(),
+        "agreement_without_ties": (human == choice[:80])[(human != 0.5) & (choice[:80] != 0.5)].mean(),
+        "kappa": cohen_kappa_score(2 * human, 2 * choice[:80]),
+        "corrected_win_rate": ppi(human, verdict[:80], verdict[80:])[0],
+        "judge_weight": ppi_weight(human, verdict[:80], verdict[80:]),
+    }
+    assert_every_figure((report := prefer(data, ci=True)).overall, expected, 1e-9)
+    assert corrected(report, "corrected_win_rate") == pytest.approx(
+        ppi(human, verdict[:80], verdict[80:]), abs=1e-9
     )
 
 

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.metrics import accuracy_score, precision_recall_fscore_support, top_k_accuracy_score
+from sklearn.metrics import top_k_accuracy_score
 
 from evallake import InputError, evaluate
+from tests.references import assert_every_figure, label_figures
 
 seeded = settings(max_examples=20, derandomize=True, deadline=None)
 
@@ -23,14 +24,6 @@ def classify(gold, predictions, task="classification", **more):
 
 def rank(gold, predictions, **more):
     return classify(gold, predictions, "imageclassification", **more)
-
-
-def scikit_learn(gold, predicted):
-    found = {"accuracy": accuracy_score(gold, predicted)}
-    for mean in ("weighted", "macro"):
-        scores = precision_recall_fscore_support(gold, predicted, average=mean, zero_division=0)
-        found |= {mean + name: scores[at] for at, name in enumerate(("Precision", "Recall", "F1"))}
-    return found
 
 
 def assert_matches(report, expected):
@@ -95,9 +88,8 @@ AWKWARD = st.sampled_from(
 @given(st.lists(st.tuples(AWKWARD, AWKWARD), min_size=1, max_size=30))
 def test_exact_labels_score_as_in_scikit_learn(pairs):
     gold, predicted = map(list, zip(*pairs, strict=True))
-    assert classify(gold, predicted, "spellcheck", scoring={"unicode": "as_is"}).overall == pytest.approx(
-        scikit_learn(gold, predicted), abs=1e-12
-    )
+    report = classify(gold, predicted, "spellcheck", scoring={"unicode": "as_is"})
+    assert_every_figure(report.overall, label_figures(gold, predicted))
 
 
 @seeded
@@ -105,7 +97,7 @@ def test_exact_labels_score_as_in_scikit_learn(pairs):
 def test_folded_labels_score_as_their_clean_forms_do(pairs):
     clean = {"A": "a", "a ": "a", "1.0": "1", "e\u0301": "é"}
     sides = [list(side) for side in zip(*pairs, strict=True)]
-    expected = scikit_learn(*([clean.get(label, label) for label in side] for side in sides))
+    expected = label_figures(*([clean.get(label, label) for label in side] for side in sides))
     assert classify(*sides, scoring={"allow_disjoint": True}).overall == pytest.approx(expected, abs=1e-12)
 
 
@@ -117,10 +109,18 @@ def test_scores_rank_as_in_scikit_learn(seed, k, as_maps):
     # Only vectors have a reference for their ties.
     scores = random.normal(size=(30, 24)) if as_maps else random.integers(0, 4, (30, 24)) / 4
     predictions = [dict(enumerate(row)) for row in scores] if as_maps else scores
-    expected = scikit_learn(gold, scores.argmax(axis=1))
+    expected = label_figures(gold, scores.argmax(axis=1))
     assert classify(gold, predictions, scoring={"allow_disjoint": True}).overall == pytest.approx(expected)
     expected[f"top{k}Accuracy"] = top_k_accuracy_score(gold, scores, k=k, labels=range(24))
-    assert rank(gold, predictions, top_k=k).overall == pytest.approx(expected, abs=1e-12)
+    assert_every_figure(rank(gold, predictions, top_k=k).overall, expected)
+
+
+def test_languages_score_as_in_scikit_learn():
+    codes, random = ["de", "en", "no", "sw", "zh", "nl"], np.random.default_rng(0)
+    gold, predicted = random.choice(codes[:-1], 200).tolist(), random.choice(codes[1:], 200).tolist()
+    assert_every_figure(
+        classify(gold, predicted, "languagedetection").overall, label_figures(gold, predicted)
+    )
 
 
 def test_the_best_of_several_labels_for_one_class_counts():

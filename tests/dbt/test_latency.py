@@ -14,6 +14,7 @@ from evallake.warehouse.scoring.direct import score
 from evallake.warehouse.scoring.project import compiled_project
 from evallake.warehouse.scoring.scorable import Scorable
 from evallake.warehouse.tasks import get_task
+from tests.references import assert_every_figure
 
 HEADER = "engine,case,questions,repeat,end_to_end_ms\n"
 
@@ -45,24 +46,49 @@ def test_published_samples_give_the_reference_statistics(cli, data):
             assert ours[column.removeprefix("telemetry_")] == pytest.approx(float(row[column]), rel=1e-9)
 
 
+def quantiles(samples):
+    """Each quantile's name, its value, and the ends of its interval."""
+    for name, share in (("p50", 0.5), ("p95", 0.95)):
+        ends = list(stats.quantile_test(samples, p=share).confidence_interval())
+        yield name, np.quantile(samples, share), [None, None] if np.isnan(ends).any() else ends
+
+
+def with_interval(name, value, ends):
+    return {name: value, f"{name}_ci_low": ends[0], f"{name}_ci_high": ends[1]}
+
+
 def test_statistics_and_intervals_equal_numpys_and_scipys():
     generator = np.random.default_rng(7)
     samples = {f"n{n}": generator.lognormal(-4, 0.2, n).round(4) for n in (*range(1, 110), 500, 3000)}
     found = scored([row for name, seconds in samples.items() for row in calls(name, seconds)])
     for name, seconds in samples.items():
         ours, ms = found[name], seconds * 1000
-        assert ours["decisions_per_second"] == pytest.approx(5000 / ms.mean())
-        for key, share in (("p50_ms", 0.5), ("p95_ms", 0.95)):
-            assert ours[key] == pytest.approx(np.quantile(ms, share))
-            ends = list(stats.quantile_test(ms, p=share).confidence_interval())
-            expected = [None, None] if np.isnan(ends).any() else pytest.approx(ends)
-            assert [ours[f"{key}_ci_low"], ours[f"{key}_ci_high"]] == expected
-        if len(ms) > 3:
-            low, high = stats.t.interval(0.95, len(ms) - 1, ms.mean(), stats.sem(ms))
-            assert [ours["mean_ms_ci_low"], ours["decisions_per_second_ci_low"]] == pytest.approx(
-                [low, 5000 / high]
-            )
+        expected = {"n": len(ms), "questions": 5, "failed_calls": 0, "skipped": False, "case": name}
+        for key, value, ends in quantiles(ms):
+            expected |= with_interval(f"{key}_ms", value, ends)
+        # With fewer samples, the interval may reach 0, where a rate has no upper end.
+        if len(ms) <= 3:
+            expected["decisions_per_second"] = 5000 / ms.mean()
+            assert {key: ours[key] for key in expected} == pytest.approx(expected)
+            continue
+        ends = np.array(stats.t.interval(0.95, len(ms) - 1, ms.mean(), stats.sem(ms)))
+        expected |= with_interval("mean_ms", ms.mean(), ends)
+        expected |= with_interval("amortized_ms_per_decision", ms.mean() / 5, ends / 5)
+        expected |= with_interval("decisions_per_second", 5000 / ms.mean(), 5000 / ends[::-1])
+        # The cold call and the resources are not among these samples.
+        measured = {key: value for key, value in ours.items() if value is not None or key in expected}
+        assert_every_figure(measured, expected, 1e-6)
     assert found["n1"]["mean_ms_ci_low"] is found["n1"]["decisions_per_second_ci_high"] is None
+
+
+def test_the_call_times_of_a_run_have_numpys_quantiles_and_scipys_intervals():
+    seconds = np.random.default_rng(8).lognormal(-4, 0.2, 200)
+    timings = pa.Table.from_pylist(calls("predict", seconds), TIMINGS)
+    metrics = score(compiled_project(), Scorable("r", get_task("latency"), None, [], timings))
+    expected = {}
+    for name, value, ends in quantiles(seconds):
+        expected |= with_interval(f"call_{name}_seconds", value, ends)
+    assert_every_figure({row["metric"]: row["value"] for row in metrics.to_pylist()}, expected)
 
 
 def test_only_answered_timed_calls_are_samples_and_failures_lower_the_rate():

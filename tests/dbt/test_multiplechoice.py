@@ -11,6 +11,7 @@ import evallake
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.choices import ChoicesReader
+from tests.references import assert_every_figure
 
 TEXTS = ["cat", "a dog", "eel"]
 
@@ -43,11 +44,11 @@ def test_each_accuracy_is_numpys_argmax():
         ),
         "accuracy_mutual_info": lambda row: np.subtract(row["scores"], row["unconditional_loglikelihoods"]),
     }
-    overall = evaluate(rows).overall
-    for name, ranked in variants.items():
-        assert overall[name] == pytest.approx(
-            np.mean([np.argmax(ranked(row)) == row["label"] for row in rows])
-        )
+    right = {
+        name: [np.argmax(ranked(row)) == row["label"] for row in rows] for name, ranked in variants.items()
+    }
+    expected = {name: np.mean(verdicts) for name, verdicts in right.items()}
+    assert_every_figure(evaluate(rows).overall, expected | {"correct": sum(right["accuracy"])})
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,23 @@
 """The parse task against the official scorer's recorded verdicts, and its own rules."""
 
 import json
+import random
+from pathlib import Path
+from statistics import mean
 
 import pytest
+from fuzzysearch import find_near_matches
+from rapidfuzz import fuzz
 
 import evallake
 from evallake.ingest.errors import UnavailableError
 from evallake.providers.base import Failure
 from evallake.warehouse.observations.parse.equation_cache import require_renderer
+from tests.references import assert_every_figure
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _a_browser():
+@pytest.fixture(scope="module")
+def a_browser():
     try:
         require_renderer()
     except UnavailableError as lack:
@@ -19,7 +25,7 @@ def _a_browser():
 
 
 @pytest.fixture
-def sample(data):
+def sample(data, a_browser):
     return data / "olmocr-bench-sample"
 
 
@@ -93,7 +99,61 @@ def test_the_official_overall_score(sample, cli, pipeline, passed, rate):
             assert (groups[name]["support"], groups[name]["pass_rate"]) == (len(own), sum(own) / len(own))
 
 
-def test_each_failure_has_its_reason():
+def official_verdict(test, output):
+    """olmOCR's rules for text that needs no normalising."""
+    if output is None:
+        return False
+    if test["type"] == "order":
+        before, after = (
+            find_near_matches(test[key], output, max_l_dist=test["max_diffs"]) for key in ("before", "after")
+        )
+        return any(first.start < second.start for first in before for second in after)
+    is_found = fuzz.partial_ratio(test["text"], output) / 100.0 >= 1.0 - test["max_diffs"] / len(test["text"])
+    return is_found == (test["type"] == "present")
+
+
+def test_random_pages_equal_the_official_rules():
+    dice = random.Random(0)
+
+    def text(size):
+        return "".join(dice.choices("abc", k=size))
+
+    outputs = {f"{n}.pdf": None if n % 10 == 0 else text(dice.choice([3, 40, 40, 90])) for n in range(60)}
+    splits = {"scans": [], "letters": []}
+    for n in range(400):
+        kind = dice.choice(["present", "absent", "order"])
+        keys = {"before": text(4), "after": text(4)} if kind == "order" else {"text": text(5)}
+        test = unit_test(f"t{n}", kind, max_diffs=dice.randrange(2), **keys) | {"pdf": f"{n % 60}.pdf"}
+        splits["scans" if n < 90 else "letters"].append(test)
+    for split, tests in splits.items():
+        Path(f"{split}.jsonl").write_text("".join(json.dumps(test) + "\n" for test in tests))
+
+    def is_scrap(test):
+        return test["type"] == "present" and len(outputs[test["pdf"]]) < 5 - test["max_diffs"]
+
+    official = [[official_verdict(test, outputs[test["pdf"]]) for test in tests] for tests in splits.values()]
+    ours = [
+        [passed and not is_scrap(test) for test, passed in zip(*split, strict=True)]
+        for split in zip(splits.values(), official, strict=True)
+    ]
+    # Each PDF also has a baseline test, in a split of its own, which any of these outputs passes.
+    baselines = [output is not None for output in outputs.values()]
+    official, ours = [*official, baselines], [*ours, baselines]
+    expected = {
+        "official_pass_rate": mean(map(mean, official)),
+        "official_passed": sum(map(sum, official)),
+        "pass_rate": mean(map(mean, ours)),
+        "passed": sum(map(sum, ours)),
+        "failed": 460 - sum(map(sum, ours)),
+        "failed_without_output": 46,
+        "unsupported": 0,
+    }
+    report = evallake.evaluate(data=[f"{split}.jsonl" for split in splits], predictions=outputs, task="parse")
+    assert_every_figure(report.overall, expected)
+    assert 100 < expected["passed"] < expected["official_passed"] < 360
+
+
+def test_each_failure_has_its_reason(a_browser):
     table = "| Port | Tons |\n|---|---|\n| Aldby | 40 |"
     cases = {
         "text_not_found": ("present", {"text": "pier"}, "The harbour"),
@@ -125,8 +185,6 @@ def test_each_failure_has_its_reason():
 
 
 def test_rounding_decides_one_wrong_letter_as_it_does_officially():
-    from rapidfuzz import fuzz
-
     texts = {str(length): "abcdefghijklmnopqrstuvwxyz0123456789"[:length] for length in range(5, 37)}
     outputs = {name: f"..{text.replace('c', 'C')}.." for name, text in texts.items()}
     _, ours = judge([(unit_test(n, "present", text=texts[n], max_diffs=1), outputs[n]) for n in texts])
@@ -186,7 +244,7 @@ def test_slices_by_a_column_of_the_tests_and_by_type():
     assert report.slices["type"] == report.per_class
 
 
-def test_an_equation_that_takes_too_long_costs_only_itself():
+def test_an_equation_that_takes_too_long_costs_only_itself(a_browser):
     # Macros make half a million glyphs out of a short source.
     slow = r"\def\a{" + "x_1+" * 500 + "}" + r"\a" * 300
     cases = [

@@ -8,6 +8,7 @@ from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
 import evallake
+from tests.references import assert_every_figure, match_figures
 
 
 def spans(*triples):
@@ -54,7 +55,7 @@ def test_each_document_equals_scipy_on_nested_crossing_and_repeated_spans(width)
         return spans(*((start, start + rng.randint(1, longest), rng.choice("ab")) for start in starts))
 
     golds, masks = [draw(5) for _ in range(400)], [draw(12) for _ in range(400)]
-    report = score(golds, masks, by="id")
+    report, matches = score(golds, masks, by="id"), Counter()
     for number, (gold, found) in enumerate(zip(golds, masks, strict=True)):
         figures = report.slices["id"][str(number)]
         matched = matching_size(gold, found)
@@ -66,6 +67,14 @@ def test_each_document_equals_scipy_on_nested_crossing_and_repeated_spans(width)
         for prefix, width_of_key in (("exact_", 2), ("exact_type_", 3)):
             left, right = (Counter(tuple(s.values())[:width_of_key] for s in side) for side in (gold, found))
             assert figures[prefix + "tp"] == (left & right).total()
+        matches += {
+            prefix: figures[prefix + "tp"]
+            for prefix in ("coverage_", "type_coverage_", "exact_", "exact_type_")
+        }
+    expected = {}
+    for prefix, tp in matches.items():
+        expected |= match_figures(tp, sum(map(len, masks)) - tp, sum(map(len, golds)) - tp, prefix)
+    assert_every_figure(report.overall, expected)
 
 
 def test_documents_that_are_swept_in_several_batches_equal_scipy():

@@ -10,6 +10,7 @@ from sklearn.metrics.cluster import pair_confusion_matrix
 
 import evallake
 from tests.redfm import DOCUMENTS, write_copy
+from tests.references import assert_every_figure, match_figures, multiset_figures
 
 
 def counts(metrics, prefix=""):
@@ -100,8 +101,10 @@ def test_relations_equal_a_multiset_count():
     gold, found = (
         Counter((n, *each) for n, row in enumerate(rows) for each in row[side]) for side in rows[0]
     )
-    report = evallake.evaluate(data=rows, task="relation_extraction", scoring={"mentions": "predicted"})
-    assert counts(report.overall) == ((gold & found).total(), (found - gold).total(), (gold - found).total())
+    own = (Counter({key: n for key, n in side.items() if "P17" in key}) for side in (gold, found))
+    scoring = {"mentions": "predicted", "predicates": "P17"}
+    report = evallake.evaluate(data=rows, task="relation_extraction", scoring=scoring)
+    assert_every_figure(report.overall, multiset_figures(gold, found) | multiset_figures(*own, "own_"))
     assert "End to end" in str(report)
 
 
@@ -113,16 +116,13 @@ def test_mentions_equal_a_multiset_count():
         return [(start, start + rng.randint(1, 2), rng.choice("AB")) for start in starts]
 
     rows = [{"label": draw(), "prediction": draw()} for _ in range(300)]
-    report = evallake.evaluate(data=rows, task="entity_extraction")
+    report, expected = evallake.evaluate(data=rows, task="entity_extraction"), {}
     for prefix, width in (("exact_", 2), ("exact_type_", 3)):
         gold, found = (
             Counter((n, *s[:width]) for n, row in enumerate(rows) for s in row[side]) for side in rows[0]
         )
-        assert counts(report.overall, prefix) == (
-            (gold & found).total(),
-            (found - gold).total(),
-            (gold - found).total(),
-        )
+        expected |= multiset_figures(gold, found, prefix)
+    assert_every_figure(report.overall, expected)
     assert report.per_class["A"]["tp"] == sum(n for key, n in (gold & found).items() if key[-1] == "A")
 
 
@@ -149,7 +149,7 @@ def test_pairs_equal_scikit_learn(seed):
         return tp // 2, fp // 2, fn // 2
 
     report = evallake.evaluate(data=rows, task="disambiguation", by="half")
-    assert counts(report.overall) == expected(lambda row: True)
+    assert_every_figure(report.overall, match_figures(*expected(lambda row: True)))
     assert counts(report.slices["language"]["zh"]) == expected(lambda row: row["language"] == "zh")
     assert counts(report.per_class["literals"]) == expected(lambda row: "^^" in row["label"])
     assert counts(report.per_class["entities"]) == expected(lambda row: "^^" not in row["label"])

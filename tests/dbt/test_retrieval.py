@@ -5,6 +5,7 @@ import gzip
 import json
 import math
 import random
+from collections import Counter
 
 import pytest
 import pytrec_eval
@@ -12,6 +13,7 @@ import scipy.stats
 
 import evallake
 from tests.projects import measure_suite, rows
+from tests.references import assert_every_figure
 
 CUTOFFS = (1, 3, 5, 10, 20, 100, 1000)
 _AT_K = {"P": "precision", "recall": "recall", "ndcg_cut": "ndcg", "map_cut": "map", "success": "success"}
@@ -50,6 +52,24 @@ def generated(seed):
     return qrels, run
 
 
+def beyond_pytrec_eval(qrels, run, level):
+    """The figures that it lacks, by trec_eval's rules: ties go to the greater id, and a negative grade is none."""
+    figures = Counter()
+    for query, grades in qrels.items():
+        scores = run.get(query, {})
+        ranked = [
+            grades.get(each, -1) for each in sorted(scores, key=lambda each: (scores[each], each))[::-1]
+        ]
+        first = next((rank for rank, grade in enumerate(ranked, 1) if grade >= level), math.inf)
+        figures["relevant"] += sum(grade >= level for grade in grades.values())
+        figures["queries_without_relevant"] += max(grades.values()) < level
+        figures["tied"] += len(scores) - len(set(scores.values()))
+        for k in CUTOFFS:
+            figures[f"mrr@{k}"] += (first <= k) / first / len(qrels)
+            figures[f"judged@{k}"] += (1 - sum(grade < 0 for grade in ranked[:k]) / k) / len(qrels)
+    return dict(figures)
+
+
 @pytest.mark.parametrize("level", [1, 3])
 def test_each_query_has_the_figures_of_pytrec_eval(level):
     qrels, run = generated(level)
@@ -59,16 +79,16 @@ def test_each_query_has_the_figures_of_pytrec_eval(level):
     asked |= {"map", "ndcg", "bpref", "Rprec", "recip_rank", "num_ret", "num_rel_ret"}
     expected = pytrec_eval.RelevanceEvaluator(qrels, asked, level).evaluate(run)
     found = {row[:2]: row[2] for row in rows("select example_id, statistic, value from example_scores")}
+    overall = beyond_pytrec_eval(qrels, run, level)
     for name in expected["q5"]:
         theirs = {query: expected.get(query, {}).get(name, 0) for query in qrels}
         assert {query: found.get((query, OUR_NAMES[name]), 0) for query in qrels} == pytest.approx(theirs), (
             name
         )
-        total = sum(theirs.values()) / (1 if name.startswith("num_") else len(qrels))
-        assert report.overall[OUR_NAMES[name]] == pytest.approx(total), name
+        overall[OUR_NAMES[name]] = sum(theirs.values()) / (1 if name.startswith("num_") else len(qrels))
+    assert_every_figure(report.overall, overall, 1e-9)
     assert report.counts == {"missing_predictions": 5, "predictions_outside_gold": 5}
-    barren = sum(max(grades.values()) < level for grades in qrels.values())
-    assert report.overall["queries_without_relevant"] == barren > 0
+    assert overall["queries_without_relevant"] > 0
     headlines = {query: expected.get(query, {}).get("ndcg_cut_10", 0) for query in qrels}
     assert dict(rows("select example_id, score from outcomes")) == pytest.approx(headlines)
 

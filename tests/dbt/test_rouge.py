@@ -1,12 +1,14 @@
 import csv
 import json
 import random
+from statistics import mean
 
 import pytest
 from rouge_score.rouge_scorer import RougeScorer
 
 import evallake
 from evallake.ingest.errors import InputError
+from tests.references import assert_every_figure
 
 KINDS = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 SUFFIXES = ("_precision", "_recall", "")
@@ -125,6 +127,24 @@ def test_awkward_unicode(stem):
 
     references = [[text() for _ in range(rng.randint(1, 3))] for _ in range(500)]
     assert_each_row_equals_rouge_score(references, [text() for _ in references], stem)
+
+
+def test_a_runs_figures_are_the_means_of_rouge_scores():
+    rng, scorer = random.Random(5), RougeScorer(KINDS)
+    references, predictions = (
+        [
+            "".join(rng.choice("abcde") + rng.choice("    \n") for _ in range(rng.randrange(20)))
+            for _ in range(100)
+        ]
+        for _ in range(2)
+    )
+    scores = list(map(scorer.score, references, predictions))
+    expected = {
+        kind + suffix: mean(each[kind][at] for each in scores)
+        for kind in KINDS
+        for at, suffix in enumerate(SUFFIXES)
+    }
+    assert_every_figure(evaluate(references, predictions, lsum=True).overall, expected)
 
 
 def test_tied_references_and_subsequences():

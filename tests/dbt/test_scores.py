@@ -15,6 +15,7 @@ from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.tasks import binary, multilabel, regression
 from tests.projects import rows
+from tests.references import assert_every_figure, label_figures, match_figures
 
 SIZE = 600
 RANDOM = np.random.default_rng(20)
@@ -75,26 +76,41 @@ def assert_has(figures, **expected):
     assert {name: figures[name] for name in expected} == pytest.approx(expected, abs=1e-12)
 
 
+def calibration_error(gold, scores):
+    observed, expected = calibration_curve(gold, scores, n_bins=10)
+    sizes = np.unique(np.searchsorted(np.linspace(0, 1, 11)[1:-1], scores), return_counts=True)[1]
+    return np.average(abs(observed - expected), weights=sizes)
+
+
 def test_binary_equals_scikit_learn_with_ties(reports):
     for figures, kept in whole_and_slices(reports["weak"]):
         gold, scores = IS_FRAUD[kept], WEAK[kept]
         precisions, recalls, thresholds = metrics.precision_recall_curve(gold, scores)
         reached = np.flatnonzero(precisions[:-1] >= 0.6)[0]
-        observed, expected = calibration_curve(gold, scores, n_bins=10)
-        sizes = np.unique(np.searchsorted(np.linspace(0, 1, 11)[1:-1], scores), return_counts=True)[1]
-        assert_has(
-            figures,
-            auroc=metrics.roc_auc_score(gold, scores),
-            average_precision=metrics.average_precision_score(gold, scores),
-            log_loss=metrics.log_loss(gold, scores),
-            brier=metrics.brier_score_loss(gold, scores),
-            ece=np.average(abs(observed - expected), weights=sizes),
-            f1=metrics.f1_score(gold, scores >= 0.5),
-            accuracy=metrics.accuracy_score(gold, scores >= 0.5),
-            threshold=thresholds[reached],
-            recall_at_precision=recalls[reached],
-        )
+        tn, fp, fn, tp = metrics.confusion_matrix(gold, scores >= 0.5).ravel()
+        expected = {
+            "auroc": metrics.roc_auc_score(gold, scores),
+            "average_precision": metrics.average_precision_score(gold, scores),
+            "log_loss": metrics.log_loss(gold, scores),
+            "brier": metrics.brier_score_loss(gold, scores),
+            "ece": calibration_error(gold, scores),
+            "f1": metrics.f1_score(gold, scores >= 0.5),
+            "accuracy": metrics.accuracy_score(gold, scores >= 0.5),
+            "specificity": metrics.recall_score(gold, scores >= 0.5, pos_label=False),
+            "threshold": thresholds[reached],
+            "recall_at_precision": recalls[reached],
+            "positives": gold.sum(),
+            "tn": tn,
+        }
+        assert_every_figure(figures, match_figures(tp, fp, fn) | expected)
     assert not {"log_loss", "brier", "ece", "f1"} & reports["strong"].overall.keys()
+
+
+def test_the_precision_at_a_recall_is_the_best_on_scikit_learns_curve():
+    found = evallake.evaluate(data=table(IS_FRAUD, WEAK), task="binary", scoring={"recall": 0.7}).overall
+    precisions, recalls, thresholds = metrics.precision_recall_curve(IS_FRAUD, WEAK)
+    best = precisions[recalls >= 0.7].argmax()
+    assert_has(found, precision_at_recall=precisions[best], threshold=thresholds[best])
 
 
 def test_the_threshold_for_a_recall_and_for_a_precision_out_of_reach():
@@ -108,32 +124,34 @@ def test_the_threshold_for_a_recall_and_for_a_precision_out_of_reach():
 def test_multilabel_equals_scikit_learn(reports):
     for figures, kept in whole_and_slices(reports["tags"]):
         gold, scores = SETS[kept], LABEL_SCORES[kept]
-        assert_has(
-            figures,
-            **{
-                f"{mean}F1": metrics.f1_score(gold, scores >= 0.5, average=mean, zero_division=0)
-                for mean in ("micro", "macro", "weighted", "samples")
-            },
-            macroPrecision=metrics.precision_score(gold, scores >= 0.5, average="macro", zero_division=0),
-            subset_accuracy=metrics.accuracy_score(gold, scores >= 0.5),
-            hamming_loss=metrics.hamming_loss(gold, scores >= 0.5),
-            auroc=metrics.roc_auc_score(gold[:, :3], scores[:, :3]),
-            average_precision=metrics.average_precision_score(gold[:, :3], scores[:, :3]),
-        )
+        pair = gold, scores >= 0.5
+        (_, fp), (fn, tp) = metrics.multilabel_confusion_matrix(*pair).sum(0)
+        expected = {
+            "subset_accuracy": metrics.accuracy_score(*pair),
+            "hamming_loss": metrics.hamming_loss(*pair),
+            "auroc": metrics.roc_auc_score(gold[:, :3], scores[:, :3]),
+            "average_precision": metrics.average_precision_score(gold[:, :3], scores[:, :3]),
+        }
+        for mean in ("micro", "macro", "weighted", "samples"):
+            expected[f"{mean}F1"] = metrics.f1_score(*pair, average=mean, zero_division=0)
+        for mean in ("micro", "macro"):
+            expected[f"{mean}Precision"] = metrics.precision_score(*pair, average=mean, zero_division=0)
+            expected[f"{mean}Recall"] = metrics.recall_score(*pair, average=mean, zero_division=0)
+        assert_every_figure(figures, expected | {"tp": tp, "fp": fp, "fn": fn, "labels": len(LABELS)})
     assert_has(reports["tags"].per_class["law"], auroc=metrics.roc_auc_score(SETS[:, 1], LABEL_SCORES[:, 1]))
 
 
 def test_regression_equals_scikit_learn_and_scipy(reports):
     for figures, kept in whole_and_slices(reports["prices"]):
         pair = PRICES[kept], ESTIMATES[kept]
-        assert_has(
-            figures,
-            mae=metrics.mean_absolute_error(*pair),
-            rmse=metrics.root_mean_squared_error(*pair),
-            r2=metrics.r2_score(*pair),
-            pearson=stats.pearsonr(*pair).statistic,
-            spearman=stats.spearmanr(*pair).statistic,
-        )
+        expected = {
+            "mae": metrics.mean_absolute_error(*pair),
+            "rmse": metrics.root_mean_squared_error(*pair),
+            "r2": metrics.r2_score(*pair),
+            "pearson": stats.pearsonr(*pair).statistic,
+            "spearman": stats.spearmanr(*pair).statistic,
+        }
+        assert_every_figure(figures, expected)
 
 
 @pytest.mark.parametrize(("offset", "unit"), [(1e15, 1), (0, 2.0**-80), (-(2.0**120), 2.0**90)])
@@ -264,13 +282,14 @@ def test_classification_with_probabilities_is_ranked_and_calibrated(width):
     names = {"label_map": dict(enumerate("abc"[:width]))}
     saved = evallake.evaluate(data=data, predictions=shares, task="classification", **names)
     ranked = shares if width > 2 else shares[:, 1]
-    assert_has(
-        saved.overall,
-        auroc=metrics.roc_auc_score(gold, ranked, multi_class="ovr"),
-        average_precision=metrics.average_precision_score(np.eye(width)[gold], shares),
-        log_loss=metrics.log_loss(gold, shares),
-        brier=metrics.brier_score_loss(gold, ranked),
-    )
+    expected = {
+        "auroc": metrics.roc_auc_score(gold, ranked, multi_class="ovr"),
+        "average_precision": metrics.average_precision_score(np.eye(width)[gold], shares),
+        "log_loss": metrics.log_loss(gold, shares),
+        "brier": metrics.brier_score_loss(gold, ranked),
+        "ece": calibration_error(shares.argmax(1) == gold, shares.max(1)),
+    }
+    assert_every_figure(saved.overall, label_figures(gold, shares.argmax(1)) | expected)
     live = evallake.evaluate(
         lambda texts: shares[list(map(int, texts))], data, task="classification", **names
     )

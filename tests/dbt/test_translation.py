@@ -7,6 +7,7 @@ from sacrebleu import BLEU, CHRF
 import evallake
 from evallake.ingest.errors import InputError
 from tests.dbt.awkward_text import related_texts
+from tests.references import assert_every_figure
 
 BOTH_CHRFS = {"chrf": True, "chrfpp": True}
 
@@ -72,10 +73,18 @@ def test_awkward_text_scores_as_in_sacrebleu(tokenize, lowercase):
         "chrf": CHRF(lowercase=lowercase),
         "chrf++": CHRF(lowercase=lowercase, word_order=2),
     }
+    corpus = {
+        name: peer.corpus_score(predictions, reference_sets(references)) for name, peer in peers.items()
+    }
+    figures, bleu = {name: each.score / 100 for name, each in corpus.items()}, corpus["bleu"]
+    figures |= {f"precision_{n}": precision / 100 for n, precision in enumerate(bleu.precisions, 1)}
+    figures |= {
+        "brevity_penalty": bleu.bp,
+        "predicted_tokens": bleu.sys_len,
+        "reference_tokens": bleu.ref_len,
+    }
+    assert_every_figure(report.overall, figures, 1e-11)
     for name, peer in peers.items():
-        assert report.overall[name] * 100 == close(
-            peer.corpus_score(predictions, reference_sets(references)).score
-        )
         for row, (prediction, own) in enumerate(zip(predictions, references, strict=True)):
             expected = peer.corpus_score([prediction], reference_sets([own])).score
             assert report.slices["id"][str(row)][name] * 100 == close(expected), (name, prediction, own)

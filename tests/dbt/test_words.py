@@ -10,48 +10,49 @@ from udtools import udeval
 
 from evallake import evaluate
 from evallake.ingest.files import content
+from tests.references import assert_every_figure, label_figures
 from tests.treebanks import conllu, split_and_unsplit
 
 LETTERS = 'aAbİiΣσς😀#"\u0301\u2028'
 RELATIONS = ["nmod", "nmod:poss", "det", "obj", "punct", "obl:a:b"]
 
 
-def our_rows(gold, system):
-    """Each row of the UD scorer's table: correct, gold total, system total, precision, recall and F1."""
-
-    def run(task, **options):
-        report = evaluate(data=gold, predictions=system, task=task, **options)
-        return report.overall | {"support": report.support}
-
-    rows, found = {}, run("wordsegmentation")
-    for row, prefix in (("Words", ""), ("Tokens", "tokens_"), ("Sentences", "sentences_")):
-        tp, fp, fn, *scores = (
-            found[prefix + name] for name in ("tp", "fp", "fn", "precision", "recall", "f1")
-        )
-        rows[row] = [tp, tp + fn, tp + fp, *scores]
-    for row in ("UPOS", "XPOS"):
-        found = run("pos", label_col=row, reading={"verbatim": True})
-        rows[row] = [
-            found[name]
-            for name in ("correct", "support", "predicted_words", "precision", "recall", "accuracy")
-        ]
-    found = run("dependencyparsing")
+def figures_by_task(rows):
+    """Each task's figures under our names, from the rows of the UD scorer's table."""
+    segmentation, parsing = {}, {}
+    for name, prefix in (("Words", ""), ("Tokens", "tokens_"), ("Sentences", "sentences_")):
+        row = rows[name]
+        segmentation |= {
+            f"{prefix}tp": row["correct"],
+            f"{prefix}fp": row["system_total"] - row["correct"],
+            f"{prefix}fn": row["gold_total"] - row["correct"],
+            **{prefix + score: row[score] for score in ("precision", "recall", "f1")},
+        }
     for name in ("uas", "las", "clas"):
-        totals = (
-            ("gold_content_words", "predicted_content_words")
-            if name == "clas"
-            else ("support", "predicted_words")
+        row = rows[name.upper()]
+        parsing |= {
+            name: row["f1"],
+            **{f"{name}_{key}": row[key] for key in ("correct", "precision", "recall")},
+        }
+    parsing |= {
+        "predicted_words": rows["LAS"]["system_total"],
+        "gold_content_words": rows["CLAS"]["gold_total"],
+        "predicted_content_words": rows["CLAS"]["system_total"],
+    }
+    return {"wordsegmentation": segmentation, "dependencyparsing": parsing}
+
+
+def assert_tag_rows_equal(gold, system, rows):
+    names = {"support": "gold_total", "predicted_words": "system_total", "accuracy": "f1"}
+    names |= {name: name for name in ("correct", "precision", "recall")}
+    for row in ("UPOS", "XPOS"):
+        report = evaluate(
+            data=gold, predictions=system, task="pos", label_col=row, reading={"verbatim": True}
         )
-        rows[name.upper()] = [
-            found[key] for key in (f"{name}_correct", *totals, f"{name}_precision", f"{name}_recall", name)
-        ]
-    return rows
-
-
-def assert_rows_equal(ours, theirs):
-    for row, figures in ours.items():
-        names = ("correct", "gold_total", "system_total", "precision", "recall", "f1")
-        assert figures == pytest.approx([theirs[row][name] for name in names], abs=1e-9), row
+        found = report.overall | {"support": report.support}
+        assert {ours: found[ours] for ours in names} == pytest.approx(
+            {ours: rows[row][theirs] for ours, theirs in names.items()}, abs=1e-9
+        ), row
 
 
 def ud_scorer(gold, system):
@@ -67,7 +68,11 @@ def systems(data):
 
 def test_real_systems_with_their_own_tokens(data):
     for gold, system, expected in systems(data):
-        assert_rows_equal(our_rows(gold, system), expected["official"])
+        assert_tag_rows_equal(gold, system, rows := expected["official"])
+        for task, figures in figures_by_task(rows).items():
+            report = evaluate(data=gold, predictions=system, task=task)
+            assert_every_figure(report.overall, figures, 1e-9)
+            assert report.support == rows["Words"]["gold_total"]
 
 
 def sentences_by_offset(path):
@@ -122,18 +127,17 @@ def test_random_tags_equal_scikit_learn(seed):
     gold = [dice.choices(tags[1:], k=dice.randrange(7)) for _ in range(200)]
     predicted = [[tag if dice.random() < 0.7 else dice.choice(tags[:-1]) for tag in row] for row in gold]
     flat = [[tag for row in side for tag in row] for side in (gold, predicted)]
-    expected = {"accuracy": accuracy_score(*flat)}
-    for mean in ("macro", "weighted"):
-        figures = precision_recall_fscore_support(*flat, average=mean, zero_division=0)
-        expected |= {
-            mean + name: value for name, value in zip(("Precision", "Recall", "F1"), figures, strict=False)
-        }
+    precision, recall, *_ = precision_recall_fscore_support(*flat, average="micro")
+    expected = label_figures(*flat) | {"precision": precision, "recall": recall}
+    expected |= {"correct": accuracy_score(*flat, normalize=False), "predicted_words": len(flat[1])}
+    report = evaluate(data={"label": gold, "prediction": predicted}, task="pos")
+    assert_every_figure(report.overall, expected)
     columns = precision_recall_fscore_support(*flat, labels=tags, zero_division=0)
     expected["per_class"] = {
         tag: dict(zip(("precision", "recall", "f1", "support"), figures, strict=True))
         for tag, *figures in zip(tags, *columns, strict=True)
     }
-    assert_tags_match(evaluate(data={"label": gold, "prediction": predicted}, task="pos"), expected)
+    assert_tags_match(report, expected)
 
 
 def cut(dice, sequence, shared, chance):
@@ -181,12 +185,20 @@ def test_random_treebanks_equal_the_ud_scorer(seed, tmp_path, monkeypatch):
     gold, system = (random_treebank(dice, text, token_ends, sentence_ends) for _ in range(2))
     (tmp_path / "gold").write_text(gold, encoding="utf-8")
     (tmp_path / "system").write_text(system, encoding="utf-8")
-    assert_rows_equal(our_rows("gold", "system"), ud_scorer(gold, system))
+    assert_tag_rows_equal("gold", "system", rows := ud_scorer(gold, system))
+    for task, figures in figures_by_task(rows).items():
+        report = evaluate(data="gold", predictions="system", task=task)
+        assert_every_figure(report.overall, figures, 1e-9)
+        assert report.support == rows["Words"]["gold_total"]
 
 
 def test_an_unsplit_multiword_token_is_a_right_token_but_wrong_words(tmp_path):
-    rows = our_rows(*split_and_unsplit(tmp_path))
-    assert [rows[name][-1] for name in ("Tokens", "Words", "UAS", "LAS")] == [1, 0.4, 0.4, 0.4]
+    gold, system = split_and_unsplit(tmp_path)
+    words, arcs = (
+        evaluate(data=gold, predictions=system, task=task).overall
+        for task in ("wordsegmentation", "dependencyparsing")
+    )
+    assert [words["tokens_f1"], words["f1"], arcs["uas"], arcs["las"]] == [1, 0.4, 0.4, 0.4]
 
 
 @pytest.mark.parametrize("seed", range(3))

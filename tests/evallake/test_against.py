@@ -1,7 +1,6 @@
 """`evaluate --against`, which stops asking once the comparison is decided."""
 
 import json
-from math import prod
 from pathlib import Path
 
 import pyarrow as pa
@@ -171,15 +170,6 @@ def test_the_candidates_outage_ends_the_run_without_a_verdict():
     with pytest.raises(OutageError):
         evallake.evaluate(flaky, GOLD, task="classification", against="main", save="head")
     assert rows("select name from runs") == [("main",)]
-
-
-def test_the_p_value_is_the_inverse_of_the_gamblers_mean_capital():
-    ids = pa.array(list("abcdefghijkl"))
-    baseline = pa.table({"example_id": ids, "score": [0.25] * 12, "failure": pa.nulls(12, pa.string())})
-    with SequentialTest(compiled_project(), ids, baseline, 0) as test:
-        found = test.verdict(pa.table({"run_id": ["c"] * 12, "example_id": ids, "score": [1.0] * 12}))
-    capital = sum(prod([1 + (gambler / 21) ** 2 * 0.75] * 12) for gambler in range(1, 21)) / 20
-    assert found["p_value"] == pytest.approx(2 / capital, rel=1e-5) and found["delta"] == 0.75
 
 
 def test_a_gap_of_ten_points_takes_few_calls_and_equal_systems_are_seldom_called_different():

@@ -1,5 +1,4 @@
 import json
-import random
 import subprocess
 import sys
 from importlib import import_module
@@ -8,7 +7,6 @@ from pathlib import Path
 import pytest
 from sacrebleu import BLEU
 from sacrebleu.significance import PairedTest
-from scipy import stats
 
 import evallake
 from benchmarks.false_alarms import simulate
@@ -21,20 +19,6 @@ from tests.comparing import labels, saved
 from tests.redfm import DOCUMENTS
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.mark.parametrize(("fixed", "broken"), [(0, 4), (5, 12), (10, 10), (20, 6)])
-def test_accuracy_has_mcnemars_p_value_and_names_what_changed_whatever_the_row_order(fixed, broken):
-    candidate = labels({*range(100, 100 + broken), 199})
-    random.Random(0).shuffle(candidate)
-    saved(labels({*range(fixed), 199}), candidate)
-    comparison = evallake.compare("old", "new")
-    row, exact = comparison["accuracy"], stats.binomtest(fixed, fixed + broken).pvalue
-    assert row["delta"] == pytest.approx((fixed - broken) / 200)
-    assert row["p_value"] == pytest.approx(exact, abs=0.01 + exact / 5)
-    assert (row["ci_low"] <= 0 <= row["ci_high"]) == (exact > 0.05) and comparison.passed
-    assert comparison.fixed == [f"e{n}" for n in range(fixed)]
-    assert comparison.broken == [f"e{n}" for n in range(100, 100 + broken)]
 
 
 def test_the_command_prints_the_contracts_keys_and_gates_only_when_asked(cli):

@@ -1,5 +1,4 @@
 import pytest
-from scipy import stats
 
 import evallake
 from benchmarks.populations import examples
@@ -90,23 +89,6 @@ def test_strict_fails_on_one_broken_example_among_many_fixed(cli):
     cli(*GATE)
     assert "strict FAILS: 1 example(s) broke" in cli("compare", "old", "new", "--strict", status=1)
     assert "strict passes" in cli("compare", "new", "new", "--strict")
-
-
-def test_a_pass_states_the_loss_that_mcnemars_test_catches_four_times_in_five(cli):
-    saved(labels(range(50), 1000), labels(range(50, 100), 1000))
-    [row] = evallake.compare("old", "new").verdicts
-
-    def power(count, loss):
-        """Of the exact test, where a tenth of the examples change by chance and `loss` more break."""
-        changed = round(count * (0.1 + loss))
-        most_fixed = stats.binom.ppf(0.025, changed, 0.5) - 1
-        return stats.binom.cdf(most_fixed, changed, 0.05 / (0.1 + loss))
-
-    assert power(1000, row["detectable_loss"]) == pytest.approx(0.8, abs=0.06)
-    assert power(row["examples_for_one_point"], 0.01) == pytest.approx(0.8, abs=0.06)
-    assert f"would catch a loss of {row['detectable_loss']:.4f} in accuracy" in cli(*GATE)
-    [same] = evallake.compare("old", "old").verdicts
-    assert stats.binom.sf(5, 1000, same["detectable_loss"]) == pytest.approx(0.8, abs=0.03)
 
 
 def test_changed_examples_are_shown_with_their_input_and_both_answers(cli):

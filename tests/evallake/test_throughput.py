@@ -61,6 +61,18 @@ def test_the_interval_is_scipys(count, monkeypatch):
     assert found == pytest.approx((max(low, 0), high, (high - low) / 2), rel=1e-9)
 
 
+def test_the_unpaired_test_of_two_rates_is_near_welchs(monkeypatch):
+    dice, rates = random.Random(0), {}
+    for name, slowest in (("old", 2), ("new", 2.2)):
+        durations = [dice.uniform(1, slowest) for _ in range(60)]
+        provider, rates[name] = Clocked(monkeypatch, durations), [1 / seconds for seconds in durations]
+        evallake.throughput(provider, ["a"], task="classification", warmup_runs=0, trials=60, save=name)
+    ours = evallake.compare("old", "new")["rows_per_second"]
+    theirs = stats.ttest_ind(rates["new"], rates["old"], equal_var=False)
+    assert 0.01 < theirs.pvalue < 0.5 and ours["p_value"] == pytest.approx(theirs.pvalue, rel=0.1)
+    assert [ours["ci_low"], ours["ci_high"]] == pytest.approx(theirs.confidence_interval(), abs=0.001)
+
+
 def test_one_trial_has_no_interval():
     (rate,) = evallake.throughput(lambda texts: texts, ["a"], task="classification", trials=1).rates
     assert rate.mean_items_per_second > 0 and rate.ci_low is rate.ci_high is None
