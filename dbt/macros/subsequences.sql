@@ -15,20 +15,33 @@
     9223372036854775807::ubigint
 {%- endmacro %}
 
+{% macro _bit(place) -%}
+    (1::ubigint << ({{ place }} - 1)::ubigint)
+{%- endmacro %}
+
 {# The tokens that `others` has too. The rest can be in no common subsequence. #}
 {% macro shared_tokens(tokens, others) -%}
     list_filter({{ tokens }}, lambda token: list_contains({{ others }}, token))
 {%- endmacro %}
 
-{# The columns `blocks` and `masks`. A token's mask marks its places in its block. #}
+{#
+    The columns `blocks` and `masks`. At a token's first place in its block, the mask marks all its places there.
+    Most tokens don't come again, and then the block need not be scanned.
+#}
 {% macro subsequence_blocks(reference) -%}
     list_transform(
         range(0, len({{ reference }}), {{ _block_size() }}),
         lambda skipped: {{ lean_slice(reference, 'skipped + 1', 'skipped + ' ~ _block_size()) }}
     ) as blocks,
-    list_transform(blocks, lambda tokens: list_transform(tokens, lambda token: list_reduce(
-        tokens, lambda mask, other, place: mask | ((other = token)::ubigint << (place - 1)::ubigint), 0::ubigint
-    ))) as masks
+    list_transform(blocks, lambda tokens: {% call let('backwards', 'list_reverse(tokens)') %}list_transform(
+        tokens,
+        lambda token, own_place: case
+            when own_place + list_position(backwards, token) > len(tokens) then {{ _bit('own_place') }}
+            else list_reduce(
+                tokens, lambda mask, other, place: if(other = token, mask | {{ _bit('place') }}, mask), 0::ubigint
+            )
+        end
+    ){% endcall %}) as masks
 {%- endmacro %}
 
 {# The places in a block that match the predicted token which it meets at `step`. #}

@@ -177,9 +177,7 @@ def drop_empty_rows(sheet: Sheet) -> Sheet:
 
 
 def has_blank(cells: pa.Array | pa.ChunkedArray) -> bool:
-    """Blank text sorts before "!", so the least value usually settles it in one quick pass."""
-    least = pc.min(cells).as_py()
-    return least is not None and least < "!" and pc.any(is_blank(cells)).as_py()
+    return pc.any(is_blank(cells), min_count=0).as_py()
 
 
 def is_blank(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:

@@ -52,6 +52,7 @@ TASK = Task(
     settle=USUAL_LIMIT.before(settle),
     too_long=USUAL_LIMIT.too_long,
     observe=observe,
+    chunk_bytes=16_000_000,
     ceilings={"brier": 2, "ece": 1},
     layout=replace(LABEL_LAYOUT, plain=("log_loss", "brier", "ece")),
 )

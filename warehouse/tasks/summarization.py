@@ -52,11 +52,15 @@ def settle(examples: pa.Table, options: RougeScoring) -> RougeScoring:
 
 def _has_many_non_ascii_letters(texts: Column) -> bool:
     """Whether over 1% of the letters are. A letter with a combining accent counts as it would composed."""
-    if pc.all(pc.string_is_ascii(texts)).as_py():
-        return False
-    allowed = sum(len(batch.translate(None, _ALL_BUT_ASCII_LETTERS)) for batch in _batches(texts)) // 99
+    # Each such letter takes at least one extra byte, so English is usually settled by its first texts.
+    extra_bytes = pc.sum(pc.subtract(pc.binary_length(texts), pc.utf8_length(texts)), min_count=0).as_py()
+    ascii_letters = 0
+    for batch in _batches(texts):
+        ascii_letters += len(batch.translate(None, _ALL_BUT_ASCII_LETTERS))
+        if ascii_letters // 99 >= extra_bytes:
+            return False
     others = (char for batch in _batches(texts) for char in batch.translate(None, _ASCII).decode())
-    return next(islice(filter(str.isalpha, others), allowed, None), None) is not None
+    return next(islice(filter(str.isalpha, others), ascii_letters // 99, None), None) is not None
 
 
 def _batches(texts: Column) -> Iterator[bytes]:
@@ -150,7 +154,8 @@ TASK = Task(
     settle=settle,
     too_long=too_long,
     observe=observe,
-    chunk_bytes=3_000_000,
+    chunk_bytes=24_000_000,
+    batch_bytes=600_000,
     layout=Layout(
         columns={"ROUGE-1": "rouge1", "ROUGE-2": "rouge2", "ROUGE-L": "rougeL"},
         explanation="Each figure is the mean F of the summaries, each against its best reference.",

@@ -43,7 +43,9 @@ def composed(chunk: pa.Table, options: Any) -> pa.Table:
 
 def _nfc(texts: pa.Array) -> pa.Array:
     """Python's quick check makes it several times faster than Arrow or DuckDB on text that is composed."""
-    is_candidate = pc.match_substring_regex(texts, _MAY_COMPOSE).fill_null(False)
+    is_wide = pc.invert(pc.string_is_ascii(texts)).fill_null(False)
+    may_compose = pc.match_substring_regex(texts.filter(is_wide), _MAY_COMPOSE)
+    is_candidate = pc.replace_with_mask(is_wide, is_wide, may_compose)
     given = texts.filter(is_candidate).to_pylist()
     normal = [unicodedata.normalize("NFC", text) for text in given]
     return (
