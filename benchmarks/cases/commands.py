@@ -12,8 +12,12 @@ _QUERY = "select name, value from metrics where metric = 'accuracy'"
 _COMMANDS = [
     (["sql", _QUERY], f"sql({_QUERY!r})", None),
     (["list", "runs"], "catalog('runs')", None),
+    (["show", "new"], "show('new')", None),
+    (["rescore", "new", "--scoring", "fold=false"], "rescore('new', scoring={'fold': False})", None),
+    (["tag", "new", "stage=timed"], "tag('new', {'stage': 'timed'})", None),
     (["compare", "old", "new"], "compare('old', 'new')", None),
     (["export", "new", "--out", "new.out.csv"], "export('new', 'new.out.csv')", None),
+    (["dbt", "build"], "dbt('build')", None),
     (["verify"], "verify()", None),
     (["dashboard"], "dashboard()", None),
     (["publish"], "publish()", "results_page"),

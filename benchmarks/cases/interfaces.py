@@ -14,24 +14,45 @@ from pathlib import Path
 
 import tomlkit
 
-from benchmarks.cases import answers, decisions, knowledge, labels, segments, summaries, tokens
+from benchmarks.cases import (
+    answers,
+    decisions,
+    knowledge,
+    labels,
+    records,
+    replies,
+    retrieval,
+    scores,
+    segments,
+    summaries,
+    tokens,
+)
 from benchmarks.harness import START_UP_FLOOR, Case, evallake, materialize, measure, python, test_data
 from benchmarks.varied_olmocr import FULL_SIZE, write_bench
 
 # The large case of each task, and the small one. None stands for the first rows of the large input.
 _CHOSEN = {
+    "binary, 1M": None,
     "classification, 1M names, CSV": "classification, TweetEval",
     "decision, 100,000 answers over 20 labels in one table, against rows": None,
     "dependencyparsing, conllu": "dependencyparsing, a real test set",
     "disambiguation, a million, jsonl": None,
     "entity_extraction, a million, jsonl": None,
+    "extraction, 100,000 invoices": None,
+    "generation, 100,000 replies": None,
     "imageclassification, 100k ranked": None,
     "languagedetection, 100k": None,
+    "multilabel, 1M": None,
+    "multiplechoice, 100,000 replies": None,
     "ner, conll, default": "ner, a real test set",
     "pos, jsonl": "pos, a real test set",
+    "preference, 100,000 replies": None,
     "questionanswering, 100,000 questions in SQuAD's files": "questionanswering, a real test set",
+    "rating, 100,000 replies": None,
     "redaction, a million, jsonl": None,
+    "regression, 1M": None,
     "relation_extraction, a million, jsonl": None,
+    "retrieval, a million rows and 1.3 million judgments, beside pytrec_eval": "retrieval, a real run",
     "speechrecognition, WER of 100,000 segments": "speechrecognition, 3,000 segments",
     "spellcheck, 100k": None,
     "summarization, 100,000 summaries": "summarization, a real test set",
@@ -42,7 +63,19 @@ _SMALL_ROWS = 1000
 
 
 def cases(folder: Path) -> Iterator[Case]:
-    modules = (answers, decisions, knowledge, labels, segments, summaries, tokens)
+    modules = (
+        answers,
+        decisions,
+        knowledge,
+        labels,
+        records,
+        replies,
+        retrieval,
+        scores,
+        segments,
+        summaries,
+        tokens,
+    )
     known = {case.name: case for module in modules for case in module.cases(folder)}
     chosen = []
     for large, small in _CHOSEN.items():
@@ -57,9 +90,10 @@ def _scoring(name: str, gold: object, *rest: object) -> Case:
 
 
 def _values(case: Case, flag: str) -> list[str]:
+    """What follows each use of `flag` in our command."""
     words = list(map(str, case.ours))
-    after = words[words.index(flag) + 1 :] if flag in words else []
-    return list(takewhile(lambda word: not word.startswith("--"), after))
+    uses = (words[at + 1 :] for at, word in enumerate(words) if word == flag)
+    return [value for after in uses for value in takewhile(lambda word: not word.startswith("--"), after)]
 
 
 def _first_rows(large: Case, folder: Path) -> Case:
@@ -71,7 +105,8 @@ def _first_rows(large: Case, folder: Path) -> Case:
         with whole.open("rb") as file:
             head.write_bytes(b"".join(islice(file, _SMALL_ROWS)))
 
-    case = _scoring(f"{large.name.partition(',')[0]}, {_SMALL_ROWS:,} rows", head)
+    options = (word for value in _values(large, "--scoring") for word in ("--scoring", value))
+    case = _scoring(f"{large.name.partition(',')[0]}, {_SMALL_ROWS:,} rows", head, *options)
     return replace(case, prepare=prepare, target=1 / 3)
 
 

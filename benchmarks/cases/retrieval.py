@@ -59,7 +59,15 @@ def _scoring(files: list[Path]) -> Command:
 
 def cases(folder: Path) -> Iterator[Case]:
     python = os.environ.get("EVALLAKE_IR_MEASURES_PYTHON") or sys.executable
-    million, seven = ([folder / f"{size}.{kind}" for kind in ("qrels", "run")] for size in (1, 7))
+    real, million, seven = ([folder / f"{size}.{kind}" for kind in ("qrels", "run")] for size in (0, 1, 7))
+    yield Case(
+        "retrieval, a real run",
+        _scoring(real),
+        peer("pytrec_eval_run.py", *real),
+        "pytrec_eval",
+        prepare=partial(_write_copies, real, 1),
+        agree=overall_agrees,
+    )
     for name, command, target in (
         ("ir_measures", (python, PEERS / "ir_measures_run.py", *million), 3),
         ("pytrec_eval", peer("pytrec_eval_run.py", *million), 1),
