@@ -11,6 +11,7 @@ import psutil
 
 from evallake.ingest.cache import cache_folder
 from evallake.ingest.digests import value_digest
+from evallake.ingest.extras import require_extra
 from evallake.ingest.progress import log
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.project import compiled_project
@@ -31,6 +32,7 @@ run_monitoring:
 
 
 def serve(lake: Lake, port: int) -> NoReturn:
+    require_extra("ui", "The Dagster UI")
     # A mistake in evallake.toml or the SQL reads better here than in the UI's error panel.
     load_registry()
     compiled_project()

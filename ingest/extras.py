@@ -14,10 +14,12 @@ EXTRAS: dict[str, tuple[str, ...]] = {
     "math": ("playwright", "djangocms_katex"),
     "models": ("torch", "transformers"),
     "ocr": ("rapidocr", "onnxruntime"),
+    "pdf": ("pdfplumber",),
     "presidio": ("presidio_analyzer", "spacy"),
     "retrieval": ("bm25s", "numpy", "Stemmer"),
     "s3": ("s3fs",),
     "spacy": ("spacy",),
+    "ui": ("dagster_webserver",),
 }
 
 

@@ -75,6 +75,7 @@ _BUILT_IN = (
         "evallake.providers.parsers.local:build_pdfplumber",
         ("parse",),
         "The PDF's text layer, laid out by pdfplumber",
+        extra="pdf",
     ),
     Registration(
         "parser.pdfium",

@@ -8,6 +8,7 @@ import enum
 import hashlib
 import json
 import random
+import sys
 from collections import Counter
 from itertools import permutations
 from pathlib import Path
@@ -22,6 +23,7 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Columns
 from evallake.ingest.readers.record_replies import find_record
+from evallake.warehouse.observations.records.matching import _assigned
 from evallake.warehouse.tasks.extraction import TASK
 from tests.projects import rows
 from tests.providers.mock_server import mock_server
@@ -337,6 +339,18 @@ def test_pythons_spelling_is_no_json_in_a_reply():
 def test_bad_input_is_refused(gold, prediction, scoring, message):
     with pytest.raises(InputError, match=message):
         observed(gold, prediction, **scoring)
+
+
+def test_ties_between_items_are_settled_as_scipy_settles_them(monkeypatch):
+    rng = random.Random(0)
+    tables = [[[rng.randrange(3) for _ in range(width)] for _ in range(4)] for width in (2, 4, 7) * 50]
+
+    def pairings():
+        return [_assigned(counts, [0, 1, 2, 3], list(range(len(counts[0])))) for counts in tables]
+
+    usual = pairings()
+    monkeypatch.setitem(sys.modules, "minilsap", None)
+    assert pairings() == usual
 
 
 def test_the_deepest_lists_and_a_long_one_are_matched():

@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 import requests
 from dagster import DagsterRunStatus
-from dagster_graphql import DagsterGraphQLClient
 
 from tests.projects import declare, page
 
@@ -27,6 +26,9 @@ def wait_for(condition):
 
 
 def test_a_suite_launched_from_the_ui_reaches_the_page():
+    pytest.importorskip("dagster_webserver")
+    from dagster_graphql import DagsterGraphQLClient
+
     declare("towns")
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -103,7 +103,12 @@ def _best_pairs(ours: Sequence[Fields], theirs: Sequence[Fields]) -> list[tuple[
 def _assigned(counts: list[list[int]], rows: list[int], columns: list[int]) -> list[tuple[int, int]]:
     """The pairs with the greatest sum. `rows` and `columns` give the order, which settles ties."""
     import numpy as np
-    from scipy.optimize import linear_sum_assignment
+
+    try:
+        from minilsap import linear_sum_assignment
+    except ImportError:
+        # The same solver, for platforms that minilsap has no wheel for.
+        from scipy.optimize import linear_sum_assignment
 
     costs = -np.array(counts, np.int32)[np.ix_(rows, columns)]
     chosen = (side.tolist() for side in linear_sum_assignment(costs))
