@@ -66,7 +66,7 @@ def tasks() -> Iterator[str]:
         yield f"### {task.name}\n\n{task.summary}. [Definitions and formats]({page_of(task.name)})."
         yield f"Headline: `{task.headline}`. dbt source: `{task.scorer}`."
         if not task.why_no_early_stop:
-            yield "It can [stop early](stopping.md)."
+            yield "It can [stop early](comparing.md#stop-early)."
         if task.settings:
             yield table(["`--scoring`", "Takes", "Default"], _scoring_options(task))
 

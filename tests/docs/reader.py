@@ -25,11 +25,11 @@ NOT_RUN = {
     r"^(\S*pip|uv|python -m venv|python -m spacy download) ": "It installs packages.",
     r"^make |python -m benchmarks": "It installs packages, or runs the tests or the benchmarks.",
     r"://(?!127\.0\.0\.1:\d{5}\b)": "It names a server of the reader's.",
-    r"systemone:|openai:(?!stand-in|.*://127\.0\.0\.1)": "It calls a hosted service.",
-    r"^(dask|transformers serve|python \.\./stand_in\.py) ": "It starts a server that runs until it is stopped.",
+    r"openai:(?!stand-in|.*://127\.0\.0\.1)": "It calls a hosted service.",
+    r"^(dask|python \.\./stand_in\.py) ": "It starts a server that runs until it is stopped.",
     r"--suite (all|scifact|laya_languages|stamps_as_choices)\b|pose\.py": "It needs many or real datasets.",
     r"--suite (jevbench|latency|massive51)(?!.*--provider)|massive51_de_": "It downloads the default encoder.",
-    r"hf:(HuggingFaceTB|google-t5)/|laya-vision:|\.gliner|\.presidio": "It needs trained weights.",
+    r"hf:HuggingFaceTB/|laya-vision:|\.gliner|\.presidio": "It needs trained weights.",
     r"hf:\S+-MiniLM-L6-v2": "It needs a trained retriever.",
     r"\bspark_df\b": "It needs Spark NLP.",
 }
@@ -91,7 +91,9 @@ class Reader:
             install(Path(), project["name"], project["entry-points"], self.monkeypatch)
             return
         Path("evallake.toml").write_text(self.config + block.code, encoding="utf-8")
-        read_page_settings(load_registry().suites)
+        # A file with an unpinned dataset loads only after the page's own `evallake pin`.
+        if all("pin" in dataset for dataset in tomllib.loads(block.code).get("datasets", {}).values()):
+            read_page_settings(load_registry().suites)
 
     def type_commands(self, commands):
         is_prepared, self.printed = True, ""

@@ -16,7 +16,7 @@ from evallake.ingest.digests import file_digest
 from evallake.ingest.known_datasets import OLMOCR_BENCH, REDFM
 from examples import stand_in
 from tests import figure_results, projects, redfm
-from tests.docs.files import PEOPLE, REVIEWS, SENTENCES, conll, write, write_rows
+from tests.docs.files import PEOPLE, REVIEWS, SENTENCES, write, write_rows
 from tests.docs.pages import ROOT
 from tests.hub_stand_in import HubStandIn
 from tests.pdfs import write_pdf
@@ -49,12 +49,11 @@ def before(*pages):
     return register
 
 
-@before("models", "throughput")
+@before("models")
 def tiny_checkpoints(scene):
     if not find_spec("torch"):
         return
-    tagger = tiny.tagger(Path("my-tagger"), {"B-PER": ["Jane"], "I-PER": ["Doe"], "B-MISC": ["Acme"]})
-    scene.hub.add("dslim/bert-base-NER", tagger)
+    tiny.tagger(Path("my-tagger"), {"B-PER": ["Jane"], "I-PER": ["Doe"], "B-MISC": ["Acme"]})
     sentiment = tiny.classifier(Path("sentiment"), id2label={0: "NEGATIVE", 1: "POSITIVE"})
     scene.hub.add("distilbert/distilbert-base-uncased-finetuned-sst-2-english", sentiment)
 
@@ -69,7 +68,7 @@ def redfm_on_the_hub(scene):
     scene.hub.add(REDFM.repo, redfm.write_copy("redfm"), commit=REDFM.pin)
 
 
-@before("parse", "metrics/parse", "datasets")
+@before("parse", "metrics/parse")
 def olmocr_bench(scene):
     for file in map(Path, OLMOCR_BENCH.files):
         write(f"copy/bench_data/pdfs/{file.stem}/page.pdf", "corrupt")
@@ -83,18 +82,20 @@ def olmocr_bench(scene):
     scene.filled["/data/olmOCR-bench"] = "copy"
 
 
-@before("datasets")
-def reviews_on_the_hub(scene):
-    write("reviews/data/test-00000.parquet", "any bytes")
-    scene.filled |= {
-        "<40 hex digits>": scene.hub.add("OWNER/reviews", Path("reviews")),
-        "<64 hex digits>": file_digest(Path("reviews/data/test-00000.parquet")),
-        "licence LICENCE": "licence MIT",
-    }
-    scene.hub.add("unimelb-nlp/wikiann", {"en/test-00000-of-00001.parquet": "any bytes"})
+@before("suites")
+def tickets_on_the_hub(scene):
+    scene.hub.add("OWNER/tickets", {"data/test-00000.parquet": "any bytes"})
 
 
-@before("jevbench", "figures", "metrics/decision")
+@before("publishing")
+def a_decision_suites_run(scene):
+    figure_results.write_jevbench(Path("jevbench"))
+    projects.measure_suite(
+        "jevbench", providers=["my_model.py:model"], dataset_roots={"jevbench": "jevbench"}
+    )
+
+
+@before("jevbench", "metrics/decision")
 def jevbench(scene):
     Path("jevbench/datasets").mkdir(parents=True)
     figure_results.write_jevbench(public := Path("jevbench/datasets/public"))
@@ -124,32 +125,11 @@ def fewer_workers(scene):
     scene.filled["--workers 4"] = "--workers 1"
 
 
-@before("gating")
-def a_declared_dataset(scene):
-    write(
-        "evallake.toml",
-        projects.SUITE.format(name="tickets", digest="0" * 64, licence="MIT").split("[suites")[0],
-    )
-
-
-@before("dashboard")
-def submissions(scene):
-    write("emerging.test.annotated", conll())
-    for name, missed in {
-        "uh_ritual": "",
-        "arcada": "Acme",
-        "mic-cis.txt": "Doe",
-        "drexel_cci": "Berlin",
-    }.items():
-        write(f"submissions/{name}", conll(missed))
-
-
-@before("import-export")
+@before("runs")
 def logs(scene):
     shutil.copytree(ROOT / "tests/logs/lm_eval/HuggingFaceTB__SmolLM2-135M-Instruct", "lm-eval-output")
     Path("logs").mkdir()
     shutil.copy(ROOT / "tests/logs/inspect/strong.eval", "logs")
-    scene.filled["export NAME"] = "export sums_choice/HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @before("inputs")
@@ -165,12 +145,12 @@ def distinct_reviews(scene):
     write_rows("reviews.csv", [row | {"text": f"{row['text']} {row['id']}"} for row in REVIEWS])
 
 
-@before("storage", "dbt")
+@before("storage")
 def a_run(scene):
     projects.save_labels("small")
 
 
-@before("own-metrics")
+@before("dbt")
 def a_past_run(scene):
     evallake.evaluate(data=TICKETS, predictions=["urgent", "normal"] * 6, task="classification", save="old")
 
@@ -193,16 +173,9 @@ def a_server(scene):
 
 
 @before("suites")
-def tickets_with_spans(scene):
-    spans = [{"from": 0, "to": 4, "kind": "person_name"}]
-    write_rows("tickets.jsonl", [{"body": row["text"], "pii": spans} for row in PEOPLE])
-    scene.filled["sha256:..."] = f"sha256:{file_digest(Path('tickets.jsonl'))}"
-
-
-@before("suites")
 def tickets_in_a_package(scene):
     write_rows(file := "acme_evals/data/triage.csv", TICKETS)
-    scene.filled = {'sha256:...",  # From': f'sha256:{file_digest(Path(file))}",  # From'} | scene.filled
+    scene.filled["sha256:..."] = f"sha256:{file_digest(Path(file))}"
 
 
 def an_example(scene, page):
@@ -217,12 +190,6 @@ def an_example(scene, page):
 @before("tutorial")
 def the_target_branch(scene):
     scene.filled["base/router.py"] = "router.py"
-
-
-@before("throughput")
-def a_model_in_memory(scene):
-    scene.names |= {"model": lambda texts: ["a"] * len(texts), "texts": SENTENCES}
-    evallake.throughput(scene.names["model"], SENTENCES, task="classification", save="function")
 
 
 @before("notebooks")
@@ -265,18 +232,8 @@ def a_test_collection(scene):
 
 
 @before("language-models")
-def riddles(scene):
-    write("riddles.csv", "text,label\nWhat has keys?,a piano\n")
-    write("solved.csv", "text,label\nWhat has hands?,a clock\nWhat has teeth?,a comb\n")
-    scene.filled["sha256:..."] = f"sha256:{file_digest(Path('riddles.csv'))}"
-    if not find_spec("torch"):
-        return
-    tokenizer = tiny.byte_level()
-    tiny.save(
-        Path("my-model"),
-        tiny.untrained("LlamaForCausalLM", vocab_size=len(tokenizer), **tiny.SMALL),
-        tokenizer,
-    )
+def a_pin(scene):
+    scene.filled["sha256:..."] = f"sha256:{'0' * 64}"
 
 
 @before("metrics/speechrecognition")

@@ -14,7 +14,7 @@ from evallake.warehouse.scoring.project import compiled_project
 pytestmark = pytest.mark.slow
 
 
-PAGE = Path(__file__).parents[2] / "docs/own-metrics.md"
+PAGE = Path(__file__).parents[2] / "docs/dbt.md"
 GOLD = [{"text": str(n), "label": "urgent" if n % 2 else "calm", "desk": "ab"[n < 8]} for n in range(40)]
 PROVIDER = """
 def predict(texts):
