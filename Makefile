@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
 TESTING := $(VENV)/testing-$(EXTRAS).stamp
 
-.PHONY: run test lint docs install lock
+.PHONY: run test lint lint-python lint-sql docs install lock
 
 run: install
 	$(BIN)/evallake run $(ARGS)
@@ -17,11 +17,15 @@ test: $(TESTING)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder \
 		$(if $(EXTRAS)$(ARGS),$(ARGS),-m "not slow")
 
-lint: $(TESTING)
+lint: lint-python lint-sql
+
+lint-python: $(TESTING)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+lint-sql: $(TESTING)
 	$(BIN)/sqlfluff lint dbt/models --processes 0
 
 # Writes site/index.html. A broken link, or a page that docs/index.md doesn't list, fails the build.
@@ -48,5 +52,5 @@ $(VENV)/docs.stamp: $(VENV)/core.stamp
 	touch $@
 
 $(TESTING): $(VENV)/core.stamp
-	$(INSTALL) --group test --group lint $(if $(EXTRAS),--group test-server) --editable ".$(if $(EXTRAS),[$(EXTRAS)])"
+	$(INSTALL) --group test --group lint $(if $(EXTRAS),--group test-server --editable ".[$(EXTRAS)]")
 	touch $@

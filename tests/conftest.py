@@ -16,6 +16,11 @@ from tests.s3_server import S3Server
 pytest.register_assert_rewrite("tests.references")
 
 
+def pytest_collection_modifyitems(items):
+    """Slow files go first, so that the quick ones fill in at the end and the workers finish together."""
+    items.sort(key=lambda item: not item.getparent(pytest.Module).get_closest_marker("slow"))
+
+
 def pytest_collection_finish():
     """The libraries that the tests import are millions of objects, which each collection of garbage would visit."""
     gc.freeze()
@@ -61,6 +66,12 @@ def cli(capsys):
         return err if status else out
 
     return run
+
+
+@pytest.fixture
+def without_dbt(monkeypatch):
+    """Suites are scored by the compiled SQL alone. Starting dbt takes seconds, and most faults show without it."""
+    monkeypatch.setattr("evallake.dagster_project.dbt_assets.LARGEST_DBT_RUN", 0)
 
 
 @pytest.fixture

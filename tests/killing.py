@@ -4,12 +4,14 @@ It reads one JSON request a line, [arguments, phase, number], and answers with t
 many events of each phase were reached. An event is a call of the provider or a change to a file.
 """
 
+import gc
 import json
 import os
 import re
 import signal
 import sys
 from collections import Counter
+from importlib import import_module
 from pathlib import Path
 
 BATCH_SIZE = 4
@@ -19,6 +21,9 @@ _PHASES = {
     "scoring": r"lake/scores/|lake/\.?warehouse\.duckdb|/evallake-\w+/target/run_results",
     "publishing": r"lake/snapshots/|^docs/",
 }
+# What a command imports as it goes, which takes longer than its work. The forks inherit them.
+_IMPORTS = ["evallake.api.evaluating", "evallake.api.housekeeping", "evallake.cli", "pandas"]
+_IMPORTS_OF_RUN = ["altair", "dagster_dbt", "evallake.api.running", "evallake.dagster_project.materializing"]
 
 
 def _phase_of(event, arguments):
@@ -54,9 +59,13 @@ def serve():
     checkpoints.CHECKPOINT_SECONDS = -1
     checkpoints.Checkpoints._watch = lambda self: None
     for line in sys.stdin:
+        arguments, phase, number = json.loads(line)
+        for module in _IMPORTS + (_IMPORTS_OF_RUN if arguments[0] == "run" else []):
+            import_module(module)
+        gc.freeze()
         events, report = os.pipe()
         if not (child := os.fork()):
-            _run(*json.loads(line), report)
+            _run(arguments, phase, number, report)
         os.close(report)
         with os.fdopen(events) as file:
             seen = Counter(file.read().split())

@@ -421,7 +421,7 @@ def test_a_server_is_sent_the_schema(monkeypatch):
                 ask(**options)
 
 
-def test_a_suite_is_gated_and_publishes_no_path_that_only_a_reply_has(cli):
+def test_a_suite_is_gated_and_publishes_no_path_that_only_a_reply_has(cli, without_dbt):
     gold = write_lines("gold.jsonl", [{"text": f"Zebulon {n}", "label": {"total": n}} for n in range(30)])
     Path("model.py").write_text(
         "def extract(texts, slip=0):\n"

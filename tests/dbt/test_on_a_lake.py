@@ -15,6 +15,7 @@ import pytest
 
 import evallake
 from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.scoring import querying
 from evallake.warehouse.scoring.own_metrics import statistics_in
 from evallake.warehouse.scoring.project import compiled_project, scorer_models
 from evallake.warehouse.scoring.relations import PUBLIC
@@ -28,20 +29,34 @@ pytestmark = pytest.mark.slow
 TESTS = Path(__file__).parents[1]
 
 
-@pytest.fixture(scope="module")
-def lake(tmp_path_factory):
-    """The runs of format 1 and every sample, after `evallake dbt build`."""
-    lake = shutil.copytree(TESTS / "fixtures/format_1/lake", tmp_path_factory.mktemp("every") / "lake")
+def save_every_kind_of_run(lake, new_folder):
     for task in TASK_NAMES:
-        calls = import_module(f"tests.dbt.samples.{task}").calls(tmp_path_factory.mktemp(task))
-        for number, call in enumerate(calls):
+        for number, call in enumerate(import_module(f"tests.dbt.samples.{task}").calls(new_folder(task))):
             evallake.evaluate(**call, task=task, save=f"{task}_{number}", lake=lake)
-    billed = evallake.Detailed("a", usage=evallake.Usage(prompt_tokens=9, completion_tokens=1, cost=0.5))
-    gold = [{"text": "x", "label": "a"}]
-    evallake.evaluate(lambda texts: [billed], gold, task="classification", save="billed", lake=lake)
+    tokens = {"prompt_tokens": 9, "completion_tokens": 3, "cached_tokens": 4, "reasoning_tokens": 2}
+    usage = evallake.Usage(**tokens, cost=0.5)
+    said = {"sure": iter("aaaa"), "mostly": iter("baab"), "split": iter("bcaa"), "never": iter("bbcb")}
+    gold = [{"text": text, "label": "a", "team": "xy"[at % 2]} for at, text in enumerate(said)]
+
+    def billed(texts):
+        return [evallake.Detailed(next(said[text]), usage=usage) for text in texts]
+
+    asked = {"data": gold, "task": "classification", "lake": lake}
+    evallake.evaluate(billed, **asked, repeats=4, by="team", save="repeated")
+    assert evallake.evaluate(billed, **asked, reuse=True, save="reused").overall["accuracy"] == 0.25
     evallake.import_logs(TESTS / "logs", lake=lake)
     samples = [{"case": "a", "questions": 3, "end_to_end_ms": 1 + number / 7} for number in range(100)]
     evallake.score_latency(samples, save="latency", lake=lake)
+
+
+@pytest.fixture(scope="module")
+def lake(tmp_path_factory):
+    """The runs of format 1, every sample, and repeated and billed runs, after `evallake dbt build`."""
+    lake = shutil.copytree(TESTS / "fixtures/format_1/lake", tmp_path_factory.mktemp("every") / "lake")
+    with pytest.MonkeyPatch.context() as patch:
+        # Each run would write warehouse.duckdb again. The first query writes it once.
+        patch.setattr(querying, "_write", lambda *arguments: None)
+        save_every_kind_of_run(lake, tmp_path_factory.mktemp)
     assert {task for (task,) in rows("select task from runs", lake=lake)} == set(ALL_TASK_NAMES)
     assert evallake.dbt("build", lake=lake) == 0
     return lake

@@ -11,7 +11,7 @@ import dagster as dg
 import pytest
 
 import evallake
-from evallake.dagster_project import dbt_assets, suite_assets
+from evallake.dagster_project import suite_assets
 from evallake.dagster_project.messages import with_settings_for_flags
 from evallake.dagster_project.webserver import fail_abandoned_runs
 from evallake.ingest import progress
@@ -25,12 +25,6 @@ pytestmark = pytest.mark.slow
 
 NOTHING = ["providers.py:nothing"]
 UP_TO_SCORES = "*towns_scores"
-
-
-@pytest.fixture
-def without_dbt(monkeypatch):
-    """Starting dbt takes seconds, and most faults show without it."""
-    monkeypatch.setattr(dbt_assets, "LARGEST_DBT_RUN", 0)
 
 
 def edit(file, old, new):

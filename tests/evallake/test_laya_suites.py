@@ -45,7 +45,7 @@ def exported(name):
         return list(csv.DictReader(file))
 
 
-def test_parts_run_alone_on_native_copies_in_either_wording(cli, data):
+def test_parts_run_alone_on_native_copies_in_either_wording(cli, data, without_dbt):
     chart = data / "laya-chart"
     parts = ("--suite", "massive51/sw", "--suite", "colab/en.banking77_full")
     cli("run", *parts, *FIRST, "--dataset-root", chart)

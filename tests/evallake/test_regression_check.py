@@ -51,7 +51,7 @@ def test_the_check_blocks_the_page_until_the_regression_is_accepted(first, cli):
     assert published() == [worse.run_id]
 
 
-def test_one_suites_regression_does_not_stop_the_others(cli):
+def test_one_suites_regression_does_not_stop_the_others(cli, without_dbt):
     declare("other", "towns", rows=60)
     Path("steady.py").write_text(MODEL.format(misses=0))
     config = Path("evallake.toml")

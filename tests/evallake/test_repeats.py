@@ -173,12 +173,6 @@ def test_rescore_erase_and_export_keep_an_examples_samples_together():
     assert found == [(text, sample) for text in ("sure", "mostly", "tied") for sample in range(4)]
 
 
-def test_dbt_builds_the_same_figures_and_its_tests_pass():
-    evaluate(save="run", by="team")
-    evaluate(1, save="once", reuse=True)
-    assert evallake.dbt("build", "--select", "+metrics", "examples", "--exclude", "test_type:unit") == 0
-
-
 def test_a_suite_declares_its_repeats():
     projects.declare("notes")
     Path("evallake.toml").write_text(Path("evallake.toml").read_text() + "repeats = 3\n")

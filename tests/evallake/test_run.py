@@ -32,7 +32,7 @@ def test_the_shipped_suite_then_presidio_on_one_page(cli, data):
     assert overall["exact_type_tp"] > 250 and overall["call_p95_seconds"] >= overall["call_p50_seconds"] > 0
 
 
-def test_a_failing_suite_does_not_stop_the_others(cli):
+def test_a_failing_suite_does_not_stop_the_others(cli, without_dbt):
     declare("towns", "rivers")
     Path("rivers.jsonl").write_text("{}")
     error = cli("run", "--suite", "rivers", "--suite", "towns", status=1)
@@ -56,7 +56,7 @@ def test_a_run_is_quiet_and_ignores_the_users_dbt_settings(monkeypatch, capfd):
     assert err.splitlines() == ["Running towns.", asking, "Building the models with dbt."]
 
 
-def test_a_run_that_is_saved_again_is_the_latest_and_is_published(cli):
+def test_a_run_that_is_saved_again_is_the_latest_and_is_published(cli, without_dbt):
     declare("towns")
     measure_suite("towns", limit=1)
     measure_suite("towns", reuse=True)
@@ -66,7 +66,7 @@ def test_a_run_that_is_saved_again_is_the_latest_and_is_published(cli):
     assert [section["example_count"] for section in sections()] == [6, 2]
 
 
-def test_a_damaged_run_is_made_again(cli):
+def test_a_damaged_run_is_made_again(cli, without_dbt):
     declare("towns")
     damaged = measure_suite("towns")
     [shard] = damaged.files_in("predictions")
@@ -127,7 +127,7 @@ def test_an_object_given_as_a_provider_is_refused():
         evallake.run(providers=len)
 
 
-def test_an_unverified_copy_is_warned_about_once_and_a_dropped_run_says_so(caplog):
+def test_an_unverified_copy_is_warned_about_once_and_a_dropped_run_says_so(caplog, without_dbt):
     declare("towns")
     write_dataset("towns", rows=3, folder="copy")
     with Path("evallake.toml").open("a") as config:

@@ -262,7 +262,7 @@ def test_saved_predictions_are_summed_on_the_workers(cluster, task, monkeypatch)
     assert right[0] == pytest.approx(right[1])
 
 
-def test_a_suite_runs_on_the_cluster(cluster, cli):
+def test_a_suite_runs_on_the_cluster(cluster, cli, without_dbt):
     declare("towns", rows=40)
     cli("run", "--suite", "towns", "--cluster", cluster.address)
     assert len((cluster.folder / "calls.log").read_text()) == 40 and not Path("calls.log").exists()

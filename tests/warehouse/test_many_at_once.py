@@ -20,29 +20,43 @@ pytestmark = pytest.mark.slow
 
 
 # Each waits for all the others before it commits, so that the commits, and then the publishers, collide.
-RACER = """
-import sys, time
-from pathlib import Path
+# They are forks, which share the cost of their imports.
+RACERS = """
+import gc, multiprocessing, os, sys
 
-import evallake
+import altair, pandas
+
+import evallake.api.lakes
 from evallake.warehouse.lake.store import Lake
 from tests.projects import measure_suite
 
-number, suite = sys.argv[1:]
-# As on a machine of its own, no lock is shared with another publisher.
-lock = Lake.lock
+if os.environ["EVALLAKE_LAKE"].startswith("s3:"):
+    import s3fs
 
-def lock_together(lake, name):
-    Path(f"ready-{number}").touch()
-    deadline = time.monotonic() + 300
-    while len(list(Path().glob("ready-*"))) < 8 and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return lock(lake, name + number if name == "publish" else name)
+forking, suites = multiprocessing.get_context("fork"), sys.argv[1:]
+everyone = forking.Barrier(len(suites))
 
-Lake.lock = lock_together
-run = measure_suite(suite, reuse=True)
-evallake.publish()
-assert run.run_id in evallake.sql("select run_id from predictions")["run_id"].to_pylist()
+def race(number, suite):
+    lock, waiting = Lake.lock, [everyone]
+
+    def lock_together(lake, name):
+        while waiting:
+            waiting.pop().wait(300)
+        # As on a machine of its own, no lock is shared with another publisher.
+        return lock(lake, f"{name}{number}" if name == "publish" else name)
+
+    Lake.lock = lock_together
+    run = measure_suite(suite, reuse=True)
+    evallake.publish()
+    assert run.run_id in evallake.sql("select run_id from predictions")["run_id"].to_pylist()
+
+gc.freeze()
+racers = [forking.Process(target=race, args=each) for each in enumerate(suites)]
+for racer in racers:
+    racer.start()
+for racer in racers:
+    racer.join()
+print(*(racer.exitcode for racer in racers))
 """
 
 
@@ -56,12 +70,10 @@ def test_eight_runs_and_publishers_lose_nothing_and_twins_commit_once(any_lake, 
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
     warehouse = Lake().derived / querying.WAREHOUSE
     with evallake.connect() as reader, duckdb.connect(warehouse, read_only=True) as plain:
-        racers = [
-            subprocess.Popen([sys.executable, "-c", RACER, str(number), suite], stderr=subprocess.PIPE)
-            for number, suite in enumerate([*suites, *suites[:2]])
-        ]
-        errors = [racer.communicate()[1].decode() for racer in racers]
-        assert [racer.returncode for racer in racers] == [0] * 8, errors
+        race = subprocess.run(
+            [sys.executable, "-c", RACERS, *suites, *suites[:2]], capture_output=True, text=True
+        )
+        assert race.stdout.split() == ["0"] * 8, race.stderr
         assert reader.sql("select count(*) from predictions").fetchall() == [(16,)]
         assert plain.sql("select count(*) from runs").fetchall() == [(3,)]
     with duckdb.connect(warehouse, read_only=True) as plain:

@@ -74,15 +74,6 @@ def test_dbt_builds_the_same_metric_for_a_suite(cli):
     assert "urgent_miss_rate" in Path("docs/BENCHMARKS.md").read_text()
 
 
-def test_a_built_in_metric_cannot_be_redefined():
-    write(
-        "evallake_metrics/classification/mine_metrics.sql",
-        "with t as ({{ totals(ref('classification_sums'), []) }}) {{ metric_rows('t', scores={'accuracy': '1'}) }};",
-    )
-    with pytest.raises(evallake.EvallakeError, match="accuracy is defined twice"):
-        evallake.evaluate(data=GOLD, predictions=["calm"] * 40, task="classification")
-
-
 @pytest.mark.parametrize(
     ("path", "message"),
     [
@@ -165,7 +156,9 @@ def test_a_command_from_another_folder_leaves_the_teams_metrics_in_the_warehouse
     assert in_the_file()[0] == []
 
 
-def test_a_metric_may_be_limited_to_a_name_see_the_input_and_columns_and_score_classes():
+@pytest.fixture
+def models_of_three_tasks():
+    """dbt takes seconds to compile each set of models, so three tests share one."""
     folder = "evallake_metrics/classification/name=prod-*"
     write(
         f"{folder}/long_statistics.sql",
@@ -184,6 +177,28 @@ def test_a_metric_may_be_limited_to_a_name_see_the_input_and_columns_and_score_c
         {{ class_metric_rows('classes', 'is_long', scores={'b_to_long': ratio('at_b', 'is_long')}) }}
         """,
     )
+    write(
+        "evallake_metrics/imageclassification/mine_metrics.sql",
+        "with t as ({{ totals(ref('imageclassification_sums'), []) }})\n"
+        "{{ metric_rows('t', scores={'accuracy': '1'}) }};",
+    )
+    write(
+        "evallake_metrics/generation/rank_statistics.sql",
+        """
+        with ranked as (
+            select run_id, example_index, rank() over (partition by run_id order by input) as place
+            from {{ source('lake', 'generation') }}
+        )
+        {{ statistic_rows('ranked', ['place']) }}
+        """,
+    )
+    write(
+        "evallake_metrics/generation/rank_metrics.sql",
+        "with t as ({{ totals(ref('rank_sums'), ['place']) }}) {{ metric_rows('t', scores={'auroc': 'place'}) }}",
+    )
+
+
+def test_a_metric_may_be_limited_to_a_name_see_the_input_and_columns_and_score_classes(models_of_three_tasks):
     for name in ("prod-1", "trial"):
         evallake.evaluate(data=GOLD, predictions=["calm"] * 40, task="classification", save=name)
     found = "select name, slice, value, ci_low < value from metrics where metric = 'b_to_long' order by slice"
@@ -191,20 +206,11 @@ def test_a_metric_may_be_limited_to_a_name_see_the_input_and_columns_and_score_c
     assert evallake.show("prod-1").per_class["calm"]["support"] == 20
 
 
-def test_a_statistic_that_depends_on_other_examples_is_refused():
-    write(
-        "evallake_metrics/classification/rank_statistics.sql",
-        """
-        with ranked as (
-            select run_id, example_index, rank() over (partition by run_id order by input) as place
-            from {{ source('lake', 'classification') }}
-        )
-        {{ statistic_rows('ranked', ['place']) }}
-        """,
-    )
-    write(
-        "evallake_metrics/classification/rank_metrics.sql",
-        "with t as ({{ totals(ref('rank_sums'), ['place']) }}) {{ metric_rows('t', scores={'auroc': 'place'}) }}",
-    )
+def test_a_built_in_metric_cannot_be_redefined(models_of_three_tasks):
+    with pytest.raises(evallake.EvallakeError, match="accuracy is defined twice"):
+        evallake.evaluate(data=GOLD, predictions=["calm"] * 40, task="imageclassification")
+
+
+def test_a_statistic_that_depends_on_other_examples_is_refused(models_of_three_tasks):
     with pytest.raises(evallake.InputError, match=r'rank_statistics\.sql: .*"place" changes with the other'):
-        evallake.evaluate(data=GOLD, predictions=["calm"] * 40, task="classification", by="desk")
+        evallake.evaluate(data=GOLD, predictions=["calm"] * 40, task="generation", by="desk")

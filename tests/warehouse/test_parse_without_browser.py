@@ -73,7 +73,7 @@ def test_a_run_keeps_its_scores_without_a_browser_until_it_must_be_rescored(lose
     assert passed_by_run() == {"with": 3, "without": 2}
 
 
-def test_the_page_marks_the_figure_keeps_the_comparable_one_and_shows_no_test(lose_browser, cli):
+def test_the_page_marks_the_figure_keeps_the_comparable_one_and_shows_no_test(lose_browser, cli, without_dbt):
     Path("own.jsonl").write_text("".join(json.dumps(test) + "\n" for test in TESTS))
     Path("outputs.json").write_text(json.dumps(OUTPUTS))
     config = SUITE.format(name="own", digest=file_digest(Path("own.jsonl")), licence="MIT")

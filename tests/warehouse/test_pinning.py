@@ -151,7 +151,7 @@ def test_what_is_established_of_a_built_in_dataset_stays(hub, cli):
     assert "can't be changed" in cli("list", "datasets", status=2)
 
 
-def test_a_completed_dataset_runs_and_the_page_says_who_verified_it(hub, cli):
+def test_a_completed_dataset_runs_and_the_page_says_who_verified_it(hub, cli, without_dbt):
     commit = hub.add(WIKIANN.repo, {"en/test.csv": ROWS})
     Path("model.py").write_text("def predict(texts):\n    return ['yes' for _ in texts]\n")
     CONFIG.write_text(

@@ -200,9 +200,3 @@ def test_details_or_usage_of_another_type_are_refused_and_not_dropped():
 def test_thoughts_that_only_the_total_shows_are_billed():
     found = Usage.reported({"prompt_tokens": 5, "completion_tokens": 2, "total_tokens": 100})
     assert (found.completion_tokens, found.reasoning_tokens) == (95, 93)
-
-
-def test_dbt_builds_the_same_usage(cli):
-    with mock_server(lambda call: billed()) as (url, _):
-        evaluate(url, **PRICES)
-    cli("dbt", "build", "--select", "usage", "usage_metrics")

@@ -59,20 +59,25 @@ def harm(path, how):
 
 
 def assert_only_its_own_queries_fail(run_id, name="hurt"):
-    for relation in ("metrics", "outcomes", "predictions", "example_scores"):
-        for query in (f"from {relation}", f"select count(*) from {relation} where run_id = '{run_id}'"):
-            with pytest.raises(evallake.EvallakeError, match=f"Run {run_id}"):
-                evallake.sql(query)
     with pytest.raises(evallake.EvallakeError, match=f"Run {run_id}"):
         rows(f"select value from metrics where metric = 'accuracy' and name = '{name}'")
+    # While a run is unreadable, each connection defines the relations anew, so the queries share one.
+    with evallake.connect() as lake:
+        for relation in ("metrics", "outcomes", "predictions", "example_scores"):
+            for query in (f"from {relation}", f"select count(*) from {relation} where run_id = '{run_id}'"):
+                with pytest.raises(duckdb.Error, match=f"Run {run_id}"):
+                    lake.sql(query).to_arrow_table()
+        for query, expected in {
+            ACCURACY.replace("where", "where name = 'whole' and"): ("whole", 0.75),
+            ANSWERS.replace("group by", "where name = 'whole' group by"): ("whole", "b"),
+            "select avg(is_correct::int) from outcomes where name = 'whole'": (0.75,),
+        }.items():
+            assert lake.sql(query).fetchall() == [expected]
     with (
         duckdb.connect("lake/warehouse.duckdb", read_only=True) as plain,
         pytest.raises(duckdb.Error, match=run_id),
     ):
         plain.sql("select avg(value) from metrics where metric = 'accuracy'").fetchall()
-    assert rows(ACCURACY.replace("where", "where name = 'whole' and")) == [("whole", 0.75)]
-    assert rows(ANSWERS.replace("group by", "where name = 'whole' group by")) == [("whole", "b")]
-    assert rows("select avg(is_correct::int) from outcomes where name = 'whole'") == [(0.75,)]
     assert evallake.show("whole").overall["accuracy"] == 0.75
 
 
