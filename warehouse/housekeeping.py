@@ -13,7 +13,7 @@ from evallake.warehouse.lake.samples import all_samples
 from evallake.warehouse.lake.store import Lake, record_path
 from evallake.warehouse.runs.answers import UNFINISHED
 from evallake.warehouse.runs.judging import rows_that_judge
-from evallake.warehouse.runs.writer import draft_of, files_under, rewritten
+from evallake.warehouse.runs.writer import draft_of, files_under, rewrite_run
 from evallake.warehouse.scoring.dbt_command import DBT_FOLDER
 from evallake.warehouse.scoring.querying import WAREHOUSE, query, refresh
 from evallake.warehouse.tasks.classes import LabelScoring
@@ -126,7 +126,7 @@ def _without(lake: Lake, run: Run, indices: Sequence[int]) -> Run:
     erased = run.counts.get(ERASED, 0) + len(indices)
     # Its notes may quote the examples too.
     note = f"{erased:,} example(s) were erased, last on {now():%Y-%m-%d}. The run is scored on the rest."
-    return rewritten(lake, run, replace(draft, counts={**draft.counts, ERASED: erased}, notes=[note]))
+    return rewrite_run(lake, run, replace(draft, counts={**draft.counts, ERASED: erased}, notes=[note]))
 
 
 def _change(lake: Lake, records: Sequence[Run], changed: Sequence[str], deleted: Sequence[str]) -> None:

@@ -15,7 +15,7 @@ from evallake.warehouse.results.snapshot import parse_snapshot
 from evallake.warehouse.runs.answers import UNFINISHED
 from evallake.warehouse.runs.writer import UNCOMMITTED
 from evallake.warehouse.scoring.querying import WAREHOUSE, refresh
-from evallake.warehouse.scoring.scores import MANIFEST, Stored
+from evallake.warehouse.scoring.scores import MANIFEST, StoredScores
 
 # A run that is being written or scored takes far less than this.
 ABANDONED_SECONDS = 24 * 3600
@@ -162,7 +162,7 @@ def _check_runs(lake: Lake) -> Iterator[Finding]:
 def _discard_scores(lake: Lake, damaged_runs: set[str | None]) -> Iterator[Finding]:
     """Discard the scores that are damaged, and those of damaged runs, which queries then can't pass for sound."""
     manifests = [path for path in lake.listing("scores") if path.endswith(MANIFEST)]
-    folders = [Stored(lake, path.removesuffix(f"/{MANIFEST}")) for path in manifests]
+    folders = [StoredScores(lake, path.removesuffix(f"/{MANIFEST}")) for path in manifests]
     for stored, damage in zip(folders, lake.each(lambda each: list(each.damage()), folders), strict=True):
         if damage or stored.folder.split("/")[1] in damaged_runs:
             with suppress(PermissionError):

@@ -34,7 +34,7 @@ def build_lake(folder: Path, location: Path) -> None:
     """
     from evallake.warehouse.lake.records import new_run_id
     from evallake.warehouse.lake.store import Lake
-    from evallake.warehouse.runs.writer import draft_of, rewritten
+    from evallake.warehouse.runs.writer import draft_of, rewrite_run
     from evallake.warehouse.scoring.querying import refresh
     from evallake.warehouse.scoring.scores import MANIFEST
 
@@ -49,7 +49,7 @@ def build_lake(folder: Path, location: Path) -> None:
     for number in range(RUNS - len(originals)):
         run, draft = originals[number % 10 == 0], drafts[number % 10 == 0]
         name = run.suite or f"model{number}"
-        lake.commit(copy := rewritten(lake, replace(run, run_id=new_run_id(name), name=name), draft))
+        lake.commit(copy := rewrite_run(lake, replace(run, run_id=new_run_id(name), name=name), draft))
         digests = {}
         for path in lake.listing(scores.of(run).folder):
             if path.endswith(".parquet"):

@@ -1,4 +1,4 @@
-"""Tables and paragraphs, and the figures in them, as text for a terminal or as Markdown."""
+"""Formats tables, paragraphs and their figures, as text for a terminal or as Markdown."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ def number(value: float | None, sign: str = "") -> str:
 
 
 def figure(row: Mapping[str, Any], column: str, sign: str = "") -> str:
-    """A column of a metric's row, written as its kind of metric is."""
+    """Format one column of a metric's row, as suits that kind of metric."""
     return amount(row["metric"], row[column], sign) if row["kind"] == "usage" else number(row[column], sign)
 
 

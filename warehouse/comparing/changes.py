@@ -26,7 +26,7 @@ _NO_UNITS = pa.schema([("example_id", pa.string()), ("unit", pa.string())]).empt
 
 def paired_examples(scores: Scores, baseline: Run, candidate: Run) -> pa.Table:
     """The rows of `comparing_examples`, for runs that `differences` has accepted."""
-    return _of_both(scores, baseline, candidate, "comparing_examples")
+    return _run_model(scores, baseline, candidate, "comparing_examples")
 
 
 def changed_examples(scores: Scores, paired: pa.Table) -> pa.Table:
@@ -65,7 +65,7 @@ def search_slices(
 
 
 def choose_pair(database: duckdb.DuckDBPyConnection, baseline: Run, candidate: Run) -> None:
-    """Tell the comparing models which two runs are meant."""
+    """Set the variables from which the comparing models read the two runs' ids."""
     database.execute(f"""
         set variable baseline = {literal(baseline.run_id)};
         set variable candidate = {literal(candidate.run_id)};
@@ -74,7 +74,7 @@ def choose_pair(database: duckdb.DuckDBPyConnection, baseline: Run, candidate: R
 
 
 def unanswered_count(counts: dict[str, int]) -> int:
-    """Of a run's counts, those of calls that failed or timed out and of predictions that are missing."""
+    """Sum a run's counts of errors, time-outs and missing predictions."""
     return sum(counts.get(name, 0) for name in _UNANSWERED)
 
 
@@ -82,16 +82,16 @@ def unanswered(scores: Scores, baseline: Run, candidate: Run) -> tuple[list[str]
     """The ids of the examples that only the candidate has an answer for, and their share of all."""
     if baseline.is_throughput or not unanswered_count(baseline.counts):
         return [], 0
-    [row] = _of_both(scores, baseline, candidate, "comparing_unanswered").to_pylist()
+    [row] = _run_model(scores, baseline, candidate, "comparing_unanswered").to_pylist()
     return row["example_ids"], row["share"]
 
 
 def agreement(scores: Scores, baseline: Run, candidate: Run) -> dict[str, int]:
     """For two runs of decisions, the row of `comparing_agreement`."""
-    return dict(_of_both(scores, baseline, candidate, "comparing_agreement").to_pylist()[0])
+    return dict(_run_model(scores, baseline, candidate, "comparing_agreement").to_pylist()[0])
 
 
-def _of_both(scores: Scores, baseline: Run, candidate: Run, model: str) -> pa.Table:
+def _run_model(scores: Scores, baseline: Run, candidate: Run, model: str) -> pa.Table:
     with _connected(scores, baseline, candidate) as database:
         return fetch(database, scores.project.sql[model])
 

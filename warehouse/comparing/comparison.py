@@ -9,7 +9,7 @@ from evallake.warehouse.comparing.wording import comparison_blocks
 
 
 class Comparison(Findings):
-    """The findings, which also print themselves."""
+    """The findings about two runs, which can be printed as text or Markdown."""
 
     def __repr__(self) -> str:
         return f"Comparison({self.baseline.run_id!r}, {self.candidate.run_id!r})"

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
+from evallake.warehouse.comparing.comparability import require_comparable, unshared_metrics
 from evallake.warehouse.comparing.level import ALPHA, set_level
-from evallake.warehouse.comparing.pairing import require_comparable, unshared_metrics
 from evallake.warehouse.database import fetch, open_database
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.machine import sharing_the_machine
@@ -44,7 +44,7 @@ def differences(
     runs, task = (baseline, candidate), get_task(baseline.task)
     require_comparable(scores.lake, *runs)
     unshared = unshared_metrics(task, baseline.signature, candidate.signature)
-    metrics = [_chosen(scores.metrics(run), unshared, sliced) for run in runs]
+    metrics = [_comparable_metrics(scores.metrics(run), unshared, sliced) for run in runs]
     buckets = None if baseline.is_throughput else bucket_count(task, baseline.example_count)
     if not buckets:
         return unpaired_differences(scores.project, metrics[0], metrics[1], alpha)
@@ -53,7 +53,7 @@ def differences(
     if not sliced:
         found = _paired(project, task, buckets, resamples, alpha, metrics, [_whole_run(t) for t in totals])
         # A figure of the whole run may be made of its slices' figures, and then needs their totals after all.
-        if not any(_lacks_its_pairing(row, task) for row in found.to_pylist()):
+        if not any(_lacks_paired_test(row, task) for row in found.to_pylist()):
             return found
     return _paired(project, task, buckets, resamples, alpha, metrics, totals)
 
@@ -61,7 +61,7 @@ def differences(
 def unpaired_differences(
     project: CompiledProject, baseline: pa.Table, candidate: pa.Table, alpha: float
 ) -> pa.Table:
-    """From two tables of metrics alone, as if the runs were independent."""
+    """Return the differences from two tables of metrics alone, testing them as if the runs were independent."""
     with open_database() as database:
         database.execute("""
             create table figures (figure int, slice_by text, slice text, metric text, units double);
@@ -106,13 +106,13 @@ def _whole_run(rows: pa.Table) -> pa.Table:
     return rows.filter(pc.equal(rows["slice_by"], "all"))
 
 
-def _chosen(metrics: pa.Table, unshared: Collection[str], sliced: bool) -> pa.Table:
+def _comparable_metrics(metrics: pa.Table, unshared: Collection[str], sliced: bool) -> pa.Table:
     names = metrics["metric"].unique().to_pylist()
     kept = [name for name in names if not any(fnmatchcase(name, pattern) for pattern in unshared)]
     metrics = metrics.filter(pc.is_in(metrics["metric"], pa.array(kept, pa.string())))
     return metrics if sliced else _whole_run(metrics)
 
 
-def _lacks_its_pairing(row: dict[str, object], task: Task) -> bool:
+def _lacks_paired_test(row: dict[str, object], task: Task) -> bool:
     is_exempt = row["kind"] in ("seconds", "usage") or task.why_not_resampled(str(row["metric"]))
     return row["delta"] is not None and row["test"] != "paired" and not is_exempt

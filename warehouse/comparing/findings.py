@@ -1,4 +1,4 @@
-"""What `compare` found, for programs. `wording` arranges it for people."""
+"""What `compare` found, as data. `wording` turns it into text."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from evallake.ingest.errors import InputError
 from evallake.warehouse.comparing.changes import changed_examples, changed_slices, paired_examples, unanswered
 from evallake.warehouse.comparing.differences import differences
-from evallake.warehouse.comparing.gate import MOST_UNANSWERED, Gate, Row, figure_of, in_slices
+from evallake.warehouse.comparing.gate import MOST_UNANSWERED, Gate, Row, figure_key, in_slices
 from evallake.warehouse.comparing.variants import without_examples
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.report import headline_of, without_call_times
@@ -24,7 +24,7 @@ KEYS = ("metric", "baseline", "candidate", "delta", "ci_low", "ci_high", "p_valu
 
 @dataclass(frozen=True)
 class Findings:
-    """Iterating over it gives the rows of `compare --json`. Each part is computed when it is first read."""
+    """The comparison of two runs. Iterating gives the rows of `compare --json`. Each part is computed on first use."""
 
     scores: Scores
     baseline: Run
@@ -38,7 +38,7 @@ class Findings:
 
     @property
     def example_metric(self) -> str:
-        """What an example's own score is. A corrected headline belongs only to a whole run."""
+        """The name of the metric that one example is scored by. A corrected headline exists only for a whole run."""
         task = get_task(self.baseline.task)
         return task.example_metric or task.headline
 
@@ -82,19 +82,22 @@ class Findings:
         return unanswered(self.scores, self.baseline, self.candidate)
 
     def where_answered(self) -> Self:
-        """The same comparison without those examples."""
+        """Return the same comparison without the examples that only the candidate answered."""
         if not (ids := self.unanswered[0]):
             return self
         scores, (baseline, candidate) = without_examples(self.scores, (self.baseline, self.candidate), ids)
         return replace(self, scores=scores, baseline=baseline, candidate=candidate)
 
     def _conclusiveness(self) -> Callable[[Row], bool]:
-        """A figure must also pass where the baseline has answers, and that must be nearly everywhere."""
+        """Return a test of whether a figure's verdict can be trusted, given the baseline's missing answers.
+
+        Few may be missing, and the figure must also pass on the examples that the baseline answered.
+        """
         ids, share = self.unanswered
         if not ids or share > MOST_UNANSWERED:
             return lambda row: not ids
-        passing = {figure_of(row) for row in self.where_answered().verdicts if row["passes"]}
-        return lambda row: figure_of(row) in passing
+        passing = {figure_key(row) for row in self.where_answered().verdicts if row["passes"]}
+        return lambda row: figure_key(row) in passing
 
     @cached_property
     def _paired(self) -> pa.Table | None:

@@ -14,15 +14,18 @@ from evallake.warehouse.database import fetch, literal, open_database
 from evallake.warehouse.scoring.project import CompiledProject
 
 Row = dict[str, Any]
-# For the headline, in slices that have metrics of their own, such as classes.
-STAND_INS = ("f1", "p50_seconds", "items_per_second")
-# A baseline that lacks answers for a larger share of the examples vouches for no candidate.
+# The metrics to judge in place of the headline in slices that lack it, such as classes.
+HEADLINE_FALLBACKS = ("f1", "p50_seconds", "items_per_second")
+# If the baseline lacks answers for a larger share of the examples, every verdict is inconclusive.
 MOST_UNANSWERED = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
 class Gate:
-    """A figure fails if it is significantly worse and by more than the tolerance, or is undefined."""
+    """The settings of the gate.
+
+    A figure fails if it is undefined, or significantly worse by more than the tolerance.
+    """
 
     # Default: the task's headline.
     metrics: Sequence[str] = ()
@@ -76,7 +79,7 @@ class Gate:
         A row that isn't conclusive can't pass.
         """
         differences = in_slices(differences, self.by)
-        judged = self._judged(differences, headline)
+        judged = self._metrics_to_judge(differences, headline)
         self._check_tolerance(differences, judged["all"])
         with open_database() as database:
             database.register("differences", differences)
@@ -113,12 +116,13 @@ class Gate:
             return []
         whole_run = metrics.filter((pc.field("slice_by") == "all") & (pc.field("kind") != "bootstrap"))
         kinds = {row["metric"]: row["kind"] for row in whole_run.to_pylist()}
-        for name in (name for name in (*self.min, *self.max) if name not in kinds):
-            raise unknown_name("metric", name, kinds)
-        for name in (name for name in self.min if kinds[name] in ("error", "seconds", "usage")):
-            raise InputError(f"Lower is better for {name}, so --min would pass the worst. Use --max.")
-        for name in (name for name in self.max if kinds[name] == "score"):
-            raise InputError(f"Higher is better for {name}, so --max would pass the worst. Use --min.")
+        for name in (*self.min, *self.max):
+            if name not in kinds:
+                raise unknown_name("metric", name, kinds)
+            if name in self.min and kinds[name] in ("error", "seconds", "usage"):
+                raise InputError(f"Lower is better for {name}, so --min would pass the worst. Use --max.")
+            if name in self.max and kinds[name] == "score":
+                raise InputError(f"Higher is better for {name}, so --max would pass the worst. Use --min.")
         with open_database() as database:
             database.register("limits", pa.Table.from_pylist(limits))
             database.register("candidate_metrics", whole_run)
@@ -126,7 +130,7 @@ class Gate:
         return rows
 
     def _check_tolerance(self, differences: pa.Table, metrics: Sequence[str]) -> None:
-        """A tolerance that was meant in points would let a score from 0 to 1 lose everything."""
+        """Refuse a tolerance of 1 or more for a score from 0 to 1. It was meant in points, and would pass any loss."""
         if self.allowed_loss < 1:
             return
         scores = differences.filter((pc.field("slice_by") == "all") & (pc.field("kind") == "score"))
@@ -136,15 +140,16 @@ class Gate:
                     f"The tolerance {self.tolerance} allows any {row['metric']}. One point is 0.01."
                 )
 
-    def _judged(self, differences: pa.Table, headline: str) -> dict[str, list[str]]:
-        """The metrics to judge in the whole run and in each column. No column may pass for lack of any."""
+    def _metrics_to_judge(self, differences: pa.Table, headline: str) -> dict[str, list[str]]:
+        """Return the metrics to judge, for "all" and for each column of `by`. Refuse a column that has none."""
         named, known = list(self.metrics or [headline]), set(differences["metric"].to_pylist())
-        for name in (name for name in named if name not in known):
-            raise unknown_name("metric", name, known)
+        for name in named:
+            if name not in known:
+                raise unknown_name("metric", name, known)
         judged = {"all": named}
         for column in self.by:
             present = metrics_by(differences, column)
-            wanted = named if self.metrics else [headline, *STAND_INS]
+            wanted = named if self.metrics else [headline, *HEADLINE_FALLBACKS]
             if not (found := [name for name in wanted if name in present]):
                 raise InputError(
                     f"The slices of {column} have no {' or '.join(named)}. "
@@ -164,7 +169,7 @@ def _bound(side: str, metric: str, given: Any) -> float:
     return bound
 
 
-def figure_of(row: Row) -> tuple[str, str, str]:
+def figure_key(row: Row) -> tuple[str, str, str]:
     return row["slice_by"], row["slice"], row["metric"]
 
 
@@ -175,6 +180,7 @@ def metrics_by(differences: pa.Table, column: str) -> list[str]:
 def in_slices(differences: pa.Table, by: Sequence[str]) -> pa.Table:
     """The whole run's rows, and those of the slices of the columns in `by`."""
     shared = set(differences["slice_by"].unique().to_pylist())
-    for name in (name for name in by if name not in shared):
-        raise unknown_name("column that both runs were sliced by:", name, shared - {"all"})
+    for name in by:
+        if name not in shared:
+            raise unknown_name("column that both runs were sliced by:", name, shared - {"all"})
     return differences.filter(pc.is_in(differences["slice_by"], pa.array(["all", *by])))

@@ -1,4 +1,4 @@
-"""The level of a comparison's tests, as its models read it."""
+"""The significance level of a comparison's tests, and the variables from which its models read it."""
 
 from statistics import NormalDist
 

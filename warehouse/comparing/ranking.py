@@ -8,12 +8,12 @@ from typing import Any
 
 from evallake.ingest.errors import InputError, unknown_name
 from evallake.warehouse.comparing.blocks import Block, Table, as_markdown, as_text, number, p_value
+from evallake.warehouse.comparing.comparability import require_comparable, unshared_metrics
 from evallake.warehouse.comparing.comparison import Comparison
 from evallake.warehouse.comparing.gate import Gate, Row
 from evallake.warehouse.comparing.level import set_level
-from evallake.warehouse.comparing.pairing import require_comparable, unshared_metrics
 from evallake.warehouse.comparing.verdicts import gate_lines
-from evallake.warehouse.comparing.wording import described, described_examples
+from evallake.warehouse.comparing.wording import describe_examples, describe_run
 from evallake.warehouse.database import fetch
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.report import amount, headline_of, printable, without_call_times
@@ -33,13 +33,16 @@ KEYS = (
     "p_value",
     "p_value_above",
 )
-# What a choice among runs weighs beside their quality.
+# The usage metrics that are shown beside the runs' quality.
 _USAGE = ("cost", "prompt_tokens", "completion_tokens")
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """Iterating over it gives the rows of `compare --json`: those of `standings`, for just these runs."""
+    """The ranking of several runs.
+
+    Iterating gives the rows of `compare --json`: those of `standings` for these runs.
+    """
 
     scores: Scores
     runs: Sequence[Run]
@@ -67,8 +70,9 @@ class Ranking:
             if not any(fnmatchcase(row["metric"], pattern) for pattern in unshared)
         ]
         known = {row["metric"] for row in rows}
-        for name in (name for name in self.gate.metrics if name not in known):
-            raise unknown_name("metric", name, known)
+        for name in self.gate.metrics:
+            if name not in known:
+                raise unknown_name("metric", name, known)
         return rows
 
     @cached_property
@@ -120,7 +124,7 @@ class Ranking:
 
     def _blocks(self, is_public: bool) -> Iterator[Block]:
         first = self.runs[0]
-        yield [described_examples(first), *map(described, self.runs)]
+        yield [describe_examples(first), *map(describe_run, self.runs)]
         for metric in self.gate.metrics or [headline_of(first)]:
             headings = ["rank", "run", metric, "95% interval", "p, against first", "p, against above", ""]
             yield Table(headings, [_cells(row) for row in self[metric]], text_columns=2)
@@ -133,7 +137,7 @@ class Ranking:
         yield self.gate_lines(hides_classes=is_public and get_task(first.task).layout.class_heading is None)
 
     def _usage_table(self) -> Iterator[Table]:
-        """What each run cost, if any says."""
+        """Yield a table of each run's cost and tokens, if any run has them."""
         used = {(row["run_id"], row["metric"]): row["value"] for row in self if row["metric"] in _USAGE}
         if used:
             rows = [

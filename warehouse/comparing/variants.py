@@ -1,4 +1,4 @@
-"""Runs cut to some of their examples, regrouped or sliced by more columns, in a lake that lasts for one comparison."""
+"""Copies runs into a temporary lake for one comparison: cut to some examples, regrouped, or with more slices."""
 
 import shutil
 import weakref
@@ -17,18 +17,18 @@ from evallake.warehouse.lake.rows import with_column
 from evallake.warehouse.lake.samples import all_samples, examples_of_rows, first_samples
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.runs.grouping import grouped_by
-from evallake.warehouse.runs.partners import had_ids, paired_by, partners
+from evallake.warehouse.runs.pairing import had_ids, pair_examples, pairing_key
 from evallake.warehouse.runs.rescoring import sliced_by
-from evallake.warehouse.runs.writer import Draft, draft_of, rewritten
+from evallake.warehouse.runs.writer import Draft, draft_of, rewrite_run
 from evallake.warehouse.scoring.scores import Scores
 
 
 def as_compared(
     scores: Scores, runs: Sequence[Run], common: bool, by: Sequence[str], group: str | None = None
 ) -> tuple[Scores, list[Run]]:
-    """The runs as they are if that will do, and else copies that can be compared as any runs are.
+    """Return the runs to compare and their scores: the runs themselves, or copies if the arguments change them.
 
-    Without `group`, one that any of the runs was saved with holds for all.
+    Without `group`, a group that any of the runs was saved with applies to all.
     """
     for run in runs:
         run.require_fixed_size("be compared as a sample of fixed size")
@@ -48,7 +48,7 @@ def as_compared(
     drafts = [grouped_by(draft_of(scores.lake, run), group) for run in runs]
     for draft, names in zip(drafts, unsliced, strict=True):
         draft.rows = sliced_by(draft.rows, names)
-    return _copied(runs, _common(drafts) if common else drafts)
+    return _copy_to_temporary_lake(runs, _cut_to_common(drafts) if common else drafts)
 
 
 def without_examples(scores: Scores, runs: Sequence[Run], ids: Collection[str]) -> tuple[Scores, list[Run]]:
@@ -59,20 +59,22 @@ def without_examples(scores: Scores, runs: Sequence[Run], ids: Collection[str]) 
         if not kept.num_rows:
             raise InputError(f"The run {runs[0].run_id} answered none of the examples.")
         draft.rows = all_samples(draft.rows, kept["example_index"])
-    return _copied(runs, drafts)
+    return _copy_to_temporary_lake(runs, drafts)
 
 
-def _copied(runs: Sequence[Run], drafts: Sequence[Draft]) -> tuple[Scores, list[Run]]:
+def _copy_to_temporary_lake(runs: Sequence[Run], drafts: Sequence[Draft]) -> tuple[Scores, list[Run]]:
     scratch = Lake(folder := mkdtemp(prefix="evallake-"))
     weakref.finalize(scratch, shutil.rmtree, folder, ignore_errors=True)
-    return Scores(scratch), [rewritten(scratch, run, draft) for run, draft in zip(runs, drafts, strict=True)]
+    return Scores(scratch), [
+        rewrite_run(scratch, run, draft) for run, draft in zip(runs, drafts, strict=True)
+    ]
 
 
-def _common(drafts: Sequence[Draft]) -> list[Draft]:
+def _cut_to_common(drafts: Sequence[Draft]) -> list[Draft]:
     """The runs, cut to the examples that each of them has with the same gold and input."""
     first, *others = examples = [first_samples(draft.rows) for draft in drafts]
-    by = paired_by(all(map(had_ids, drafts)), *examples)
-    pairs = [partners(drafts[0].task, by, first, other) for other in others]
+    by = pairing_key(all(map(had_ids, drafts)), *examples)
+    pairs = [pair_examples(drafts[0].task, by, first, other) for other in others]
     is_shared = reduce(
         pc.and_, (each[name] for each in pairs for name in ("is_same_question", "is_same_gold"))
     )

@@ -21,7 +21,7 @@ _VERDICTS = {
 
 
 def gate_lines(findings: Findings, hides_classes: bool = False) -> list[str]:
-    """All that the gate decided and, if it passes, what it could have seen."""
+    """Return a sentence for each of the gate's decisions and, if it passes, for the loss that it could have caught."""
     gate, task = findings.gate, get_task(findings.baseline.task)
     lines = [*verdict_lines(findings.verdicts, gate, task, hides_classes), *limit_lines(findings.limits)]
     if any(row["verdict"] == "inconclusive" for row in findings.verdicts):
@@ -36,10 +36,8 @@ def gate_lines(findings: Findings, hides_classes: bool = False) -> list[str]:
 
 def verdict_lines(verdicts: Sequence[Row], gate: Gate, task: Task, hides_classes: bool = False) -> list[str]:
     """A sentence for each figure that fails, and for each of the whole run's that passes."""
-    lines, is_unsure = (
-        [],
-        any(row["slice_by"] == "all" and row["verdict"] == "inconclusive" for row in verdicts),
-    )
+    lines = []
+    is_unsure = any(row["slice_by"] == "all" and row["verdict"] == "inconclusive" for row in verdicts)
     for row in verdicts:
         goes_without_saying = row["passes"] or (is_unsure and row["verdict"] == "inconclusive")
         if row["slice_by"] == "all" or not goes_without_saying:
@@ -48,10 +46,12 @@ def verdict_lines(verdicts: Sequence[Row], gate: Gate, task: Task, hides_classes
                 where = " for a class"
             facts = f"{figure(row, 'baseline')} to {figure(row, 'candidate')}"
             if row["p_value"] is not None and row["verdict"] != "inconclusive":
-                corrected = f" after correcting for {len(verdicts):,} tests" * (len(verdicts) > 1)
-                facts += f"; {row['test']}, p {p_value(row['adjusted_p_value'], '= ')}{corrected}"
-            facts += f"; tolerance {gate.tolerance}" * bool(gate.allowed_loss)
-            untested = f" No test is valid. {why_untested(row, task)}" * is_untested(row)
+                facts += f"; {row['test']}, p {p_value(row['adjusted_p_value'], '= ')}"
+                if len(verdicts) > 1:
+                    facts += f" after correcting for {len(verdicts):,} tests"
+            if gate.allowed_loss:
+                facts += f"; tolerance {gate.tolerance}"
+            untested = f" No test is valid. {why_untested(row, task)}" if is_untested(row) else ""
             lines.append(f"{row['metric']}{where} {_VERDICTS[row['verdict']]} ({facts}).{untested}")
     return lines
 

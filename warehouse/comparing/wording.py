@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from evallake.warehouse.comparing.blocks import Block, Table, figure, number, p_value
 from evallake.warehouse.comparing.changes import NO_TEXT, texts_of
 from evallake.warehouse.comparing.findings import Findings
-from evallake.warehouse.comparing.gate import STAND_INS, Row, figure_of, metrics_by
+from evallake.warehouse.comparing.gate import HEADLINE_FALLBACKS, Row, figure_key, metrics_by
 from evallake.warehouse.comparing.verdicts import gate_lines, is_untested, why_untested
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.report import printable
@@ -21,14 +21,17 @@ _SHOWN_EXAMPLES = 5
 
 
 def comparison_blocks(comparison: Findings, is_public: bool) -> Iterator[Block]:
-    """If it `is_public`, it has no text from the data, since a pull request may be read by more people."""
+    """Yield the comparison's paragraphs and tables.
+
+    If it `is_public`, they have no text from the data, since a pull request may have more readers than the data.
+    """
     task = get_task(comparison.baseline.task)
     overall = [row for row in comparison.figures.to_pylist() if row["slice_by"] == "all"]
     overall.sort(key=lambda row: row["metric"] != comparison.headline)
     yield [
-        described_examples(comparison.baseline),
-        f"baseline: {described(comparison.baseline)}",
-        f"candidate: {described(comparison.candidate)}",
+        describe_examples(comparison.baseline),
+        f"baseline: {describe_run(comparison.baseline)}",
+        f"candidate: {describe_run(comparison.candidate)}",
     ]
     cells = [[row["metric"], *each] for row, each in zip(overall, _cells(comparison, overall), strict=True)]
     yield Table(["metric", *_headings(comparison)], cells)
@@ -40,11 +43,11 @@ def comparison_blocks(comparison: Findings, is_public: bool) -> Iterator[Block]:
     yield from _example_blocks(comparison, is_public)
 
 
-def described_examples(run: Run) -> str:
+def describe_examples(run: Run) -> str:
     return f"{run.task}, {run.example_count:,} examples" + (f", grouped by {run.group}" if run.group else "")
 
 
-def described(run: Run) -> str:
+def describe_run(run: Run) -> str:
     problems = "".join(f", {name.replace('_', ' ')}: {count:,}" for name, count in run.counts.items())
     caveat = get_task(run.task).caveat(run.signature)
     return f"{run.name} (run {run.run_id}{problems})" + (f". {caveat}" if caveat else "")
@@ -100,7 +103,7 @@ def _slice_blocks(comparison: Findings, is_public: bool, hides_classes: bool) ->
             continue
         own = slices.filter(pc.equal(slices["slice_by"], slice_by))
         present = metrics_by(slices, slice_by)
-        wanted = [*comparison.gate.metrics, comparison.headline, *STAND_INS, *present]
+        wanted = [*comparison.gate.metrics, comparison.headline, *HEADLINE_FALLBACKS, *present]
         metric = next(name for name in wanted if name in present)
         rows = own.filter(pc.equal(own["metric"], metric)).to_pylist()
         rows.sort(key=lambda row: (row["delta"] or 0) * (1 if row["kind"] == "score" else -1))
@@ -148,18 +151,22 @@ def _headings(comparison: Findings) -> list[str]:
 
 
 def _word_for_better(comparison: Findings) -> str:
-    """A gain over a baseline that lacks answers may be none."""
+    """Return "better", or "inconclusive" if the baseline's missing answers could explain the gain."""
     return (
         "inconclusive" if any(row["verdict"] == "inconclusive" for row in comparison.verdicts) else "better"
     )
 
 
 def _cells(comparison: Findings, rows: Sequence[Row]) -> Iterator[list[str]]:
-    """A gated figure is called better or worse by its corrected p-value. Other slices are too many to call."""
-    adjusted = {figure_of(row): row["adjusted_p_value"] for row in comparison.verdicts}
+    """Yield the table cells of each row.
+
+    A gated figure is called better or worse by its corrected p-value. Other slices get no such word, since their
+    many tests aren't corrected.
+    """
+    adjusted = {figure_key(row): row["adjusted_p_value"] for row in comparison.verdicts}
     better = _word_for_better(comparison)
     for row in rows:
-        deciding = adjusted.get(figure_of(row), row["p_value"] if row["slice_by"] == "all" else None)
+        deciding = adjusted.get(figure_key(row), row["p_value"] if row["slice_by"] == "all" else None)
         direction = ""
         if deciding is not None and deciding <= comparison.gate.alpha:
             direction = better if (row["delta"] > 0) == (row["kind"] == "score") else "worse"

@@ -21,13 +21,14 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# A server that has answered may be restarting. One that never has is more likely a mistyped address.
+# How long to retry. A server that has answered before may be restarting. One that never has is likely a mistyped
+# address.
 PATIENCE_SECONDS = 120
 FIRST_CONTACT_SECONDS = 2
 _KEYS = "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."
 _TRANSIENT_STATUSES = (408, 409, 429, 500, 502, 503, 504)
 _Settings = tuple[tuple[str, str], ...]
-_ANSWERED: set[_Settings] = set()
+_REACHED_SERVERS: set[_Settings] = set()
 
 
 class RefusedError(StorageError, PermissionError):
@@ -39,7 +40,7 @@ _WRITTEN_ONCE = ("predictions", "timings", "usage")
 
 
 class Bucket:
-    """It keeps neither keys nor an endpoint: each process, a worker too, finds its own."""
+    """The `Storage` of a lake on S3. It holds no keys or endpoint: each process, a worker too, finds its own."""
 
     local_folder = None
 
@@ -77,7 +78,7 @@ class Bucket:
             self._call(lambda fs: fs.rm_file(self.pattern(path)))
 
     def listing(self, folder: str) -> Listing:
-        """Given a folder that is empty, s3fs goes on to list its parent. Given a prefix, it asks once."""
+        """List the folder's files by prefix. Given an empty folder instead, s3fs would go on to list its parent."""
         root = self.pattern("").removeprefix("s3://")
         prefix = f"{root}{folder}/".partition("/")[2]
         found = self._call(lambda fs: fs.find(self._bucket, prefix=prefix, detail=True))
@@ -96,10 +97,11 @@ class Bucket:
         connection.register_filesystem(_filesystem())
 
     def _call(self, request: Callable[[Any], T]) -> T:
+        """Make a request, retrying transient failures, and restate any error for the user."""
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(_is_transient),
             stop=tenacity.stop_after_delay(
-                PATIENCE_SECONDS if _settings() in _ANSWERED else FIRST_CONTACT_SECONDS
+                PATIENCE_SECONDS if _settings() in _REACHED_SERVERS else FIRST_CONTACT_SECONDS
             ),
             wait=tenacity.wait_random_exponential(0.25, max=3),
             before_sleep=self._say_waiting,
@@ -109,14 +111,14 @@ class Bucket:
             result = retrying(lambda: request(_filesystem()))
         except Exception as error:
             if _reply(error)[1]:
-                _ANSWERED.add(_settings())
+                _REACHED_SERVERS.add(_settings())
             # The library's own messages name the endpoint, which must reach no log.
             raise self._explained(error) from None
-        _ANSWERED.add(_settings())
+        _REACHED_SERVERS.add(_settings())
         return result
 
     def _say_waiting(self, state: tenacity.RetryCallState) -> None:
-        if _settings() in _ANSWERED and state.attempt_number == 3:
+        if _settings() in _REACHED_SERVERS and state.attempt_number == 3:
             log.warning("The server of %s isn't answering. Trying for %d s.", self.root, PATIENCE_SECONDS)
 
     def _explained(self, error: Exception) -> Exception:
@@ -168,7 +170,7 @@ def _filesystem() -> Any:
 
 @cache
 def _filesystem_for(process: int, settings: _Settings) -> Any:
-    """A client reads its settings once, and doesn't survive a fork."""
+    """Return an S3 client, cached by process and settings: it reads its settings once, and doesn't survive a fork."""
     from evallake.warehouse.lake.s3_filesystem import ListedFileSystem
 
     # A cached listing would miss what other writers have added.

@@ -64,7 +64,7 @@ class Run(Origin):
     fingerprint: str
     provider_details: dict[str, Any]
     is_subset: bool
-    # Of the ids and gold; of the inputs and slices.
+    # Digests of the ids and gold, and of the inputs and slices.
     gold_digest: str
     inputs_digest: str
     scoring: dict[str, Any]
@@ -80,7 +80,7 @@ class Run(Origin):
     measured_at: datetime
     committed_at: datetime
     evallake_version: str
-    # What reading the files and settling the options had to say.
+    # The warnings from reading the files and settling the options.
     notes: list[str] = field(default_factory=list)
     # The `scoring` options and `columns` as they were given, with which other gold is read and scored.
     arguments: dict[str, Any] = field(default_factory=dict)
@@ -96,7 +96,7 @@ class Run(Origin):
 
     @classmethod
     def from_row(cls, row: dict[str, Any]) -> "Run":
-        """A record of format 1 lacks the fields that have defaults."""
+        """Build a run from its record. One of format 1 lacks the fields that have defaults."""
         known = (name for name in RUNS.names if name in row)
         return cls(**{name: json.loads(row[name]) if name in JSON_FIELDS else row[name] for name in known})
 
@@ -114,6 +114,7 @@ class Run(Origin):
         return is_early_stop(self.against)
 
     def require_fixed_size(self, purpose: str) -> None:
+        """Raise InputError if the run was stopped early by `--against`. `purpose` completes "The run can't ..."."""
         if self.stopped_early:
             raise InputError(
                 f"The run {self.run_id} can't {purpose}. It stopped after {self.against['asked']:,} of "
@@ -131,7 +132,7 @@ class Run(Origin):
 
 
 def is_early_stop(against: Mapping[str, Any]) -> bool:
-    """Whether a run's size depends on its own results, which no fixed-size interval or test allows for."""
+    """Whether `--against` stopped a run early. Its size then depends on its results, so no fixed-size test holds."""
     return bool(against and against["asked"] < against["example_count"])
 
 
@@ -146,12 +147,12 @@ def runs_table(runs: Iterable[Run]) -> pa.Table:
 
 
 def new_run_id(name: str) -> str:
-    """Random, so that no id is used again, even in another lake or after its run is gone."""
+    """Return a new id. It has a random part, so that it is never used again, even in another lake."""
     return f"{id_prefix(name)}-{now():%Y%m%d%H%M%S}-{uuid.uuid4().hex[:8]}"
 
 
 def id_prefix(name: str) -> str:
-    """How the id of each run of this name starts, up to its first hyphen."""
+    """Return the part before the first hyphen of the ids of runs with this name."""
     return re.sub(r"[^A-Za-z0-9]+", "_", name)[:32].lower()
 
 

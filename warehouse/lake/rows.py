@@ -61,7 +61,7 @@ def run_schema(reader: type[Reader]) -> pa.Schema:
 
 
 def run_table(task: Task, examples: Examples, **answers: Column) -> pa.Table:
-    """The examples beside `answers`, which are the columns from `prediction` on. Those left out are null."""
+    """Return a run's table: the examples, and `answers` as the columns from `prediction` on. The rest are null."""
     given = {
         "example_index": pa.arange(0, len(examples)),
         "example_id": examples.ids,
@@ -88,7 +88,7 @@ def stored_schema(task: Task) -> pa.Schema:
 
 
 def as_stored(task: Task, rows: pa.Table) -> pa.Table:
-    """Some of a run's rows with all the columns of a shard. Saved predictions and format 1 have fewer."""
+    """Return the rows with all the columns of a shard. Saved predictions and format 1 have fewer."""
     given = dict(zip(rows.column_names, rows.columns, strict=True))
     if "columns" in given and pa.types.is_struct(given["columns"].type):
         given["columns"] = _as_maps(pa.Table.from_struct_array(given["columns"]))
@@ -102,19 +102,22 @@ def with_column(rows: pa.Table, name: str, values: Column) -> pa.Table:
 
 
 def with_ids(table: pa.Table) -> pa.Table:
-    """Examples without an id get their position. Scoring needs none, so this waits until they are stored."""
+    """Give examples that have no id their position as one.
+
+    Scoring needs no ids, so this waits until they are stored.
+    """
     if not table["example_id"].null_count:
         return table
     return with_column(table, "example_id", positions_as_ids(table["example_index"]))
 
 
 def renumbered(rows: pa.Table) -> pa.Table:
-    """Some of a stored run's rows as a run of their own. They keep their ids."""
+    """Number the rows' `example_index` from 0, as a run of their own. They keep their ids."""
     return with_column(rows, "example_index", pa.arange(0, rows.num_rows))
 
 
 def columns_digest(table: pa.Table, *columns: str) -> str:
-    """Of the columns' values, however they are laid out in memory or were spelled in a file."""
+    """Return a digest of the columns' values, however they are laid out in memory or were spelled in a file."""
     with open_database() as connection:
         connection.register("examples", table.select(["example_index", *columns]))
         row = f"to_json(struct_pack(example_index, {', '.join(columns)}))"
@@ -122,7 +125,7 @@ def columns_digest(table: pa.Table, *columns: str) -> str:
 
 
 def inputs_digest(task: Task, table: pa.Table) -> str:
-    """Of all the inputs and slices. An input that names a file stands for that file's content."""
+    """Return a digest of all the inputs and slices. An input that names a file stands for that file's content."""
     if task.input_is_path:
         return value_digest([columns_digest(table, "slices"), file_contents(table["input"])])
     digest = columns_digest(table, "input", "slices")

@@ -1,4 +1,4 @@
-"""s3fs, without a request for what a listing has just said."""
+"""An s3fs file system that takes files' sizes and dates from the last listing."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,14 +7,14 @@ from s3fs import S3FileSystem
 
 
 class ListedFileSystem(S3FileSystem):
-    """DuckDB asks a dozen times for each file's size and date, and S3 charges for every request."""
+    """Answers `info` from memory, since DuckDB asks a dozen times for each file and S3 charges for every request."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._listed: dict[str, Any] = {}
 
     def remember(self, folder: str, files: Mapping[str, Any]) -> None:
-        """In place of what was known of the folder."""
+        """Replace what is known of the folder's files."""
         self._listed = {
             path: info for path, info in self._listed.items() if not path.startswith(folder)
         } | dict(files)

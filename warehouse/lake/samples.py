@@ -19,7 +19,7 @@ def first_samples(rows: pa.Table) -> pa.Table:
 
 
 def examples_of_rows(example_count: int, repeats: int) -> pa.Array:
-    """Each row's example."""
+    """Return the position of each row's example."""
     return pc.divide(pa.arange(0, example_count * repeats), repeats)
 
 
@@ -36,5 +36,5 @@ def rows_of_examples(examples: Column, repeats: int) -> Column:
 
 
 def all_samples(rows: pa.Table, examples: Column) -> pa.Table:
-    """The examples at these positions of `first_samples`, as a run of their own."""
+    """Return all the samples of the examples at these positions of `first_samples`, as a run of their own."""
     return renumbered(rows.take(rows_of_examples(examples, repeats_of(rows))))

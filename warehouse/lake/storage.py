@@ -38,7 +38,7 @@ class Storage(Protocol):
         """The lake's own folder, if it has one that this process may write in."""
 
     def read(self, path: str) -> bytes:
-        """Raises FileNotFoundError."""
+        """Return the file's content. Raise FileNotFoundError if there is none."""
 
     def writing(self, path: str, *, replace: bool = True) -> AbstractContextManager[Path]:
         """Yield a local file to write, which appears whole at `path` if the block ends well.
@@ -50,18 +50,20 @@ class Storage(Protocol):
         """Raise unless `replace=False` can be relied on. `existing` is a small file that never changes."""
 
     def delete(self, path: str) -> None:
-        """The file need not exist."""
+        """Delete the file, if it exists."""
 
     def listing(self, folder: str) -> Listing:
         """The folder's files, at any depth."""
 
     def pattern(self, path: str) -> str:
-        """How DuckDB names the file, on a connection that was given to `serve`."""
+        """Return the path by which DuckDB reads the file, on a connection that was given to `serve`."""
 
     def serve(self, connection: "duckdb.DuckDBPyConnection") -> None: ...
 
 
 class Folder:
+    """The `Storage` of a lake in a local folder."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         # DuckDB reads each path as a glob.
@@ -79,7 +81,7 @@ class Folder:
         return atomic_file(self.root / path, replace=replace)
 
     def check_exclusive_writes(self, existing: str) -> None:
-        """A hard link never replaces a file."""
+        """Do nothing: `replace=False` uses a hard link, which never replaces a file."""
 
     def delete(self, path: str) -> None:
         (self.root / path).unlink(missing_ok=True)
@@ -94,7 +96,7 @@ class Folder:
         return f"{self._escaped}/{path}"
 
     def serve(self, connection: "duckdb.DuckDBPyConnection") -> None:
-        """DuckDB reads local files by itself."""
+        """Do nothing: DuckDB reads local files by itself."""
 
 
 def _files(folder: str, shown_as: str) -> Iterator[tuple[str, FileInfo]]:

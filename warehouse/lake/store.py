@@ -28,7 +28,7 @@ R = TypeVar("R")
 
 FORMAT = 2
 MARKER = "lake.json"
-# A change of several files that has been decided. Whoever finds it carries it out.
+# Describes a change of several files, before it is made. Any process that finds it finishes the change.
 _JOURNAL = "change.json"
 # Beyond this many folders, one listing of their parents is quicker than one of each.
 _FEW_FOLDERS = 32
@@ -46,11 +46,11 @@ class DamagedError(EvallakeError):
 
 
 class DamagedMarkerError(InputError):
-    """Without its format, nothing in a lake can be trusted to mean what it seems to."""
+    """`lake.json` can't be read, so the lake's format is unknown and none of its files can be trusted."""
 
 
 class Lake:
-    """Opening a lake creates nothing. The first write does."""
+    """A lake in a folder or on S3. Opening one creates nothing: the first write does."""
 
     def __init__(self, location: str | os.PathLike[str] | None = None) -> None:
         self.storage = _open_storage(location or os.environ.get("EVALLAKE_LAKE") or "lake")
@@ -60,12 +60,12 @@ class Lake:
         # By path, each record that has been read, with the version of its file.
         self._records: dict[str, tuple[str, Run | DamagedError]] = {}
         if self.format() and self._journal():
-            # Its author may be alive, and then holds this until the change is done.
+            # The process that began the change may be alive, and then holds this lock until it is done.
             with self.lock("change"):
                 self._finish_change()
 
     def format(self) -> int | None:
-        """None without a marker. Raises if the format is not one that this version reads."""
+        """Return the lake's format, or None if it has no marker. Raise InputError if this version can't read it."""
         try:
             content = self.read_bytes(MARKER)
         except DamagedError:
@@ -104,13 +104,16 @@ class Lake:
         return self.storage.local_folder or cache_folder("lakes") / value_digest(str(self.root))[:16]
 
     def lock(self, name: str) -> AbstractContextManager[Any]:
-        """Held by one of this machine's processes at a time, and released if that process dies."""
+        """Return a lock that one of this machine's processes can hold at a time.
+
+        It is released if that process dies.
+        """
         from filelock import FileLock
 
         return FileLock(self.derived / "locks" / f"{name}.lock")
 
     def each(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        """`map`, for work that waits on the storage."""
+        """Map `function` over the items, on several threads if the lake is remote."""
         return threaded_map(function, items, 1 if isinstance(self.root, Path) else 8)
 
     def listing(self, *folders: str) -> Listing:
@@ -135,8 +138,11 @@ class Lake:
         return content
 
     def read(self, path: str, columns: Sequence[str] | None = None, digest: str | None = None) -> pa.Table:
-        """Those of `columns` that the file has, or all."""
-        # Here, since scoring a file that isn't saved needs no Parquet.
+        """Read a Parquet file: those of `columns` that it has, or all.
+
+        Raise DamagedError if it is missing or damaged.
+        """
+        # Imported late, since scoring a file without saving it needs no Parquet.
         import pyarrow.parquet as pq
 
         content = self.read_bytes(path, digest)
@@ -154,6 +160,11 @@ class Lake:
                 self.read_bytes(path, digest)
             except DamagedError as damage:
                 yield damage
+
+    def require_undamaged(self, files: Mapping[str, str]) -> None:
+        """Raise DamagedError for the first of the files that differs from its digest."""
+        for path, digest in files.items():
+            self.read_bytes(path, digest)
 
     @contextmanager
     def writer(self, path: str, schema: pa.Schema, digests: dict[str, str]) -> Iterator["ParquetWriter"]:
@@ -187,8 +198,14 @@ class Lake:
             self._records[path] = found[path].version, record
         return {_id(path): self._records[path][1] for path in found}
 
+    def require_readable_records(self) -> None:
+        """Raise DamagedError if any run's record can't be read."""
+        for record in self.records().values():
+            if isinstance(record, DamagedError):
+                raise record
+
     def runs(self) -> list[Run]:
-        """Those whose record can be read, oldest first."""
+        """Return the runs whose records can be read, oldest first."""
         runs = (run for run in self.records().values() if isinstance(run, Run))
         return sorted(runs, key=lambda run: (run.committed_at, run.run_id))
 
@@ -198,7 +215,7 @@ class Lake:
         if isinstance(run := records.get(reference), Run):
             return run
         for run_id, damage in records.items():
-            # Its name can't be read, but its id says that it may be the one.
+            # A damaged record has no name, but the start of its id shows that it may be the run that is meant.
             may_be_meant = reference == run_id or run_id.startswith(f"{id_prefix(reference)}-")
             if isinstance(damage, DamagedError) and may_be_meant:
                 raise damage

@@ -9,10 +9,10 @@ import pyarrow as pa
 from evallake.ingest.errors import InputError
 from evallake.ingest.progress import log
 from evallake.warehouse.comparing.changes import unanswered_count
+from evallake.warehouse.comparing.comparability import scoring_differences
 from evallake.warehouse.comparing.comparison import Comparison
 from evallake.warehouse.comparing.differences import unpaired_differences
 from evallake.warehouse.comparing.gate import MOST_UNANSWERED, Gate, Row
-from evallake.warehouse.comparing.pairing import scoring_differences
 from evallake.warehouse.comparing.variants import as_compared
 from evallake.warehouse.comparing.verdicts import limit_lines, verdict_lines
 from evallake.warehouse.lake.records import Run

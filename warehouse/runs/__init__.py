@@ -1,1 +1,1 @@
-"""Making runs: examples joined with answers that were saved, stored or asked for now, and their one writer."""
+"""Makes runs, by joining examples with answers that were saved elsewhere, stored earlier or asked for now."""

@@ -1,4 +1,7 @@
-"""The lake's answers, by fingerprint, input and sample: in its runs, and in `answers/` until a run has them."""
+"""Finds and stores answers by fingerprint, input and sample.
+
+A finished run's answers are in its shards. Those of an unfinished run are in `answers/`.
+"""
 
 import uuid
 from collections import Counter
@@ -25,7 +28,7 @@ _TIMINGS = ".timings.parquet"
 
 
 def input_digests(task: Task, provider: Provider, inputs: Column | pa.Table) -> pa.Array:
-    """A digest of each input. One that names a file covers the file's content."""
+    """Return a digest of each input. Where an input names a file, the digest covers the file's content."""
     columns = {"input": inputs.to_struct_array() if isinstance(inputs, pa.Table) else inputs}
     own = (
         dict(zip(inputs.column_names, inputs.columns, strict=True)).get(INPUT)
@@ -37,7 +40,7 @@ def input_digests(task: Task, provider: Provider, inputs: Column | pa.Table) -> 
         contents = pa.array([content or None for content in file_contents(paths)], pa.string())
         columns["content"] = contents
         if task.input_is_path and own is inputs and not provider.sees_paths:
-            # Where the file lies can't matter to it.
+            # The provider never sees the path, so moving the file must not change the digest.
             columns["input"] = pc.if_else(contents.is_valid(), pa.scalar(None, pa.string()), inputs)
     with open_database() as connection:
         connection.register("inputs", pa.table(columns))
@@ -45,8 +48,11 @@ def input_digests(task: Task, provider: Provider, inputs: Column | pa.Table) -> 
     return digests.combine_chunks()
 
 
-def within_batches(digests: pa.Array, batches: Sequence[Sequence[int]]) -> pa.Array:
-    """The digests of inputs whose answers depend on the rest of their batch, in whatever order that is."""
+def digests_with_batches(digests: pa.Array, batches: Sequence[Sequence[int]]) -> pa.Array:
+    """Return digests that also cover each input's batch, in any order.
+
+    This is for providers whose answer to one input depends on the others in its batch.
+    """
     alone, together = digests.to_pylist(), [""] * len(digests)
     for batch in batches:
         whole, seen = value_digest(sorted(alone[at] for at in batch)), Counter[str]()
@@ -57,7 +63,7 @@ def within_batches(digests: pa.Array, batches: Sequence[Sequence[int]]) -> pa.Ar
 
 
 def answer_keys(digests: Column, samples: Column) -> pa.Array:
-    """What an answer of one fingerprint is looked up by: its input and its sample, as one text."""
+    """Return the keys that answers are looked up by: the input's digest and the sample number, as one text."""
     if pc.max(samples).as_py():
         later = pc.if_else(pc.equal(samples, 0), None, samples).cast(pa.string())
         digests = pc.binary_join_element_wise(digests, later, "/", null_handling="skip")
@@ -69,7 +75,7 @@ def keys_of(answers: pa.Table) -> pa.Array:
 
 
 @dataclass(frozen=True)
-class Found:
+class StoredAnswers:
     """The latest stored answer to each of some inputs, and the timings of the calls that they came with."""
 
     answers: pa.Table = field(default_factory=ANSWERS.empty_table)
@@ -77,14 +83,14 @@ class Found:
 
 
 class AnswerStore:
-    """The answers of one fingerprint."""
+    """Reads and writes the answers of one provider's fingerprint."""
 
     def __init__(self, lake: Lake, fingerprint: str) -> None:
         self.lake, self.fingerprint = lake, fingerprint
         self._folder = f"{UNFINISHED}/{fingerprint}"
 
-    def find(self, keys: pa.Array, with_retries: bool = True) -> Found:
-        """Look in every run and unfinished file."""
+    def find(self, keys: pa.Array, with_retries: bool = True) -> StoredAnswers:
+        """Return the latest answer for each key, from all the runs and unfinished files."""
         wanted, tables, timings = keys.unique(), list[pa.Table](), []
         for answers, times in self._sources():
             answers = answers.filter(pc.is_in(keys_of(answers), wanted))
@@ -93,13 +99,13 @@ class AnswerStore:
             tables.append(answers.append_column("source", pa.repeat(len(tables), answers.num_rows)))
             timings.append(times)
         if not tables:
-            return Found()
+            return StoredAnswers()
         order = [("answered_at", "descending"), ("source", "descending")]
         latest_first = pa.concat_tables(tables).sort_by(order)
         rows = pc.index_in(wanted, keys_of(latest_first)).drop_null()
         found = latest_first.take(rows).filter(pc.field("answer").is_valid())
         used = (timings[source] for source in sorted(found["source"].unique().to_pylist()))
-        return Found(found.drop_columns("source"), [table for table in used if table is not None])
+        return StoredAnswers(found.drop_columns("source"), [table for table in used if table is not None])
 
     def supersede(self, tombstones: pa.Table) -> None:
         """Store rows without an answer, which hide the earlier answers to the same inputs."""
@@ -110,18 +116,18 @@ class AnswerStore:
         stem = uuid.uuid4().hex[:16]
         name = f"{self._folder}/{stem}"
         with writing_to(self.lake):
-            # These outlive the answers, which a later attempt may replace.
+            # Bills have their own files, so that they stay when a later attempt replaces the answers.
             if bills.num_rows:
                 self.lake.write(f"{BILLS_FOLDER}/{stem}.parquet", bills)
             self.lake.write(name + _TIMINGS, timings)
             self.lake.write(f"{name}.parquet", answers)
 
-    def forget_unfinished(self, keys: pa.Array) -> None:
-        """Delete the unfinished files that hold only answers with these keys, once a run has committed such."""
+    def delete_unfinished(self, keys: pa.Array) -> None:
+        """Delete the unfinished files whose answers all have these keys. Call it once a run holds those answers."""
         paths, covered = self._unfinished(), set(keys.to_pylist())
-        for path, answers in zip(paths, self.lake.each(self._readable, paths), strict=True):
+        for path, answers in zip(paths, self.lake.each(self._read_or_none, paths), strict=True):
             if answers is None or covered.issuperset(keys_of(answers).to_pylist()):
-                self.lake.delete([path, _timings_of(path)])
+                self.lake.delete([path, _timings_path(path)])
 
     def _sources(self) -> Iterator[tuple[pa.Table, pa.Table | None]]:
         """The answers and timings of each unfinished file, and then of each run, oldest first."""
@@ -136,10 +142,10 @@ class AnswerStore:
                     log.warning("The answers of run %s can't be used. %s", run.run_id, damage)
 
     def _with_timings(self, path: str) -> tuple[pa.Table | None, pa.Table | None]:
-        return self._readable(path), self._readable(_timings_of(path))
+        return self._read_or_none(path), self._read_or_none(_timings_path(path))
 
-    def _readable(self, path: str) -> pa.Table | None:
-        """None for a file that is damaged, or that a run which has just finished deleted."""
+    def _read_or_none(self, path: str) -> pa.Table | None:
+        """Read a file. Return None if it is damaged, or if a run that has just finished deleted it."""
         with suppress(DamagedError):
             return self.lake.read(path)
         return None
@@ -148,5 +154,5 @@ class AnswerStore:
         return sorted(path for path in self.lake.listing(self._folder) if not path.endswith(_TIMINGS))
 
 
-def _timings_of(path: str) -> str:
+def _timings_path(path: str) -> str:
     return path.removesuffix(".parquet") + _TIMINGS

@@ -1,4 +1,4 @@
-"""The billed calls behind a run's answers, as the lake has them."""
+"""Prices the billed calls behind answers, for a run's `usage` column and the lake's `usage/` folder."""
 
 import json
 from collections.abc import Sequence
@@ -13,7 +13,10 @@ from evallake.warehouse.lake.rows import BILLS, USAGE
 
 
 def usage_column(answers: Column, billing: Billing) -> pa.Array:
-    """For each stored answer, its calls with their costs. Prices are applied here, so they change no answer."""
+    """Return each answer's billed calls with their costs.
+
+    Prices are applied here and aren't stored in the answer, so changing one doesn't ask the provider again.
+    """
     if not pc.any(is_billed := pc.match_substring(answers, '"usage": [')).as_py():
         return pa.nulls(len(answers), USAGE.type)
     stated = (
@@ -23,7 +26,7 @@ def usage_column(answers: Column, billing: Billing) -> pa.Array:
 
 
 def bills(answers: pa.Table, billing: Billing, **asked: str) -> pa.Table:
-    """Those of some new answers that were billed, for `usage/`. `asked` is the name, provider and fingerprint."""
+    """Return the rows of `usage/` for the answers that were billed. `asked` is the name, provider and fingerprint."""
     rows = answers.append_column(USAGE, usage := usage_column(answers["answer"], billing))
     for name, value in asked.items():
         rows = rows.append_column(name, pa.repeat(value, rows.num_rows))

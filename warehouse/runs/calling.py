@@ -1,4 +1,4 @@
-"""Calls a provider, here or on workers, and hands its answers over every few seconds."""
+"""Calls a provider, in this process or on workers, and has its answers stored every few seconds."""
 
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
@@ -29,13 +29,13 @@ from evallake.warehouse.runs.outages import OutageError, OutageWatch
 from evallake.warehouse.runs.outputs import from_json
 from evallake.warehouse.runs.sampling import require_sampling
 
-# As many inputs are Python objects at once, and can be sorted into batches together.
+# How many inputs are held as Python objects at once. Batches are formed within each such group.
 INPUTS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
 class Live:
-    """A provider that has been built for some gold, and is loaded only if it has to be asked."""
+    """A provider that is built for some gold and will be called, unlike saved predictions. It loads on first use."""
 
     gold: Gold
     # As the user gave it: a name, `file.py:object` or an object.
@@ -67,8 +67,8 @@ class Live:
     def billing(self) -> Billing:
         return billing_of(self.options)
 
-    def reuse(self, rows: pa.Table, counted: Sequence[pa.Array]) -> None:
-        """The stored answers that a run takes are part of its cost, but for those whose keys are `counted`."""
+    def charge_reused(self, rows: pa.Table, counted: Sequence[pa.Array]) -> None:
+        """Charge reused answers to the budget, except those whose keys are in `counted`. They are part of the cost."""
         if self.budgeted:
             rows = rows.filter(pc.invert(pc.is_in(keys_of(rows), pa.chunked_array(counted, pa.string()))))
             answers = rows.group_by(["input_digest", "sample", "answer"]).aggregate([])
@@ -86,7 +86,10 @@ class Live:
         is_saved: bool,
         watch: OutageWatch | None,
     ) -> None:
-        """Ask for each input. `store` may be called on another thread, but by one at a time."""
+        """Ask for each input, and pass the answers to `store`.
+
+        It may be called on another thread, never on two at once.
+        """
 
         def probe(some: Column | pa.Table) -> Iterator[Answered]:
             yield from (
@@ -100,7 +103,7 @@ class Live:
             closing(
                 self._on_workers(inputs, ids)
                 if self.cluster
-                else self._here(inputs, ids, is_saved, lambda: not outage)
+                else self._in_this_process(inputs, ids, is_saved, lambda: not outage)
             ) as batches,
         ):
             for batch in batches:
@@ -108,11 +111,11 @@ class Live:
                 advance(len(batch.outputs))
                 try:
                     if watch and not outage:
-                        watch.see(batch, inputs, probe)
+                        watch.record(batch, inputs, probe)
                 except OutageError as error:
                     if self.cluster or self.provider.concurrency == 1:
                         raise
-                    # Refusals come back sooner than the replies in flight, which are paid for.
+                    # Start no more calls, but wait for the replies in flight, which are paid for.
                     outage = error
         if outage:
             raise outage
@@ -126,7 +129,7 @@ class Live:
             self.cluster, self.named, task, self.options, self.provider, features, inputs, ids
         )
 
-    def _here(
+    def _in_this_process(
         self, inputs: Column | pa.Table, ids: Ids, is_saved: bool, goes_on: Callable[[], bool]
     ) -> Generator[Answered]:
         provider = self.provider
@@ -146,6 +149,7 @@ def _id_from(start: int, ids: Ids, position: int) -> str:
 
 
 def _pace_of(provider: Provider) -> Pace | None:
+    """Return what sizes the provider's batches so that answers are stored often, or None if they can't be resized."""
     provider = provider.inner if isinstance(provider, Budgeted) else provider
     if not provider.can_split:
         return None

@@ -8,11 +8,14 @@ from evallake.providers.harness import Answered
 
 # A killed run loses what has not been stored.
 CHECKPOINT_SECONDS = 5.0
-_LOOKS_PER_PERIOD = 10
+_POLLS_PER_PERIOD = 10
 
 
 class Checkpoints:
-    """The provider keeps the caller's thread, where signals arrive. A second thread watches the clock."""
+    """Collects answered batches, and stores them from a timer thread.
+
+    The provider stays on the caller's thread, since signals arrive there.
+    """
 
     def __init__(self, store: Callable[[list[Answered]], object]) -> None:
         self._store = store
@@ -28,7 +31,7 @@ class Checkpoints:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """Whatever stopped the provider, Ctrl-C included, what it finished is stored."""
+        """Store the finished batches, whatever stopped the provider, Ctrl-C included."""
         self._ended.set()
         self._watcher.join()
         self._save()
@@ -46,7 +49,7 @@ class Checkpoints:
                 self._save()
 
     def _watch(self) -> None:
-        while not self._ended.wait(CHECKPOINT_SECONDS / _LOOKS_PER_PERIOD):
+        while not self._ended.wait(CHECKPOINT_SECONDS / _POLLS_PER_PERIOD):
             with self._lock:
                 try:
                     if monotonic() - self._since > CHECKPOINT_SECONDS:

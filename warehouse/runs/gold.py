@@ -1,4 +1,4 @@
-"""The gold as it was read, and how it and its predictions become a run."""
+"""The examples that were read from the gold, and the step that joins them with predictions into a draft."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
@@ -28,7 +28,7 @@ def check_repeats(task: Task, repeats: int) -> None:
 @dataclass(frozen=True)
 class Gold:
     task: Task
-    # It holds the user's column names and scoring options.
+    # Holds the user's column names and scoring options.
     reader: Reader
     examples: Examples
     # The warnings that reading it gave.
@@ -37,7 +37,7 @@ class Gold:
     repeats: int = 1
     # Where the gold's own file has samples, the examples as each of those has them.
     by_sample: Sequence[Examples] = ()
-    # Whether the file has ids. Taking some of its examples gives them their positions as such.
+    # Whether the file has ids. `examples.ids` can't say, since a subset gets its positions as ids.
     has_ids: bool | None = None
 
     def __post_init__(self) -> None:
@@ -64,7 +64,7 @@ class Gold:
         return dataclasses.replace(self, examples=self.examples.take(pa.arange(0, limit)))
 
     def repeated(self, repeats: int) -> "Gold":
-        """The gold with a row for each sample, under its example's id."""
+        """Return the gold with each example `repeats` times in a row, under the same id."""
         check_repeats(self.task, repeats)
         if repeats == 1:
             return self
@@ -72,7 +72,7 @@ class Gold:
         return dataclasses.replace(self, examples=examples, repeats=repeats)
 
     def samples(self) -> pa.Array:
-        """Each row's sample."""
+        """Return each row's sample number."""
         return sample_numbers(len(self.examples) // self.repeats, self.repeats)
 
     @property
@@ -88,7 +88,10 @@ class Gold:
         notes: Sequence[str] = (),
         **provenance: Any,
     ) -> Draft:
-        """Check that the rows can be scored, and settle the options, with those in `scoring` that a provider knows."""
+        """Check that the rows can be scored, settle the scoring options, and return the draft.
+
+        `scoring` has the options that the provider supplies, such as its own predicates.
+        """
         if len(errors := rows["error"].drop_null()):
             log.warning("The first of the provider's failures was: %s", errors[0])
         asked = dataclasses.replace(self.reader.scoring, **scoring or {})

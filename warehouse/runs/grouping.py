@@ -1,4 +1,4 @@
-"""A column of the gold as a run's unit of resampling."""
+"""`--group`: the column of the gold whose values are a run's units of resampling."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -11,7 +11,7 @@ from evallake.warehouse.runs.writer import Draft
 
 
 def group_column(name: str | None, columns: Collection[str]) -> str | None:
-    """The column as the gold spells it."""
+    """Return the column's name as the gold spells it. Raise InputError if the gold lacks it."""
     if name is None:
         return None
     if (found := match_name([name], list(columns))) is None:
@@ -20,7 +20,7 @@ def group_column(name: str | None, columns: Collection[str]) -> str | None:
 
 
 def grouped_by(draft: Draft, name: str | None) -> Draft:
-    """A stored run, with that group in place of its own. Without a name it is as it was."""
+    """Return the draft grouped by this column in place of its own, or unchanged if `name` is None."""
     if name is None:
         return draft
     entries: pa.MapScalar = draft.rows["columns"][0]

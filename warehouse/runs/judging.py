@@ -1,4 +1,4 @@
-"""The answers of saved runs as the examples of a judge's run."""
+"""Turns the answers of saved runs into examples for a judge."""
 
 import json
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.rows import map_columns
 from evallake.warehouse.lake.samples import all_samples, first_samples
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.runs.partners import had_ids, paired_by, partners
+from evallake.warehouse.runs.pairing import had_ids, pair_examples, pairing_key
 from evallake.warehouse.runs.rescoring import sliced_by
 from evallake.warehouse.runs.writer import Draft, draft_of
 from evallake.warehouse.scoring.querying import query
@@ -27,7 +27,10 @@ _CONTEXT_NAMES = ("context", "contexts", "retrieved_contexts", "retrieval_contex
 
 
 def examples_to_judge(lake: Lake, runs: Sequence[Run], limit: int | None, by: Sequence[str]) -> Examples:
-    """A row for each answer of one run, or for each pair of answers of several, of which B is the earlier run's."""
+    """Return an example for each answer of one run, or for each pair of answers of several runs.
+
+    In a pair, B is the answer of the run that is earlier in `runs`.
+    """
     if len({run.run_id for run in runs}) < len(runs):
         raise InputError("A run is given twice. A run can't be judged against itself.")
     drafts = [draft_of(lake, run) for run in runs]
@@ -42,14 +45,14 @@ def examples_to_judge(lake: Lake, runs: Sequence[Run], limit: int | None, by: Se
     rows = [each.slice(0, limit and limit * runs[0].repeats) for each in rows]
     questions, columns = _questions(drafts[0], rows[0])
     if len(runs) == 1:
-        parts = [_response("response", runs[0], rows[0]) | _own_context(rows[0])]
+        parts = [_response_columns("response", runs[0], rows[0]) | _retrieved_context(rows[0])]
     else:
         are_named_apart = len({run.name for run in runs}) == len(runs)
         names = [pa.repeat(run.name if are_named_apart else run.run_id, len(questions)) for run in runs]
         parts = [
             {"system_a": names[a], "system_b": names[b]}
-            | _response("response_a", runs[a], rows[a])
-            | _response("response_b", runs[b], rows[b])
+            | _response_columns("response_a", runs[a], rows[a])
+            | _response_columns("response_b", runs[b], rows[b])
             for b, a in combinations(range(len(runs)), 2)
         ]
     table = pa.concat_tables(pa.table(columns | part) for part in parts)
@@ -66,7 +69,10 @@ def examples_to_judge(lake: Lake, runs: Sequence[Run], limit: int | None, by: Se
 
 
 def rows_that_judge(lake: Lake, condition: str) -> dict[str, list[int]]:
-    """By run id, the rows of judges' runs that hold a copy of an example that meets the condition on `outcomes`."""
+    """Find the rows of judges' runs that copy an example meeting `condition`, which is SQL over `outcomes`.
+
+    Returns their positions by run id, for `erase`.
+    """
     judges = [run.run_id for run in lake.runs() if run.scoring.get("judge")]
     if not judges:
         return {}
@@ -97,7 +103,9 @@ def _aligned(first: Draft, other: Draft, run: Run) -> pa.Table:
         )
     else:
         ours, theirs = first_samples(first.rows), first_samples(other.rows)
-        pairs = partners(first.task, paired_by(had_ids(first) and had_ids(other), ours, theirs), ours, theirs)
+        pairs = pair_examples(
+            first.task, pairing_key(had_ids(first) and had_ids(other), ours, theirs), ours, theirs
+        )
         if (at := pc.index(pairs["is_same_question"], False).as_py()) < 0:
             return all_samples(other.rows, pairs["place"])
         problem = f'It lacks the example "{ours["example_id"][at]}", or has another input for it.'
@@ -107,7 +115,7 @@ def _aligned(first: Draft, other: Draft, run: Run) -> pa.Table:
 
 
 def _questions(draft: Draft, rows: pa.Table) -> tuple[Column, dict[str, Column]]:
-    """What the model was asked, and the gold's columns with the `reference` and any `context`."""
+    """Return the questions that the model was asked, and the gold's columns with `reference` and any `context`."""
     inputs, columns = rows["input"], map_columns(rows["columns"])
     if pa.types.is_struct(inputs.type) and set(inputs.type.names) == {"question", "context"}:
         inputs, columns["context"] = (pc.struct_field(inputs, name) for name in ("question", "context"))
@@ -120,16 +128,16 @@ def _questions(draft: Draft, rows: pa.Table) -> tuple[Column, dict[str, Column]]
     return questions, columns | {"reference": pc.binary_join(gold, "\n") if are_references else _texts(gold)}
 
 
-def _own_context(rows: pa.Table) -> dict[str, Column]:
-    """The `context` that a provider retrieved and gave in its answers' details, if it did."""
+def _retrieved_context(rows: pa.Table) -> dict[str, Column]:
+    """Return the column `context`, if the provider gave what it retrieved in its answers' details."""
     details = [json.loads(each) if each else {} for each in rows["details"].to_pylist()]
     if not (name := match_name(_CONTEXT_NAMES, sorted({key for each in details for key in each}))):
         return {}
     return {"context": pa.array([to_text(each.get(name) or "") for each in details], pa.string())}
 
 
-def _response(name: str, run: Run, rows: pa.Table) -> dict[str, Column]:
-    """A run's answers, why it lacks some, and where each came from, by which `erase` finds the copies."""
+def _response_columns(name: str, run: Run, rows: pa.Table) -> dict[str, Column]:
+    """Return three columns: the run's answers, their failures, and their origins, by which `erase` finds copies."""
     failure = pc.if_else(rows["prediction"].is_null(), rows["failure"].fill_null("missing"), None)
     origin = pc.binary_join_element_wise(run.run_id, rows["example_id"], "/")
     return {name: _texts(rows["prediction"]), f"{name}_failure": failure, f"{name}_from": origin}

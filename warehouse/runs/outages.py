@@ -1,4 +1,4 @@
-"""An outage is not a score: it ends the asking early, and leaves the run unfinished."""
+"""Detects that a provider is down. An outage stops the asking and leaves the run unfinished, with no score."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeAlias
@@ -13,8 +13,8 @@ from evallake.providers.harness import Answered
 Inputs: TypeAlias = Column | pa.Table
 
 _FAILURES_IN_A_ROW = 10
-# After a row of failures that proved to be the inputs' own, the next must be this many times as long.
-_PATIENCE = 4
+# After a streak of failures that the inputs caused, the next streak must be this many times as long.
+_STREAK_GROWTH = 4
 _PROBES = 5
 
 
@@ -23,7 +23,7 @@ class OutageError(ProviderError):
 
 
 class OutageWatch:
-    """Sees each batch as it is answered. `answered` is an input that the provider has answered before."""
+    """Counts failures as batches are answered. `answered` is an input that the provider has answered before."""
 
     def __init__(self, name: str, answered: Inputs | None) -> None:
         self.name, self._answered = name, answered
@@ -31,8 +31,11 @@ class OutageWatch:
         self._last: Failure | None = None
         self._last_success: int | None = None
 
-    def see(self, batch: Answered, inputs: Inputs, ask: Callable[[Inputs], Iterable[Answered]]) -> None:
-        """Raise if it is no use going on. A row of crashes may be the inputs' doing, so `ask` tries others."""
+    def record(self, batch: Answered, inputs: Inputs, ask: Callable[[Inputs], Iterable[Answered]]) -> None:
+        """Count the batch's failures, and raise OutageError after too many in a row.
+
+        A streak of crashes may be the inputs' doing, so other inputs are first tried with `ask`.
+        """
         for position, failure in zip(batch.positions, map(transient_failure, batch.outputs), strict=True):
             if failure is None:
                 self._in_a_row, self._last_success = 0, position
@@ -46,17 +49,17 @@ class OutageWatch:
         probes = (output for probed in ask(self._probes(inputs)) for output in probed.outputs)
         if self._outages or all(map(transient_failure, probes)):
             raise self._error(f"failed on {self._in_a_row:,} inputs in a row, and seems to be down")
-        self._limit *= _PATIENCE
+        self._limit *= _STREAK_GROWTH
 
     def check(self) -> None:
-        """Once every input was asked for, raise unless the failures are the provider's own."""
+        """Raise OutageError if the provider was unavailable for any input, or failed on all. Call it after the last."""
         if self._outages:
             raise self._error(f"was unavailable for {self._outages:,} of the inputs")
         if self._last and self._last_success is None and self._answered is None:
             raise self._error("failed on every input")
 
     def _probes(self, inputs: Inputs) -> Inputs:
-        """An input that is known to work, or else a few from all over the data."""
+        """Return inputs to test the provider with: one that is known to work, or else a few from all over the data."""
         if self._last_success is not None:
             return inputs.slice(self._last_success, 1)
         if self._answered is not None:

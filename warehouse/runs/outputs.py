@@ -1,4 +1,4 @@
-"""What a provider is given, and what becomes of what it returns: JSON for the lake, and a run's columns."""
+"""Converts at the provider's edge: examples to its inputs, and its outputs to stored JSON and a run's columns."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, first_true
@@ -15,6 +16,8 @@ from evallake.ingest.readers.feature_rows import INPUT
 from evallake.ingest.readers.features import Features
 from evallake.providers.base import Detailed, Failure, Provider, billed_calls
 from evallake.providers.usage import Usage
+from evallake.warehouse.lake.rows import with_column
+from evallake.warehouse.tasks.base import Task
 
 _INVALID_OUTPUT = (ValueError, TypeError, OverflowError, pa.ArrowException)
 _SCALARS = {str, int, float, bool, type(None)}
@@ -38,29 +41,29 @@ def provider_inputs(provider: Provider, reader: Reader, examples: Examples) -> C
 
 
 def to_json(answer: Any, is_ranked: bool = False) -> str:
-    """One raw answer, as `output` or as `failure` and `error`, with any `details` and `usage`."""
+    """Serialise one raw answer, as `output` or as `failure` and `error`, with any `details` and `usage`."""
     details: dict[str, Any]
     value, details = (
         (answer.value, {"details": answer.details}) if isinstance(answer, Detailed) else (answer, {})
     )
     if is_ranked and isinstance(value, set | frozenset) and len(value) > 1:
         value = Failure("A set has no order. Return a list, or a dict of scores.", "invalid")
-    said = (
+    stored = (
         {"failure": value.kind, "error": value.storable} if isinstance(value, Failure) else {"output": value}
     )
     details |= {"usage": calls} if (calls := billed_calls(answer)) else {}
     try:
-        return to_text(_plain(said | details))
+        return to_text(_plain(stored | details))
     except (RecursionError, ValueError) as error:
         return to_json(Detailed(Failure(f"The output can't be stored. {error}", "invalid"), usage=calls))
 
 
 def from_json(answers: Column) -> list[Any]:
-    def answer(said: dict[str, Any]) -> Any:
-        value = Failure(said["error"], said["failure"]) if "failure" in said else said["output"]
-        if "details" not in said:
+    def answer(stored: dict[str, Any]) -> Any:
+        value = Failure(stored["error"], stored["failure"]) if "failure" in stored else stored["output"]
+        if "details" not in stored:
             return value
-        return Detailed(value, said["details"], [Usage(**call) for call in said.get("usage", ())])
+        return Detailed(value, stored["details"], [Usage(**call) for call in stored.get("usage", ())])
 
     return list(map(answer, json.loads(f"[{','.join(answers.to_pylist())}]")))
 
@@ -108,6 +111,17 @@ def answer_columns(reader: Reader, examples: Examples, answers: Sequence[Any]) -
     }
 
 
+def fail_too_long(task: Task, rows: pa.Table, scoring: Any) -> pa.Table:
+    """Mark each row whose prediction is too long to score as an invalid answer, so that the rest can be scored."""
+    if not (reasons := task.too_long(rows, scoring)):
+        return rows
+    errors = pa.array([reasons.get(at) for at in range(rows.num_rows)], pa.string())
+    kept = pc.if_else(errors.is_null(), pa.arange(0, rows.num_rows), None)
+    rows = with_column(rows, "prediction", rows["prediction"].take(kept))
+    rows = with_column(rows, "failure", pc.if_else(errors.is_null(), rows["failure"], "invalid"))
+    return with_column(rows, "error", pc.coalesce(errors, rows["error"]))
+
+
 def _convert(
     reader: Reader,
     examples: Examples,
@@ -115,7 +129,10 @@ def _convert(
     positions: list[int],
     failures: dict[int, Failure],
 ) -> Iterator[pa.Array]:
-    """Convert together what can be, and halve the rest until each invalid output stands alone."""
+    """Yield the outputs at `positions` as predictions, and add those that are invalid to `failures`.
+
+    A group that fails is halved until each invalid output stands alone.
+    """
     if not positions:
         return
     try:

@@ -1,4 +1,4 @@
-"""A stored run with other gold, options, slices or examples. No provider is called."""
+"""Makes a new draft from a stored run, with other gold, options or slices. No provider is called."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,14 +16,14 @@ from evallake.ingest.readers.base import Columns, Reader
 from evallake.warehouse.lake.rows import ANSWERS, map_columns, run_table, slice_maps, with_column, with_ids
 from evallake.warehouse.lake.samples import all_samples, first_samples
 from evallake.warehouse.runs.gold import Gold
-from evallake.warehouse.runs.partners import had_ids, paired_by, partners
+from evallake.warehouse.runs.pairing import had_ids, pair_examples, pairing_key
 from evallake.warehouse.runs.writer import Draft
 
-_SAID = ("prediction", "failure", "error", "details", "usage", *ANSWERS.names)
+_ANSWER_COLUMNS = ("prediction", "failure", "error", "details", "usage", *ANSWERS.names)
 
 
 def asked_scoring(draft: Draft) -> dict[str, Any]:
-    """The options as the run was given them. A run of format 1 has only those that were settled."""
+    """Return the scoring options as the user gave them. A run of format 1 has only the settled ones."""
     settled = {name: getattr(draft.scoring, name) for name in draft.task.settings}
     return dict(draft.arguments.get("scoring", settled))
 
@@ -38,7 +38,10 @@ def with_scoring(draft: Draft, asked: Any) -> Draft:
 
 
 def with_gold(draft: Draft, gold: Gold, is_subset: bool) -> Draft:
-    """The run's answers beside other gold. Unless the run `is_subset`, each of its examples must have one."""
+    """Return the run's answers joined with other gold.
+
+    Every example of that gold must have an answer, unless the run `is_subset`.
+    """
     if not draft.arguments:
         gold = _as_format_1_read_it(draft, gold)
     gold, places = _paired(draft, gold, is_subset)
@@ -48,7 +51,7 @@ def with_gold(draft: Draft, gold: Gold, is_subset: bool) -> Draft:
     inputs = {"input": rows["input"]} if gold.examples.inputs is None else {}
     provenance = ("timings", "provider", "options", "details", "fingerprint", "scored_columns", "measured_at")
     return gold.draft(
-        run_table(draft.task, gold.examples, **inputs, **{name: rows[name] for name in _SAID}),
+        run_table(draft.task, gold.examples, **inputs, **{name: rows[name] for name in _ANSWER_COLUMNS}),
         counts={"extra_predictions": max(0, draft.rows.num_rows - rows.num_rows)},
         **{name: getattr(draft, name) for name in provenance},
     )
@@ -64,7 +67,10 @@ def with_labels(draft: Draft, reader: Reader, sources: Sequence[Source]) -> Draf
 
 
 def _as_format_1_read_it(draft: Draft, gold: Gold) -> Gold:
-    """Such a run has no record of the columns that were named. Its slices show some of them."""
+    """Slice the gold as a run of format 1 was sliced.
+
+    Such a run doesn't record which columns were named, so its slices are the only evidence.
+    """
     examples, slices = gold.examples, map_columns(draft.rows["slices"])
     if examples.columns.keys() - slices.keys() and not gold.reader.columns.label:
         raise InputError(
@@ -75,7 +81,7 @@ def _as_format_1_read_it(draft: Draft, gold: Gold) -> Gold:
 
 
 def sliced_by(rows: pa.Table, names: Sequence[str]) -> pa.Table:
-    """A stored run's rows, sliced by these columns of its gold too."""
+    """Return a stored run's rows with these columns of its gold added to their slices."""
     slices, columns = map_columns(rows["slices"]), map_columns(rows["columns"])
     for name in names:
         if (found := match_name([name], list(columns))) is None and name not in slices:
@@ -86,9 +92,9 @@ def sliced_by(rows: pa.Table, names: Sequence[str]) -> pa.Table:
 
 
 def _paired(draft: Draft, gold: Gold, is_subset: bool) -> tuple[Gold, Column]:
-    """The gold to score, and for each of its examples the position among the run's."""
+    """Return the gold to score, and the position in the run of each of its examples."""
     old = first_samples(draft.rows)
-    by = paired_by(
+    by = pairing_key(
         had_ids(draft) and gold.examples.ids is not None, old, run_table(draft.task, gold.examples)
     )
     if by == "position":
@@ -98,7 +104,7 @@ def _paired(draft: Draft, gold: Gold, is_subset: bool) -> tuple[Gold, Column]:
                 f"{gold.examples.sheet.name} has {len(gold.examples):,} examples and the run has {old.num_rows:,}. "
                 "With neither ids nor inputs in both they can be paired only by position, so they must be as many."
             )
-    pairs = partners(draft.task, by, with_ids(run_table(draft.task, gold.examples)), old)
+    pairs = pair_examples(draft.task, by, with_ids(run_table(draft.task, gold.examples)), old)
     if is_subset and pairs["place"].null_count < pairs.num_rows:
         kept = pc.indices_nonzero(pairs["place"].is_valid())
         gold, pairs = replace(gold, examples=gold.examples.take(kept)), pairs.take(kept)

@@ -1,4 +1,4 @@
-"""Whether asking a provider several times can tell anything that asking once doesn't."""
+"""Checks that `--repeats` can give different answers, before and after the provider is asked."""
 
 from collections.abc import Mapping
 from typing import Any

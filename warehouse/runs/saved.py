@@ -1,4 +1,4 @@
-"""Predictions that were saved elsewhere, which are scored untouched."""
+"""Reads predictions that were saved elsewhere into a draft."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -29,7 +29,10 @@ def saved_source(provider: str, options: Mapping[str, Any], reading: Reading | N
 
 
 def saved_draft(gold: Gold, source: Source | None, limit: int | None = None, is_kept: bool = True) -> Draft:
-    """With no `source`, the predictions stand in the gold's own table. One that `is_kept` gets their digest."""
+    """Join the gold with the predictions in `source`, or in the gold's own table if that is None.
+
+    If the run `is_kept` in a lake, its details get a digest of the predictions.
+    """
     with noting() as notes:
         found, repeats = read_predictions(gold.reader, source, gold.examples, gold.by_sample)
     if source:

@@ -1,4 +1,4 @@
-"""The one writer, which commits every kind of run: its files, then its scores, then its record."""
+"""Commits every kind of run to the lake: first its files, then its scores, then its record."""
 
 import dataclasses
 import gc
@@ -31,18 +31,18 @@ GIT_COMMIT = "git_commit"
 UNCOMMITTED = ".uncommitted"
 _LARGE_RUN = 500_000
 # Two records that differ only in these are the same run.
-_INCIDENTAL = ("run_id", "prediction_id", "measured_at", "committed_at", "evallake_version", "command")
+_INCIDENTAL_FIELDS = ("run_id", "prediction_id", "measured_at", "committed_at", "evallake_version", "command")
 
 
 @dataclass(kw_only=True)
 class Draft:
-    """A run that isn't in a lake."""
+    """A run that is ready to be scored or saved, and isn't in a lake yet."""
 
     task: Task
-    # Of `run_table`. `save` takes them, so that they aren't in memory while the run is scored.
+    # A table from `run_table`. `save` empties this field, to free the memory before the run is scored.
     rows: pa.Table
     timings: pa.Table | None = None
-    # Settled.
+    # The scoring options, after `Task.settle`.
     scoring: Any
     provider: str
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -50,7 +50,7 @@ class Draft:
     # Default: a digest of the provider, options and details.
     fingerprint: str | None = None
     scored_columns: Sequence[str] = ()
-    # Those that the rows don't show, such as how many predictions had no example.
+    # The counts that can't be derived from the rows, such as how many predictions had no example.
     counts: Mapping[str, int] = field(default_factory=dict)
     notes: Sequence[str] = ()
     arguments: Mapping[str, Any] = field(default_factory=dict)
@@ -74,7 +74,7 @@ class Draft:
         return self.timed_signature or self.task.signature(self.scoring)
 
     def all_counts(self, project: CompiledProject) -> dict[str, int]:
-        """Whatever was lost or left over between the files and the score. Zeros are left out."""
+        """Count what was lost or left over between the files and the score. Zeros are left out."""
         found = {} if self.timed_signature else count_problems(project, self.task, self.rows)
         return {name: count for name, count in sorted({**self.counts, **found}.items()) if count}
 
@@ -92,13 +92,15 @@ def check_name(name: str | None) -> None:
 
 
 def save(lake: Lake, origin: Origin, draft: Draft, force: bool = False, is_last: bool = True) -> Run:
-    """Commit the run, unless its name already means one just like it. A run that can't be scored is not committed.
+    """Commit the draft and return its run, or return the latest run of that name if it is the same.
 
-    A command that saves several runs under one name says which `is_last`: only that one must be the name's latest.
+    A run that can't be scored is not committed. A command that saves several runs under one name passes
+    `is_last=False` for all but the last, which are then compared with the latest run of the same provider and
+    options.
     """
     run_id, tags = new_run_id(origin.name), _git_commit() | origin.tags
     with _uncommitted(lake, run_id) as marker:
-        run = _written(
+        run = _write_files(
             lake, run_id, replace(origin, tags={key: value for key, value in tags.items() if value}), draft
         )
         draft.rows = pa.table({})
@@ -141,7 +143,7 @@ def origin_of(run: Run) -> Origin:
 
 
 def draft_of(lake: Lake, run: Run) -> Draft:
-    """A stored run, from which another can be made."""
+    """Read a stored run back as a draft, from which another run can be made."""
     if run.is_throughput:
         raise InputError(f"The run {run.run_id} was only timed, so it has no examples.")
     task = get_task(run.task)
@@ -168,13 +170,13 @@ def draft_of(lake: Lake, run: Run) -> Draft:
     )
 
 
-def rewritten(lake: Lake, run: Run, draft: Draft) -> Run:
-    """The record of `run` with the draft in its place, whose files are written but not committed."""
+def rewrite_run(lake: Lake, run: Run, draft: Draft) -> Run:
+    """Write the draft's files under the run's id, and return the new record. The caller commits it."""
     origin = origin_of(run) if run.suite else replace(origin_of(run), revision=None)
-    return replace(_written(lake, run.run_id, origin, draft), committed_at=run.committed_at)
+    return replace(_write_files(lake, run.run_id, origin, draft), committed_at=run.committed_at)
 
 
-def _written(lake: Lake, run_id: str, origin: Origin, draft: Draft) -> Run:
+def _write_files(lake: Lake, run_id: str, origin: Origin, draft: Draft) -> Run:
     """Write the draft's files, and return the record that would commit them."""
     from importlib.metadata import version
 
@@ -224,7 +226,10 @@ def _written(lake: Lake, run_id: str, origin: Origin, draft: Draft) -> Run:
 
 @contextmanager
 def _uncommitted(lake: Lake, run_id: str) -> Iterator[str]:
-    """Mark the run's files as uncommitted, and yield the marker. If that is still there at the end, they go."""
+    """Write a marker that says the run is uncommitted, and yield its path.
+
+    If the marker is still there when the block ends, the run's files are deleted.
+    """
     marker = f"runs/.{run_id}{UNCOMMITTED}"
     with writing_to(lake):
         lake.write_text(marker, "")
@@ -253,7 +258,7 @@ def writing_to(lake: Lake) -> Iterator[None]:
 
 
 def files_under(lake: Lake, run_id: str) -> list[str]:
-    """All that lies in the folders of this name, drafts too."""
+    """List every file in the run's folders, half-written ones too."""
     return [
         path
         for top in ("predictions", "timings", "scores")
@@ -262,13 +267,15 @@ def files_under(lake: Lake, run_id: str) -> list[str]:
 
 
 def _already_saved(lake: Lake, run: Run, is_last: bool) -> Run | None:
+    """Return the saved run that is the same as this one and is undamaged, if there is one."""
+
     def setting(each: Run) -> tuple[Any, ...]:
         return each.provider, each.options, each.row_limit, each.is_verified
 
     named = [
         each for each in lake.runs() if each.name == run.name and (is_last or setting(each) == setting(run))
     ]
-    if not named or _substance(latest := named[-1]) != _substance(run):
+    if not named or _identifying_fields(latest := named[-1]) != _identifying_fields(run):
         return None
     if any(latest.tags.get(key) != value for key, value in run.tags.items() if key != GIT_COMMIT):
         return None
@@ -278,8 +285,8 @@ def _already_saved(lake: Lake, run: Run, is_last: bool) -> Run | None:
     return latest
 
 
-def _substance(run: Run) -> dict[str, Any]:
-    fields = {name: value for name, value in vars(run).items() if name not in _INCIDENTAL}
+def _identifying_fields(run: Run) -> dict[str, Any]:
+    fields = {name: value for name, value in vars(run).items() if name not in _INCIDENTAL_FIELDS}
     return fields | {"files": list(run.files.values()), "tags": None}
 
 

@@ -1,1 +1,1 @@
-"""Running the dbt models on a lake: as the SQL that dbt compiled, or through dbt itself."""
+"""Runs the dbt models on a lake: as the SQL that dbt compiled, or through dbt itself."""

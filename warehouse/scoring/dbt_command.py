@@ -5,20 +5,20 @@ import subprocess
 from collections.abc import Sequence
 
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.lake.store import DamagedError, Lake
+from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.machine import sharing_the_machine
 from evallake.warehouse.scoring.own_metrics import own_folder
 from evallake.warehouse.scoring.project import dbt_environment, dbt_executable
 from evallake.warehouse.scoring.scores import Scores
 
-# Derived, and in `Lake.derived`: the project with the team's own metrics, and the database that dbt builds.
+# A folder in `Lake.derived`. It has the project with the team's own metrics, and the database that dbt builds.
 DBT_FOLDER = "dbt"
 # Limits the sources to the runs with these ids.
 ONLY_RUNS = "EVALLAKE_DBT_RUNS"
 
 
 def lake_variables(lake: Lake, only: Sequence[Run] = ()) -> dict[str, str]:
-    """What the plugin needs to see the lake as this process does, from whichever folder dbt runs in."""
+    """Return the environment variables with which the dbt plugin finds this lake, from any working folder."""
     variables = {"EVALLAKE_LAKE": str(lake.root), ONLY_RUNS: " ".join(run.run_id for run in only)}
     return variables | ({"EVALLAKE_METRICS": str(own.absolute())} if (own := own_folder()) else {})
 
@@ -27,8 +27,7 @@ def run_dbt(lake: Lake, arguments: Sequence[str]) -> int:
     """Run dbt with these arguments, and return its exit status. `--project-dir` names a team's own project."""
     scores, folder = Scores(lake), lake.derived / DBT_FOLDER
     # The plugin would do this too, but dbt would wrap its messages in a traceback.
-    for damage in (each for each in lake.records().values() if isinstance(each, DamagedError)):
-        raise damage
+    lake.require_readable_records()
     scores.ensure(runs := lake.runs())
     for run in runs:
         scores.of(run)

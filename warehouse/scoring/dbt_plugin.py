@@ -6,7 +6,7 @@ import duckdb
 from dbt.adapters.duckdb.plugins import BasePlugin
 
 from evallake.warehouse.database import identifier
-from evallake.warehouse.lake.store import DamagedError, Lake
+from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.dbt_command import ONLY_RUNS
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.scoring.sources import Sources
@@ -14,14 +14,13 @@ from evallake.warehouse.tasks import ALL_TASK_NAMES, get_task
 
 
 class Plugin(BasePlugin):
-    """The lake is the one that `EVALLAKE_LAKE` names."""
+    """Creates the sources for the lake that `EVALLAKE_LAKE` names."""
 
     def configure_connection(self, conn: duckdb.DuckDBPyConnection) -> None:
         lake, only = Lake(), os.environ.get(ONLY_RUNS, "").split()
         scores, runs = Scores(lake), [run for run in lake.runs() if not only or run.run_id in only]
-        for damage in () if only else lake.records().values():
-            if isinstance(damage, DamagedError):
-                raise damage
+        if not only:
+            lake.require_readable_records()
         scores.ensure(runs)
         sources = Sources(conn, lake, runs, {run.run_id: scores.of(run) for run in runs})
         tasks = map(get_task, {run.task for run in runs} if only else ALL_TASK_NAMES)

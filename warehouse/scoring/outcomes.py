@@ -1,4 +1,4 @@
-"""The model `outcomes` for rows that aren't in a lake yet."""
+"""Defines the model `outcomes` over rows that aren't in a lake yet."""
 
 import dataclasses
 import json

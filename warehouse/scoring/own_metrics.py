@@ -15,14 +15,14 @@ from evallake.warehouse.tasks import IMPORTED, TASK_NAMES, get_task
 _USUAL_FOLDER = "evallake_metrics"
 _EPHEMERAL = "{{ config(materialized='ephemeral') }}"
 # A folder such as `suite=tickets` or `name=nightly-*` limits the models in it to those runs.
-_LIMIT = re.compile(r"(suite|name)=(.+)")
+_FILTER_FOLDER = re.compile(r"(suite|name)=(.+)")
 # A statistic is stored under its model's name, so that it can't be added to another of the same name.
 _ROWS = """
 select run_id, example_index, class::varchar as class, 'NAME.' || statistic as statistic, value::double as value
 from {{ ref('NAME_statistics') }}
 where value is not null and run_id in (select run_id from {{ source('lake', 'SCORER') }} where LIMIT)
 """
-# A metrics model sees only sums, so a statistic tells it which runs it is for.
+# A metrics model sees only sums, so a marker statistic tells it which runs it applies to.
 _MARKS = """
 select run_id, example_index, null::varchar as class, 'NAME.applies' as statistic, 1::double as value
 from {{ source('lake', 'SCORER') }} where LIMIT
@@ -38,7 +38,7 @@ select * replace (regexp_replace(statistic, '^NAME[.]', '') as statistic)
 from {{ ref('SCORER_sums') }}
 where statistic = 'examples' or starts_with(statistic, 'NAME.')
 """
-# Every model that scores classes states their support, and the first one's stands.
+# Refuses a metric that two models define. A class's `support` is the exception: the first model's is kept.
 _ONCE_EACH = """
 qualify case
     when slice_by = 'class' and metric = 'support' then row_number() over (figure order by model) = 1
@@ -64,6 +64,7 @@ class OwnMetrics:
 
 
 def own_folder() -> Path | None:
+    """Return the folder of the team's own metrics, if there is one."""
     if named := os.environ.get("EVALLAKE_METRICS"):
         if not (folder := Path(named).expanduser()).is_dir():
             raise InputError(f"EVALLAKE_METRICS names {named}, which isn't a folder.")
@@ -74,7 +75,10 @@ def own_folder() -> Path | None:
 def with_own_metrics(
     built_in: Mapping[str, bytes], folder: Path
 ) -> tuple[dict[str, bytes], dict[str, OwnMetrics]]:
-    """The files of a project whose `_statistics` and `_metrics` models take in the user's, and what each gains."""
+    """Return the project's files with the models in `folder` added, and by scorer what was added.
+
+    Each scorer's `_statistics` and `_metrics` models become unions of the built-in model and the team's.
+    """
     files, models, own = dict(built_in), defaultdict(list), {}
     taken = {Path(name).stem: name for name in files if name.startswith("models/") and name.endswith(".sql")}
     for path in sorted(folder.rglob("[!.]*.sql")):
@@ -93,10 +97,14 @@ def with_own_metrics(
             )
         taken[path.stem] = f"models/own/{path.name}"
         files[taken[path.stem]] = _EPHEMERAL.encode() + text.rstrip().removesuffix(b";") + b"\n"
-        models[_scorer(top, folder)].append(path)
+        models[_scorer_of_folder(top, folder)].append(path)
     for scorer, paths in models.items():
         _check_statistics(paths)
-        files |= (joined := _joined(scorer, {path: _limit(path, folder) for path in paths}, files, taken))
+        files |= (
+            joined := _combined_models(
+                scorer, {path: _run_filter(path, folder) for path in paths}, files, taken
+            )
+        )
         written = [files[name] for name in files if name.startswith("macros/own/")]
         written += [*(files[taken[path.stem]] for path in paths), *joined.values()]
         statistics = {f"own_{path.stem}": str(path) for path in paths if path.stem.endswith("_statistics")}
@@ -105,7 +113,10 @@ def with_own_metrics(
 
 
 def check_built_in_statistics(files: Mapping[str, bytes], sql: Mapping[str, str]) -> None:
-    """Jinja makes up many of a task's statistics, so a mistyped one shows only beside the compiled SQL."""
+    """Refuse an own model that reads a statistic which its task doesn't have.
+
+    This needs the compiled SQL, since Jinja generates many of the names.
+    """
     for file, text in files.items():
         if not file.startswith("models/own/") or (model := Path(file)).stem.startswith("built_in_"):
             continue
@@ -121,19 +132,23 @@ def check_built_in_statistics(files: Mapping[str, bytes], sql: Mapping[str, str]
 
 
 def statistics_in(statistics_sql: str, metrics_sql: str) -> set[str]:
-    """The statistics that a scorer writes or reads. One that ends in _ begins names which the data completes."""
+    """Return the statistics that a scorer writes or reads. A name that ends in `_` is a prefix of several."""
     # A model that renames statistics reads names that the sums don't have.
     picked = [] if " as statistic" in metrics_sql else _PICKED.findall(metrics_sql)
     return {"examples", *re.findall(r"'([a-z]\w*)'", " ".join([*_NAMED.findall(statistics_sql), *picked]))}
 
 
 def own_mistake(scorer: str, error: str) -> InputError | None:
-    """DuckDB's error as the user's, if they have models for the scorer. It counts the lines of the compiled SQL."""
+    """Restate DuckDB's error with the file and line of the team's model. Return None if the scorer has no such model.
+
+    DuckDB's own line numbers are those of the compiled SQL.
+    """
     folder = own_folder()
     paths = [
         path
         for path in (sorted(folder.glob("[!.]*/**/[!.]*.sql")) if folder else ())
-        if (top := path.relative_to(str(folder)).parts[0]) != "macros" and _scorer(top, path) == scorer
+        if (top := path.relative_to(str(folder)).parts[0]) != "macros"
+        and _scorer_of_folder(top, path) == scorer
     ]
     if not paths:
         return None
@@ -155,7 +170,10 @@ def _text(path: Path) -> str:
 
 
 def _check_statistics(paths: list[Path]) -> None:
-    """A statistic that no example has sums to 0, so a mistyped one would give a wrong figure in silence."""
+    """Refuse a model that reads a statistic which its own `_statistics` model doesn't write.
+
+    A missing statistic sums to 0, so a typing mistake would silently give a wrong figure.
+    """
     texts = {path: _text(path) for path in paths}
     written = {
         path.stem.removesuffix("_statistics"): ["examples", *_names_in(" ".join(lists))]
@@ -174,23 +192,25 @@ def _names_in(listed: str) -> list[str]:
     return re.findall(r"\w+", listed)
 
 
-def _scorer(name: str, folder: Path) -> str:
+def _scorer_of_folder(name: str, folder: Path) -> str:
     if name.lower() not in (*TASK_NAMES, IMPORTED):
         raise unknown_name(f"task for a folder in {folder}:", name, TASK_NAMES)
     return get_task(name).scorer
 
 
-def _limit(path: Path, folder: Path) -> str:
-    """The SQL condition that the folders above a model set. It is empty where they set none."""
-    limits = filter(None, map(_LIMIT.fullmatch, path.relative_to(folder).parts[:-1]))
+def _run_filter(path: Path, folder: Path) -> str:
+    """Return the SQL condition from the `suite=` and `name=` folders above a model, or "" if there are none."""
+    limits = filter(None, map(_FILTER_FOLDER.fullmatch, path.relative_to(folder).parts[:-1]))
     conditions = [f"{limit[1]} glob {literal(limit[2])}" for limit in limits]
-    # A folder's name is text, whatever Jinja would make of it.
+    # Escape braces, so that Jinja leaves a folder's name as it is.
     return " and ".join(conditions).replace("{", "{{ '{' }}")
 
 
-def _joined(
+def _combined_models(
     scorer: str, limits: Mapping[Path, str], files: Mapping[str, bytes], taken: Mapping[str, str]
 ) -> dict[str, bytes]:
+    """Return the files of the models that join a scorer's built-in statistics and metrics with the team's."""
+
     def names(kind: str) -> dict[str, str]:
         return {path.stem.removesuffix(kind): limits[path] for path in limits if path.stem.endswith(kind)}
 

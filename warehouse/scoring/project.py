@@ -1,4 +1,4 @@
-"""The dbt project: copies of it to run in, and its compiled SQL, cached by content."""
+"""Compiles the dbt project, caches its SQL by the project's content, and writes copies for dbt to run in."""
 
 import json
 import os
@@ -23,7 +23,7 @@ from evallake.warehouse.scoring.own_metrics import (
 PACKAGE = Path(__file__).parents[2]
 PROJECT = PACKAGE / "dbt"
 TIMING_MODEL = "timing_metrics"
-# Has a source and three models as a scorer does, for what every task gains from repeats.
+# The pseudo-scorer for pass@k and its kin. It has a source and three models, as a scorer does.
 REPEATS = "repeats"
 # In place of the digest of a team's own metrics, where a scorer has none.
 _BUILT_IN_ONLY = "built-in"
@@ -35,7 +35,7 @@ _SCORING_CODE = ("warehouse/tasks", "warehouse/observations", "warehouse/scoring
 @dataclass(frozen=True)
 class CompiledProject:
     built_in: Mapping[str, bytes]
-    # With a team's own metrics.
+    # The built-in files together with the team's own metrics.
     files: Mapping[str, bytes]
     folder: Path
     # Each model's SQL. Other models are bare names in it, and the lake's sources are `lake_<name>`.
@@ -45,7 +45,7 @@ class CompiledProject:
 
     @cached_property
     def version(self) -> str:
-        """Of the built-in SQL and the Python around it. Scores of another version are not used."""
+        """A digest of the built-in SQL and the Python around it. Scores of another version are not used."""
         # Descriptions and tests change no score.
         sql_files = {name: text for name, text in self.built_in.items() if name.endswith(".sql")}
         return value_digest([_digest(sql_files), _code_digest()])[:12]
@@ -58,7 +58,7 @@ class CompiledProject:
         return self.own[scorer].digest if scorer in self.own else _BUILT_IN_ONLY
 
     def with_repeats(self, scorer: str) -> "CompiledProject":
-        """The project in which the scorer's metrics model also gives pass@k and its kin, from the same sums."""
+        """Return the project with pass@k and its kin added to the scorer's metrics model."""
         (_, sums, metrics), (_, added_sums, added) = scorer_models(scorer), scorer_models(REPEATS)
         more = f"with {added_sums} as (from {sums}) from ({self.sql[added]}\n)"
         return replace(
@@ -78,19 +78,19 @@ def scorer_models(scorer: str) -> tuple[str, str, str]:
 
 
 def point_models(scorer: str) -> tuple[str, str]:
-    """The two more that a scorer has if some metrics need all the examples at once."""
+    """Return the names of the two extra models of a scorer whose metrics need all the examples at once."""
     return f"{scorer}_points", f"{scorer}_point_sums"
 
 
 def dbt_executable() -> str:
-    """The dbt of this environment, which need not be activated."""
+    """Return the path of this environment's dbt, so that the environment need not be activated."""
     import shutil
 
     return shutil.which("dbt", path=Path(sys.executable).parent) or "dbt"
 
 
 def compiled_project() -> CompiledProject:
-    """The project as it is on disk now. dbt compiles it the first time that this content is seen."""
+    """Return the project as it is on disk now, having dbt compile it if this content is new."""
     paths = [PROJECT / "dbt_project.yml", PROJECT / "profiles.yml"]
     paths += sorted(path for top in ("macros", "models") for path in (PROJECT / top).rglob("*.*"))
     built_in = {path.relative_to(PROJECT).as_posix(): path.read_bytes() for path in paths}
@@ -104,7 +104,7 @@ def compiled_project() -> CompiledProject:
 
 
 def _is_compiled(folder: Path) -> bool:
-    """A cleaner of caches may take single files."""
+    """Whether the folder has all the compiled files. A cache cleaner may have deleted some."""
     return all((folder / name).is_file() for name in ("manifest.json", "models.json", _PARTIAL_PARSE))
 
 
@@ -114,7 +114,7 @@ def _digest(files: Mapping[str, bytes]) -> str:
 
 @cache
 def _code_digest() -> str:
-    """Of the code as this process loaded it."""
+    """Return a digest of the Python that takes part in scoring. It is computed once for each process."""
     paths = (
         path
         for top in _SCORING_CODE
@@ -137,7 +137,7 @@ def _write_files(files: Mapping[str, bytes], folder: Path) -> None:
 
 
 def dbt_environment() -> dict[str, str]:
-    """Without the user's DBT_* settings, which are meant for their own projects."""
+    """Return the environment without the user's DBT_* settings, which are meant for their own projects."""
     foreign = ("DBT_", "EVALLAKE_DBT_")
     return {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
 

@@ -1,4 +1,4 @@
-"""Connections to a lake, and `warehouse.duckdb`, which keeps its relations for any DuckDB client.
+"""Opens connections to a lake, and writes `warehouse.duckdb`, which has its relations for any DuckDB client.
 
 The file is derived. It is written whole whenever the lake has changed, and put in place by a rename.
 """
@@ -21,18 +21,18 @@ from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.storage import Listing
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.own_metrics import own_folder
-from evallake.warehouse.scoring.relations import INTERNAL, define, unreadable_runs
-from evallake.warehouse.scoring.scores import MANIFEST, Scores, Stored, UnreadableRunError
+from evallake.warehouse.scoring.relations import INTERNAL, define_relations, unreadable_runs
+from evallake.warehouse.scoring.scores import MANIFEST, Scores, StoredScores, UnreadableRunError
 from evallake.warehouse.tasks import get_task
 
 WAREHOUSE = "warehouse.duckdb"
-# Beside it: by scorer, the digest of the own metrics that it was last written with.
+# A file beside `warehouse.duckdb`. It has, by scorer, the digest of the own metrics that were last used.
 _OWN_METRICS = "own-metrics.json"
 _MOVED = "This lake was moved or copied, and its warehouse.duckdb points to the old place. Run `evallake sql \"select 1\"` on it once."  # noqa: E501  # fmt: skip
 
 
 def query(lake: Lake, sql: str) -> pa.Table:
-    """The result of a user's SQL. It fails, naming the run, if it needs one that can't be read."""
+    """Run a user's SQL on the lake. If it needs a run that can't be read, the error names that run."""
     with connect(lake, scores := Scores(lake)) as connection:
         try:
             return pa.table({}) if (result := connection.sql(sql)) is None else result.to_arrow_table()
@@ -47,7 +47,7 @@ def query(lake: Lake, sql: str) -> pa.Table:
 
 
 def connect(lake: Lake, scores: Scores | None = None) -> duckdb.DuckDBPyConnection:
-    """A connection to the lake as it is now. Holding it blocks nobody."""
+    """Return a connection to the lake's relations as they are now. Holding it blocks no other process."""
     connection, scores = open_database(), scores or Scores(lake)
     lake.storage.serve(connection)
     if not lake.exists():
@@ -57,18 +57,18 @@ def connect(lake: Lake, scores: Scores | None = None) -> duckdb.DuckDBPyConnecti
     # The file can't be written, or shows metrics or runs that this caller's SQL doesn't.
     connection.execute("attach ':memory:' as warehouse; use warehouse")
     scores.ensure(runs := lake.runs())
-    define(connection, scores, runs, scores.stored, unreadable_runs(scores))
+    define_relations(connection, scores, runs, scores.stored, unreadable_runs(scores))
     connection.execute("use memory; set search_path = 'memory.main,warehouse.main'")
     return connection
 
 
 def refresh(lake: Lake, scores: Scores | None = None) -> Scores:
-    """Score what the current SQL hasn't, and bring `warehouse.duckdb` up to date."""
+    """Score the runs that lack scores under the current SQL, and bring `warehouse.duckdb` up to date."""
     scores = scores or Scores(lake)
     with open_database() as connection:
         if not lake.exists() or _attach(connection, scores):
             return scores
-    # Writers take no turns. One that was overtaken finds that out here, and writes again.
+    # There is no lock. If another process saves a run meanwhile, the listing changes and this one writes again.
     written = None
     while written != (records := lake.listing("runs")):
         written, before = records, lake.listing("predictions", "timings", "usage")
@@ -87,7 +87,7 @@ def _write(scores: Scores, runs: list[Run], files: Listing) -> None:
     unreadable = unreadable_runs(scores)
     # A run that is unreadable now may be readable next time, once a browser is installed, say.
     stamp = _stamp(scores, files) if stored == scores.stored and not unreadable else ""
-    # Whoever writes to the file afterwards changes this time, and so has it rebuilt.
+    # The file's time is set and stored. A client that writes to the file changes it, which causes a rebuild.
     modified = int(time.time()) - 2
     with atomic_file(path) as draft:
         with open_database() as connection:
@@ -96,7 +96,7 @@ def _write(scores: Scores, runs: list[Run], files: Listing) -> None:
                 f"attach {literal(draft)} as warehouse (storage_version 'v1.2.0'); use warehouse"
             )
             connection.execute("begin")
-            define(connection, scores, runs, stored, unreadable, _location_guard(lake))
+            define_relations(connection, scores, runs, stored, unreadable, _location_guard(lake))
             connection.execute(
                 f"create table {INTERNAL}.stamp as select '{stamp}' as digest, {modified} as time"
             )
@@ -107,7 +107,7 @@ def _write(scores: Scores, runs: list[Run], files: Listing) -> None:
 
 
 def _attach(connection: duckdb.DuckDBPyConnection, scores: Scores) -> bool:
-    """Attach the file if it shows the lake as it is, under this SQL."""
+    """Attach `warehouse.duckdb` if it is up to date with the lake and the SQL. Return whether it was."""
     lake, path = scores.lake, scores.lake.derived / WAREHOUSE
     # It may be missing, damaged, or locked by someone who opened it for writing.
     with suppress(duckdb.Error, OSError):
@@ -123,11 +123,12 @@ def _attach(connection: duckdb.DuckDBPyConnection, scores: Scores) -> bool:
 
 
 def _stamp(scores: Scores, files: Listing) -> str:
+    """Return a digest of all that `warehouse.duckdb` is built from."""
     versions = {path: info.version for path, info in files.items()}
     return value_digest([str(scores.lake.root), scores.project.version, scores.project.folder.name, versions])
 
 
-def _with_the_teams_metrics(scores: Scores, runs: list[Run], files: Listing) -> dict[str, Stored]:
+def _with_the_teams_metrics(scores: Scores, runs: list[Run], files: Listing) -> dict[str, StoredScores]:
     """Each run's scores, with the own metrics that the team last used, where the run has those.
 
     The file is shared, so a command from a folder that lacks those metrics must not take them out.
@@ -143,14 +144,14 @@ def _with_the_teams_metrics(scores: Scores, runs: list[Run], files: Listing) -> 
         digests = json.loads((lake.derived / _OWN_METRICS).read_bytes())
         for run in runs:
             if run.run_id in chosen and (digest := digests.get(get_task(run.task).scorer)):
-                theirs = Stored(lake, f"{posixpath.dirname(scores.folder(run))}/{digest}")
+                theirs = StoredScores(lake, f"{posixpath.dirname(scores.folder(run))}/{digest}")
                 if f"{theirs.folder}/{MANIFEST}" in files and not any(theirs.damage()):
                     chosen[run.run_id] = theirs
     return chosen
 
 
 def _location_guard(lake: Lake) -> str:
-    """Views hold absolute paths. This makes them fail when the file is opened from anywhere else."""
+    """Return a SQL condition that raises an error if the file was moved, since its views hold absolute paths."""
     if lake.derived != lake.root:
         return "true"
     home, draft = literal(lake.derived / WAREHOUSE), literal(lake.derived / f".{WAREHOUSE}.")

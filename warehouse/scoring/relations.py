@@ -8,7 +8,7 @@ import pyarrow as pa
 from evallake.warehouse.database import identifier, open_database
 from evallake.warehouse.lake.records import Run, id_prefix
 from evallake.warehouse.lake.store import DamagedError
-from evallake.warehouse.scoring.scores import METRICS, Scores, Stored
+from evallake.warehouse.scoring.scores import METRICS, Scores, StoredScores
 from evallake.warehouse.scoring.sources import Sources, empty_sql
 
 # The dbt models, each after those that it reads.
@@ -18,9 +18,10 @@ _VIEWS = (
     *("label_pairs", "confusions", "curves", "parse_verdicts", "usage", "leaderboards", "standings"),
     "slice_examples",
 )
-_STEPS = ("example_headlines", "leaderboards")
-PUBLIC = (*_TABLES, "example_scores", *(name for name in _VIEWS if name not in _STEPS))
-# Nobody will attach the file under this name, which would make the schema's name ambiguous.
+_INTERNAL_VIEWS = ("example_headlines", "leaderboards")
+PUBLIC = (*_TABLES, "example_scores", *(name for name in _VIEWS if name not in _INTERNAL_VIEWS))
+# The schema of the internal relations. Its name is one that no client will attach the file under, which would be
+# ambiguous.
 INTERNAL = "_evallake"
 _KNOWN = ("run_id", "name", "suite", "task")
 _UNREADABLE = pa.schema([*((name, pa.string()) for name in (*_KNOWN, "problem")), ("has_record", pa.bool_())])
@@ -31,26 +32,28 @@ _DEFERRED = "with (defer_binding)"
 
 
 def connect_to(scores: Scores, runs: Sequence[Run]) -> duckdb.DuckDBPyConnection:
-    """The relations of these runs alone, so that no other run's files are opened."""
+    """Return a connection with the relations of only these runs, so that no other run's files are opened."""
     connection = open_database(temp_directory="")
     scores.lake.storage.serve(connection)
-    define(connection, scores, runs, {run.run_id: scores.of(run) for run in runs}, lists_columns=False)
+    define_relations(
+        connection, scores, runs, {run.run_id: scores.of(run) for run in runs}, lists_columns=False
+    )
     return connection
 
 
-def define(
+def define_relations(
     connection: duckdb.DuckDBPyConnection,
     scores: Scores,
     runs: Sequence[Run],
-    stored: Mapping[str, Stored],
+    stored: Mapping[str, StoredScores],
     unreadable: Sequence[Mapping[str, object]] = (),
     guard: str = "true",
     lists_columns: bool = True,
 ) -> None:
-    """Create the relations in the connection's database. The views of files ask that `guard` holds.
+    """Create the relations in the connection's database. Each view over files is filtered by the SQL `guard`.
 
-    The lake keeps the rows of the models `scored_metrics` and `example_scores`, so those aren't run.
-    Planning the views takes most of the time, and only `lists_columns` needs it done now.
+    The lake stores the rows of the models `scored_metrics` and `example_scores`, so those aren't run. Planning the
+    views takes most of the time, so it is deferred unless `lists_columns` asks for their columns in the catalogue.
     """
     sources, sql = Sources(connection, scores.lake, runs, stored), scores.project.sql
     database = identifier(connection.sql("select current_database()").fetchall()[0][0])
@@ -110,7 +113,7 @@ def unreadable_runs(scores: Scores) -> list[dict[str, object]]:
 
 
 def _failing_rows(connection: duckdb.DuckDBPyConnection, relation: str) -> str:
-    """A row for each unreadable run, which fails any query that doesn't leave that run out."""
+    """Return SQL with a row for each unreadable run. Reading such a row raises that run's problem."""
     shape = connection.sql(f"from {INTERNAL}.{relation}")
 
     def column(name: str, kind: object) -> str:

@@ -1,4 +1,4 @@
-"""Has the workers of a Dask scheduler sum a run's chunks. The sums add up, so the result is the same."""
+"""Sums a run's chunks on the workers of a Dask scheduler. The sums add up, so the result is the same."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ def sum_on_cluster(
     address: str, project: CompiledProject, run: Scorable, keeps: bool, chunks: Iterable[pa.Table]
 ) -> Iterator[Summed]:
     job = cloudpickle.dumps((project, replace(run, tables=(), timings=None), keeps))
-    with DaskPool(address, partial(_summer, job)) as pool:
+    with DaskPool(address, partial(_set_up_worker, job)) as pool:
 
         def summed(chunk: pa.Table) -> Summed:
             sums, derived = pool.submit(_sum_part, _as_bytes(chunk)).result()
@@ -33,26 +33,26 @@ def sum_on_cluster(
 
 
 def _as_bytes(chunk: pa.Table) -> bytes:
-    """A slice that is pickled takes all of its table's memory along."""
+    """Serialise a chunk as Arrow IPC. Pickling a slice would copy the whole table that it was cut from."""
     with pa.ipc.new_stream(sink := pa.BufferOutputStream(), chunk.schema) as stream:
         stream.write_table(chunk)
     return bytes(sink.getvalue())
 
 
 @contextmanager
-def _summer(job: bytes) -> Iterator[Callable[[pa.Table], Summed]]:
-    """A worker's set-up."""
+def _set_up_worker(job: bytes) -> Iterator[Callable[[pa.Table], Summed]]:
+    """Open a database on the worker, and yield the function that sums a chunk in it."""
     project, run, keeps = cloudpickle.loads(job)
     run.task.require(run.options)
     with scoring_database() as database:
 
-        def summer(chunk: pa.Table) -> Summed:
+        def sum_one(chunk: pa.Table) -> Summed:
             with failing_clearly(run.task.scorer):
                 return sum_chunk(database, project, run, keeps, chunk)
 
-        yield summer
+        yield sum_one
 
 
-def _sum_part(summer: Callable[[pa.Table], Summed], part: bytes) -> tuple[Any, ...]:
-    """Without the chunk, which the command still has."""
-    return summer(pa.ipc.open_stream(part).read_all())[1:]
+def _sum_part(sum_one: Callable[[pa.Table], Summed], part: bytes) -> tuple[Any, ...]:
+    """Sum one serialised chunk. The chunk itself isn't sent back, since the caller still has it."""
+    return sum_one(pa.ipc.open_stream(part).read_all())[1:]

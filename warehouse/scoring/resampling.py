@@ -19,7 +19,7 @@ BOUNDS = ("_ci_low", "_ci_high")
 RESAMPLES = 1000
 # Gives a table of metrics the column in which those rows say why they are null.
 NO_REASONS = pa.table({"no_interval": pa.array([], pa.string())})
-# Rows of resampled sums: in all for one column of slices, and in memory at once.
+# Limits on the rows of resampled sums: in all for one column of slices, and in memory at once.
 _BUDGET = 250_000
 _BATCH_ROWS = 300_000
 # A column of slices with more sums than this gets only `_PROBES` resamples, which show what the classes don't affect.
@@ -35,16 +35,16 @@ _HINTS = {
     "no_interval": "varchar",
 }
 
-# Is given the name of a derived table, and some of its rows.
+# Stores some rows of a derived table, given the table's name and the rows.
 Keep = Callable[[str, pa.Table], object]
 
 
 class ResamplingError(EvallakeError):
-    """A metrics model that scores a run may still fail on a resample, as on the logarithm of 0."""
+    """A metrics model failed on a resample, as it may on the logarithm of 0, though it scored the run."""
 
 
 def interval_columns(model_sql: str) -> str:
-    """The rows of a `_metrics` model with its hints. One that isn't written with `metric_rows` may give none."""
+    """Return SQL for a `_metrics` model's rows with every hint column, which is null where the model lacks it."""
     optional = ", ".join(f"null::{kind} as {name}" for name, kind in _HINTS.items())
     rows = f"from ({model_sql}\n) union all by name select {optional} where false"
     return f"select {METRIC_COLUMNS}, {', '.join(_HINTS)} from ({rows})"
@@ -59,7 +59,7 @@ def with_intervals(
     get_metrics: Callable[[], pa.Table],
     keep: Keep | None,
 ) -> pa.Table:
-    """The metrics as the lake stores them, with the rows `<metric>_ci_low` and `<metric>_ci_high` added."""
+    """Return the metrics as the lake stores them, with the rows `<metric>_ci_low` and `<metric>_ci_high` added."""
     if not run.bucket_count or not sums.num_rows:
         return get_metrics().drop_columns(list(_HINTS))
     # A cursor has temporary tables and variables of its own.
@@ -87,7 +87,10 @@ def with_intervals(
 
 
 class Resampler:
-    """Works on the table `bucket_totals`. A bucket's coins are the same in every run, which pairs them."""
+    """Resamples the table `bucket_totals`, and scores each resample.
+
+    A bucket gets the same random draws in every run, so the resamples of two runs are paired.
+    """
 
     def __init__(
         self,
@@ -109,12 +112,12 @@ class Resampler:
         self.database.execute(f"create or replace temp table {table} as {self.sql[model]}")
 
     def load(self, totals: str = "from bucket_totals") -> None:
-        """Makes these the totals to resample."""
+        """Choose the totals to resample, by a query."""
         self.database.execute(f"create or replace temp view resampled_totals as {totals}")
         self.build("cells", "resampling_cells")
 
     def choose_figures(self, metrics: pa.Table) -> None:
-        """Fills `figures` with all but counts, exempt metrics, and those whose model states an interval."""
+        """Create `figures`, the figures to resample: all but counts, exempt metrics and those that have an interval."""
         metrics = metrics.filter(pc.not_equal(metrics["kind"], "bootstrap"))
         names = set(metrics["metric"].unique().to_pylist())
         chosen = [
@@ -141,10 +144,11 @@ class Resampler:
         """)
 
     def replicate(self, table: str) -> None:
-        """Fills `table` with each figure's value in each resample of the loaded totals.
+        """Fill `table` with each figure's value in each resample of the loaded totals.
 
-        Statistics with many classes cut the resamples short. So they are then left out, and failing that
-        merged into one class. A figure that this leaves unchanged gets its other resamples that way.
+        Statistics with many classes use up the budget of rows, which leaves fewer resamples. They are then left
+        out, and if that isn't enough, merged into one class. A figure that this doesn't change gets the rest of its
+        resamples that way.
         """
         self._replicate(table)
         if self._count(f"cells where resamples < {self.resamples}"):
@@ -159,7 +163,7 @@ class Resampler:
         return int(self.database.sql(f"select count(*) from {rows}").fetchall()[0][0])
 
     def _headline_lacks_resamples(self, table: str) -> bool:
-        """Whether it has under half of them in the whole run, or only the probes in a column of slices."""
+        """Whether the headline has under half the resamples in the whole run, or only the probes in some slice."""
         short = f"""(
             select slice_by from {table} inner join figures using (figure)
             where metric = {literal(self.task.headline)}
@@ -169,6 +173,7 @@ class Resampler:
         return self._count(short) > 0
 
     def _extend(self, table: str, totals: str) -> None:
+        """Add the resamples of simplified `totals` to `table`, for the figures that simplifying doesn't change."""
         self.load(totals)
         self.database.execute(f"delete from cells where resamples = {_PROBES}")
         self._replicate("simplified")
@@ -194,7 +199,7 @@ class Resampler:
                 raise ResamplingError(f"The model {metrics} fails on a resample of it: {error}") from error
 
     def _batches(self) -> Iterator[tuple[int, int]]:
-        """Ranges of resamples. A cell is in all of a range or none of it."""
+        """Yield ranges of resamples that fit in memory. A cell is in all of a range or none of it."""
         cells = dict(self.database.sql("select resamples, count(*) from cells group by all").fetchall())
         first = 0
         for limit in sorted(cells):

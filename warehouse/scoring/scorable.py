@@ -1,4 +1,4 @@
-"""A run as its scorer's source shows it, which is the same whichever way the models are run."""
+"""Presents a run as its scorer's dbt source, the same for the compiled SQL and for dbt itself."""
 
 import typing
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,8 +24,8 @@ _SQL_TYPES = {
     tuple: "varchar[]",
     dict: "map(varchar, varchar)",
 }
-_SMALLEST_SHARE = 1_000_000
-# The most examples, to the number of buckets for them. In a short run, next to none share one.
+_LEAST_BYTES_PER_CORE = 1_000_000
+# The number of buckets for a run of at most this many examples. In a short run, few examples share one.
 _BUCKETS = {2048: 2**20, 100_000: 1024, 500_000: 512}
 _FEWEST_BUCKETS = 128
 _EXAMPLE_COLUMNS = "* exclude (input_digest, answered_at, is_retry) replace (to_json(columns) as columns)"
@@ -34,6 +34,8 @@ METRIC_COLUMNS = "run_id, slice_by, slice, metric, kind, value, n"
 
 @dataclass(frozen=True)
 class Scorable:
+    """What scoring needs of a run, whether or not the run is in a lake."""
+
     run_id: str
     task: Task
     options: Any
@@ -58,14 +60,14 @@ class Scorable:
         return replace(scorable, group=run.group, repeats=run.repeats)
 
     def chunks(self) -> Iterator[pa.Table]:
-        """Pieces small enough that memory stays flat however long the run is."""
+        """Yield the run's rows in pieces small enough that memory stays flat however long the run is."""
         if self.task.chunk_bytes is None or self.task.needs_whole_run(self.options):
             yield from [pa.concat_tables(tables)] if (tables := list(self.tables)) else []
             return
         for table in self.tables:
             size = table["gold"].nbytes + table["prediction"].nbytes
             # As many pieces for each core, unless they would take longer to plan than to score.
-            cores = min(usable_cores(), size // _SMALLEST_SHARE + 1)
+            cores = min(usable_cores(), size // _LEAST_BYTES_PER_CORE + 1)
             pieces = cores * (size // (self.task.chunk_bytes * cores) + 1)
             rows = max(1, -(-table.num_rows // (pieces * self.repeats))) * self.repeats
             if self.task.batch_bytes and table.num_rows:
@@ -74,7 +76,7 @@ class Scorable:
             yield from (table.slice(start, rows) for start in range(0, table.num_rows, rows))
 
     def run_columns(self) -> str:
-        """What is the same in all the run's rows: its names, its options and its number of buckets."""
+        """Return SQL for the columns that are constant in a run: its names, its options and its number of buckets."""
         names = {"run_id": self.run_id, "name": self.name, "suite": self.suite}
         constants = [f"{literal(value)}::varchar as {name}" for name, value in names.items()]
         hints = typing.get_type_hints(self.task.options)
@@ -85,7 +87,10 @@ class Scorable:
         return ", ".join([*constants, f"{literal(self.bucket_count)}::integer as bucket_count"])
 
     def source_sql(self, chunk: pa.Table, relation: str) -> str:
-        """The source for one chunk. Options are constants, so the planner drops the branches that are off."""
+        """Return the source's SQL for one chunk.
+
+        Options are constants, so the planner drops the branches that are off.
+        """
         # With no id, an example is known by its position, as it would be if it were stored.
         unit = unit_sql(self.task, self.group, relation) if self.bucket_count else "null"
         added = [self.run_columns(), f"{unit}::varchar as resampling_unit"]
@@ -144,7 +149,10 @@ def observations(task: Task, observed: pa.Table) -> pa.Table | None:
 
 
 def with_slice_groups(chunk: pa.Table) -> pa.Table:
-    """Maps are slow to group by. So examples with the same slices get a number, and only the first their map."""
+    """Add `slice_group`, a number for each combination of slices, and `group_slices`, its map on its first row.
+
+    Grouping by a number is far faster than grouping by a map.
+    """
     if chunk["slices"].null_count == chunk.num_rows:
         return chunk
     slices = pa.concat_arrays(chunk["slices"].chunks)

@@ -1,4 +1,4 @@
-"""Scores in the lake. They are derived, and kept under a digest of the run and of the code that scored it."""
+"""Computes and stores runs' scores. They are derived, and filed under a digest of the run and of the code."""
 
 import errno
 import json
@@ -62,8 +62,8 @@ class UnreadableRunError(EvallakeError):
 
 
 @dataclass(frozen=True)
-class Stored:
-    """Where one run's scores are."""
+class StoredScores:
+    """The folder of one run's scores."""
 
     lake: Lake
     folder: str
@@ -84,7 +84,7 @@ class Stored:
             yield from self.lake.damage(files)
 
     def discard(self) -> None:
-        """Have the run scored again."""
+        """Delete the manifest, so that the run is scored again."""
         self.lake.storage.delete(f"{self.folder}/{MANIFEST}")
 
 
@@ -94,10 +94,10 @@ class Scores:
     def __init__(self, lake: Lake) -> None:
         self.lake, self.project = lake, compiled_project()
         # By run id, once `ensure` has seen the run.
-        self.stored: dict[str, Stored] = {}
+        self.stored: dict[str, StoredScores] = {}
         self.unreadable: dict[str, UnreadableRunError] = {}
-        # Whoever may not write in the lake keeps new scores in their own cache.
-        self._homes = [lake] if lake.derived == lake.root else [lake, Lake(lake.derived)]
+        # If the lake is read-only, new scores go to the user's cache.
+        self._stores = [lake] if lake.derived == lake.root else [lake, Lake(lake.derived)]
 
     def folder(self, run: Run) -> str:
         """`scores/<run_id>/<digest of the run and the built-in code>/<digest of the team's own metrics>`."""
@@ -112,40 +112,41 @@ class Scores:
         unseen = [run for run in runs if run.run_id not in self.stored and run.run_id not in self.unreadable]
         files = self.lake.listing(*(posixpath.dirname(path) for run in unseen for path in run.files))
         listings = [
-            _by_folder(home.listing(*(f"scores/{run.run_id}" for run in unseen))) for home in self._homes
+            _by_folder(store.listing(*(f"scores/{run.run_id}" for run in unseen))) for store in self._stores
         ]
         for run in unseen:
-            self._isolated(partial(self._find, files, listings), run)
+            self._catching_errors(partial(self._find, files, listings), run)
         pending = [
             run for run in unseen if run.run_id not in self.stored and run.run_id not in self.unreadable
         ]
         with progress("Scoring", sum(run.row_count for run in pending)) as advance:
             threads = usable_cores() if all(run.row_count <= _SMALL_RUN for run in pending) else 1
             list(
-                threaded_map(partial(self._isolated, partial(self.score, advance=advance)), pending, threads)
+                threaded_map(
+                    partial(self._catching_errors, partial(self.score, advance=advance)), pending, threads
+                )
             )
         return [run for run in runs if run.run_id in self.stored]
 
-    def of(self, run: Run) -> Stored:
-        """Raises UnreadableRunError."""
+    def of(self, run: Run) -> StoredScores:
+        """Return the run's scores, computing them if need be. Raise UnreadableRunError if that fails."""
         if not self.ensure([run]):
             raise self.unreadable[run.run_id]
         return self.stored[run.run_id]
 
     def check(self, run: Run) -> None:
-        """Read the run's files back, since DuckDB checks no digest. Damaged scores are computed again."""
-        for damage in self.lake.damage(run.files):
-            raise damage
+        """Check the run's files against their digests, which DuckDB doesn't do. Compute damaged scores again."""
+        self.lake.require_undamaged(run.files)
         if any(self.of(run).damage()):
             self.score(run)
 
     def read(self, run: Run, table: str, columns: Sequence[str] | None = None) -> pa.Table:
-        """A derived table. One that turns out to be damaged is computed again."""
+        """Read one of the run's derived tables, computing it again if it is damaged."""
         stored = self.of(run)
         with suppress(DamagedError):
             return stored.lake.read(stored.path(table), columns)
         del self.stored[run.run_id]
-        self._isolated(self.score, run)
+        self._catching_errors(self.score, run)
         stored = self.of(run)
         return stored.lake.read(stored.path(table), columns)
 
@@ -156,21 +157,21 @@ class Scores:
         self, run: Run, advance: Callable[[int], object] = lambda done: None, summing: Summing | None = None
     ) -> None:
         """Compute and store the run's scores. It need not be committed yet."""
-        for home in self._homes:
+        for store in self._stores:
             try:
-                self._write(stored := Stored(home, self.folder(run)), run, advance, summing)
+                self._write(stored := StoredScores(store, self.folder(run)), run, advance, summing)
             except OSError as error:
                 is_refused = isinstance(error, PermissionError) or error.errno == errno.EROFS
-                if home is self._homes[-1] or not is_refused:
+                if store is self._stores[-1] or not is_refused:
                     raise
             else:
                 self.stored[run.run_id] = stored
                 return
 
     def _write(
-        self, stored: Stored, run: Run, advance: Callable[[int], object], summing: Summing | None
+        self, stored: StoredScores, run: Run, advance: Callable[[int], object], summing: Summing | None
     ) -> None:
-        scorable = Scorable.of(run, _joined(self.lake.predictions(run)), self.lake.timings(run))
+        scorable = Scorable.of(run, _merge_small_shards(self.lake.predictions(run)), self.lake.timings(run))
         scorable.task.require(scorable.options)
         digests: dict[str, str] = {}
         writers: dict[str, Any] = {}
@@ -191,10 +192,10 @@ class Scores:
         stored.lake.write_text(f"{stored.folder}/{MANIFEST}", json.dumps(digests))
 
     def _find(self, files: Listing, listings: Sequence[dict[str, Listing]], run: Run) -> None:
-        """Note the run's scores if it has them. Only files that are newer than those are read back."""
+        """Add the run's scores to `stored` if it has whole ones. Only files newer than their manifest are checked."""
         folder = self.folder(run)
-        for home, listing in zip(self._homes, listings, strict=True):
-            derived, stored = listing.get(folder, {}), Stored(home, folder)
+        for store, listing in zip(self._stores, listings, strict=True):
+            derived, stored = listing.get(folder, {}), StoredScores(store, folder)
             if not (manifest := derived.get(f"{folder}/{MANIFEST}")):
                 continue
             touched = {
@@ -202,18 +203,17 @@ class Scores:
                 for path, digest in run.files.items()
                 if path not in files or files[path].modified > manifest.modified
             }
-            for damage in self.lake.damage(touched):
-                raise damage
-            is_whole = all(stored.path(table) in derived for table in _tables(run))
+            self.lake.require_undamaged(touched)
+            is_whole = all(stored.path(table) in derived for table in _derived_tables(run))
             is_untouched = is_whole and all(
-                derived[stored.path(table)].modified <= manifest.modified for table in _tables(run)
+                derived[stored.path(table)].modified <= manifest.modified for table in _derived_tables(run)
             )
             if is_untouched or (is_whole and not any(stored.damage())):
                 self.stored[run.run_id] = stored
                 return
 
-    def _isolated(self, work: Callable[[Run], object], run: Run) -> None:
-        """One run's trouble must not cost any other run."""
+    def _catching_errors(self, work: Callable[[Run], object], run: Run) -> None:
+        """Call `work(run)`. If it fails, mark that run as unreadable, so that the other runs aren't affected."""
         try:
             work(run)
         except StorageError:
@@ -228,7 +228,7 @@ class Scores:
         log.warning("%s", self.unreadable[run.run_id])
 
 
-def _tables(run: Run) -> list[str]:
+def _derived_tables(run: Run) -> list[str]:
     """The derived tables that scoring leaves."""
     task, tables = get_task(run.task), ["metrics", "example_scores", "replicates"]
     if not run.is_throughput and task.has_observer:
@@ -245,8 +245,8 @@ def _by_folder(listing: Listing) -> dict[str, Listing]:
     return folders
 
 
-def _joined(shards: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Small shards as one table, since each would take far longer to plan than to score."""
+def _merge_small_shards(shards: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Yield the shards with small ones merged, since each would take far longer to plan than to score."""
     waiting, size = [], 0
     for shard in shards:
         waiting.append(shard)

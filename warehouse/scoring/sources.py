@@ -15,7 +15,7 @@ from evallake.warehouse.lake.rows import BILLS, BILLS_FOLDER, TEXT_MAP, stored_s
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.leaderboards import board_ids
 from evallake.warehouse.scoring.scorable import Scorable, many_runs_sql, predictions_sql
-from evallake.warehouse.scoring.scores import EXAMPLE_SCORES, METRICS, REPLICATES, Stored
+from evallake.warehouse.scoring.scores import EXAMPLE_SCORES, METRICS, REPLICATES, StoredScores
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task
 
@@ -51,20 +51,20 @@ def empty_sql(connection: duckdb.DuckDBPyConnection, source: str) -> str:
 
 
 class Sources:
-    """The sources' SQL, which reads the tables that `load` creates. A run not in `stored` has only its record."""
+    """Builds each source's SQL, over the tables that `load` creates. A run not in `stored` has only its record."""
 
     def __init__(
         self,
         connection: duckdb.DuckDBPyConnection,
         lake: Lake,
         runs: Sequence[Run],
-        stored: Mapping[str, Stored],
+        stored: Mapping[str, StoredScores],
     ) -> None:
         self.connection, self.lake, self.runs, self.stored = connection, lake, runs, stored
         self.scored = [run for run in runs if run.run_id in stored]
 
     def load(self, table: str) -> None:
-        """Create the source `runs` under this name, and `files`, which says whose each shard is."""
+        """Create the source `runs` under this name, and the table `files`, which maps each shard to its run."""
         scorers = pa.array(
             [get_task(run.task).scorer if run.run_id in self.stored else None for run in self.runs],
             pa.string(),
@@ -134,7 +134,7 @@ class Sources:
         )"""
 
     def _groups(self, runs: Iterable[Run]) -> list[tuple[Task, list[Run]]]:
-        """Runs whose shards have the same columns, so that DuckDB opens one file to plan a query, not all."""
+        """Group the runs whose shards have the same columns, so that DuckDB opens one file to plan a query, not all."""
         groups = defaultdict(list)
         for run in (run for run in runs if not run.is_throughput):
             # Only in format 1 does a run's folder have another name than the run.

@@ -1,4 +1,4 @@
-"""The units of resampling: which of a run's rows rise and fall together."""
+"""The units of resampling: the sets of a run's rows that are drawn together."""
 
 from dataclasses import dataclass, field
 
@@ -11,7 +11,7 @@ from evallake.warehouse.tasks.base import Task
 
 
 def unit_sql(task: Task, group: str | None, rows: str) -> str:
-    """A row's unit, over the stored columns of the relation `rows`. With neither group nor task's unit, its example."""
+    """Return SQL for a row's unit in the relation `rows`: its group, else the task's unit, else its example."""
     grouped = f"nullif({rows}.columns[{literal(group)}], '')" if group else "null"
     return f"coalesce({grouped}, ({task.resampling_unit})::varchar, example_id)"
 

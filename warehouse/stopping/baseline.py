@@ -1,4 +1,4 @@
-"""The run that `evaluate --against` compares with. Whatever would void the test is refused before any call."""
+"""Checks and reads the run that `evaluate --against` compares with."""
 
 from typing import Any
 
@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
+from evallake.warehouse.comparing.comparability import scoring_differences
 from evallake.warehouse.comparing.gate import Gate
-from evallake.warehouse.comparing.pairing import scoring_differences
 from evallake.warehouse.database import fetch, open_database
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.rows import run_table, with_ids
@@ -18,7 +18,10 @@ from evallake.warehouse.scoring.scores import Scores
 
 
 class Baseline:
-    """It must have each example of the gold, and may have more."""
+    """The baseline's score for each example. It must have every example of the gold, and may have more.
+
+    Whatever would make the test invalid is refused here, before any call is made.
+    """
 
     def __init__(self, lake: Lake, run: Run, gold: Gold, tolerance: float | str) -> None:
         self.run, self._task = run, (task := gold.task)
@@ -35,7 +38,7 @@ class Baseline:
                 "Save the whole run, and use `compare`."
             )
         run.require_fixed_size("be the baseline")
-        # Options that were given alike are yet to be settled, and are checked then.
+        # If both were given the same options, the check waits until this run's are settled.
         given = task.signature(task.parse_scoring(run.arguments.get("scoring", run.scoring)))
         if scoring_differences(task, given, asked := task.signature(gold.reader.scoring)):
             self.require_same_scoring(asked)
@@ -45,7 +48,7 @@ class Baseline:
             failure = "coalesce(failure, if(prediction is null, 'error', null))"
             self.outcomes = fetch(database, f"select example_id, score, {failure} as failure from outcomes")
         gate = Gate(tolerance=tolerance)
-        # In the headline's own unit.
+        # The tolerance in the headline's own unit.
         self.tolerance = gate.allowed_loss * (
             pc.mean(self.outcomes["score"]).as_py() if gate.is_relative else 1
         )

@@ -15,9 +15,10 @@ from evallake.providers.base import Provider, Wrapper
 from evallake.warehouse.lake.rows import ANSWERS, renumbered, run_table, with_column, with_ids
 from evallake.warehouse.lake.samples import first_samples, rows_of_examples
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.runs.answers import Found
+from evallake.warehouse.runs.answers import StoredAnswers
 from evallake.warehouse.runs.asking import Asking, Reuse
 from evallake.warehouse.runs.calling import Live
+from evallake.warehouse.runs.outputs import fail_too_long
 from evallake.warehouse.runs.writer import Draft
 from evallake.warehouse.scoring.direct import score_outcomes
 from evallake.warehouse.scoring.project import compiled_project
@@ -27,7 +28,10 @@ from evallake.warehouse.stopping.sequential import UNDECIDED, SequentialTest
 
 
 class AskingUntilDecided(Asking):
-    """Stored answers take their turn in the same order, so what the lake has can't sway the verdict."""
+    """Asks round by round until the test decides.
+
+    Stored answers are taken in the same order as new ones, so what the lake has can't sway the verdict.
+    """
 
     def __init__(self, live: Live, lake: Lake, name: str | None, reuse: Reuse, baseline: Baseline) -> None:
         if live.cluster:
@@ -43,7 +47,7 @@ class AskingUntilDecided(Asking):
         self._baseline = baseline
         self._verdict: dict[str, Any] = {}
 
-    def _answered(self, indices: pa.Array, found: Found) -> pa.Table:
+    def _get_answers(self, indices: pa.Array, found: StoredAnswers) -> pa.Table:
         """The rows of the examples that it took to decide, in the gold's order."""
         gold, parts = self.gold, []
         unanswered = run_table(self.task, gold.examples, sample=gold.samples())
@@ -54,11 +58,12 @@ class AskingUntilDecided(Asking):
                 # An input that an earlier round had is not asked for again.
                 known = pa.concat_tables([ANSWERS.empty_table(), *self._fresh, found.answers])
                 wanted = rows_of_examples(examples, gold.repeats)
-                parts.append(super()._answered(wanted, replace(found, answers=known)))
+                parts.append(super()._get_answers(wanted, replace(found, answers=known)))
                 if self._watch:
                     # An outage must not decide that the candidate is worse.
                     self._watch.check()
-                rows = self._within_limits(pa.concat_tables(parts).sort_by("example_index"))
+                rows = pa.concat_tables(parts).sort_by("example_index")
+                rows = fail_too_long(self.task, rows, gold.reader.scoring)
                 self._scoring = self._settled(rows, unanswered)
                 scorable = Scorable("candidate", self.task, self._scoring, [rows], repeats=gold.repeats)
                 self._verdict = test.verdict(score_outcomes(compiled_project(), scorable))
@@ -72,7 +77,7 @@ class AskingUntilDecided(Asking):
         """The scoring options, settled on the whole gold: a few examples might lead to other choices."""
         places = pc.index_in(unanswered["example_index"], rows["example_index"].combine_chunks())
         whole = with_column(unanswered, "prediction", rows["prediction"].take(places))
-        with _quietly():
+        with _muted_log():
             settled = self.task.settle(whole, replace(self.gold.reader.scoring, **self._loaded.scoring()))
         self._baseline.require_same_scoring(self.task.signature(settled))
         return settled
@@ -81,7 +86,7 @@ class AskingUntilDecided(Asking):
         against = {**self._baseline.described(), **self._verdict}
         return replace(super()._as_draft(rows, timings), scoring=self._scoring, against=against)
 
-    def _say_what_is_asked(self, asked: int, failed: int) -> None:
+    def _log_what_is_asked(self, asked: int, failed: int) -> None:
         if not self._verdict:
             label, baseline = self.name or self.live.name, self._baseline.run.name
             log.info(
@@ -90,7 +95,7 @@ class AskingUntilDecided(Asking):
 
 
 class _KeptLoaded(Wrapper):
-    """Is loaded by the first round that needs it, and closed at the end of the `with` block."""
+    """Keeps a provider loaded from the first round that needs it to the end of the `with` block."""
 
     def __init__(self, inner: Provider) -> None:
         super().__init__(inner)
@@ -113,8 +118,8 @@ class _KeptLoaded(Wrapper):
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
-    """What settling has to say is said once, of the finished run."""
+def _muted_log() -> Iterator[None]:
+    """Drop all log messages. Each round settles the options, and their warnings are wanted only once, at the end."""
 
     def is_shown(record: logging.LogRecord) -> bool:
         return False

@@ -62,5 +62,5 @@ class SequentialTest:
         return fetch(self._database, self._sql["stopping_verdicts"])
 
     def verdict(self, candidate: pa.Table) -> dict[str, Any]:
-        """That of the latest round."""
+        """Return the verdict of the latest round."""
         return dict(self.verdicts(candidate).drop_columns("run_id").to_pylist()[-1])

@@ -81,7 +81,7 @@ class Task:
     chunk_bytes: int | None = 4_000_000
     # Whether these options ask for a statistic that depends on other examples, and so for one chunk.
     needs_whole_run: Callable[[Any], bool] = lambda options: False
-    # The part of a gold or a prediction that `compare` shows in a narrow column.
+    # Shortens a gold or a prediction to what `compare` shows in a narrow column.
     brief: Callable[[Any], Any] = lambda value: value
     # DuckDB takes 2,048 rows at a step, however long they are. This caps a step for SQL that inflates a row.
     batch_bytes: int | None = None
@@ -128,7 +128,10 @@ class Task:
         return parse_options(self.options, given, f"scoring option of {self.name}")
 
     def stated(self, options: Any) -> dict[str, Any]:
-        """The settings that aren't defaults. A default that follows another option can then change with it."""
+        """Return the settings that differ from their defaults.
+
+        A default that follows another option is left out, so that it can change with that option.
+        """
         stated = {name: getattr(options, name) for name in self.settings}
         whole = self.options(**stated)
         for name in reversed(self.settings):
@@ -138,12 +141,12 @@ class Task:
         return stated
 
     def signature(self, options: Any) -> str:
-        """Every setting that moves the task's numbers."""
+        """Spell every setting that moves the task's numbers, as in `translation|tokenize:13a|lowercase:false`."""
         parts = [self.name, *(f"{name}:{_spell(getattr(options, name))}" for name in self.settings)]
         return "|".join(parts + [NOT_COMPARABLE] * any(part in self.caveats for part in parts))
 
     def why_not_resampled(self, metric: str) -> str:
-        """Empty if the metric may be resampled."""
+        """Return why the metric isn't resampled, or "" if it is."""
         return next((why for name, why in self.not_resampled.items() if fnmatchcase(metric, name)), "")
 
     def ceiling(self, metric: str) -> float | None:

@@ -1,4 +1,4 @@
-"""Scoring each example for one of two classes."""
+"""The task `binary`: a score for one of two classes."""
 
 from dataclasses import dataclass, field, replace
 

@@ -1,4 +1,4 @@
-"""Which labels are the same class. It is settled once for a run, since each chunk sees only some labels."""
+"""Decides which labels are the same class. This is done once for a run, since a chunk has only some labels."""
 
 import re
 import unicodedata
@@ -32,7 +32,7 @@ LABEL_LAYOUT = Layout(
         "Macro F1": "macroF1",
     }
 )
-INSISTING = "add --scoring allow_disjoint=true"
+ALLOW_DISJOINT_ADVICE = "add --scoring allow_disjoint=true"
 _FRACTION = re.compile(r"-?\d*[.,]\d+(e-?\d+)?|\d(\.\d+)?e-\d+")
 _NUMBER = re.compile(r"-?\d*[.,]?\d+(e[-+]?\d+)?")
 
@@ -62,7 +62,10 @@ def label_counts(labels: Column) -> dict[str, int]:
 def settle_classes(
     gold: Mapping[str, int], predicted: Mapping[str, int], options: Scoring, fold: bool
 ) -> Scoring:
-    """From how often each side uses each label. A class is spelled as the gold most often spells it."""
+    """Return the options with each label's class, given how often the gold and the predictions use each label.
+
+    A class is spelled as the gold most often spells it.
+    """
     spelled = [*gold, *predicted, *options.label_map, *options.label_map.values()]
     keys = _folded(spelled) if fold else {label: label for label in spelled}
     targets = {keys[label]: target for label, target in options.label_map.items()}
@@ -99,52 +102,57 @@ def settle_classes(
 
 
 def _check_classes(gold: set[str], predicted: set[str], options: LabelScoring, fold: bool) -> None:
-    """A label that the gold lacks is wrong, unless it may be a class of the gold in another spelling."""
+    """Refuse labels that were probably not meant as they stand.
+
+    A label that the gold lacks is simply wrong, unless it may be a class of the gold in another spelling.
+    """
     foreign = sorted(predicted - gold)
     fractions = list(filter(_FRACTION.fullmatch, foreign))
     if fractions and not any(map(_FRACTION.fullmatch, gold)):
         raise InputError(
             f"The predictions hold fractions ({listed(fractions)}), but the gold holds classes. Score probabilities "
             "of one class with the task binary, and estimates of a number with regression. For classification, save "
-            f"the predicted class, or a probability for each class. If they are wrong labels, {INSISTING}."
+            f"the predicted class, or a probability for each class. If they are wrong labels, {ALLOW_DISJOINT_ADVICE}."
         )
     if all(map(_NUMBER.fullmatch, gold)) and any(float(name.replace(",", ".")) % 1 for name in gold):
         raise InputError(
             f"The gold holds real numbers ({listed(sorted(gold))}), and each would be a class of its own. Score "
-            f"them with the task regression. If they are the names of classes, {INSISTING}."
+            f"them with the task regression. If they are the names of classes, {ALLOW_DISJOINT_ADVICE}."
         )
     if gold.isdisjoint(predicted):
-        refusal = disjoint_labels(gold, predicted, INSISTING)
+        refusal = disjoint_labels(gold, predicted, ALLOW_DISJOINT_ADVICE)
         if options.label_map and options.relabel == "auto":
             raise InputError(f"{refusal} To rename the gold's labels too, add --scoring relabel=both.")
         raise refusal
-    twins = abbreviation(gold - predicted, foreign)
+    lookalikes = abbreviation(gold - predicted, foreign)
     # Where labels are compared exactly, only two encodings of the same characters are in doubt.
     key = loosely if fold else partial(unicodedata.normalize, "NFKC")
-    twins = twins or look_alike(gold, foreign, key) or look_alike(gold - predicted, gold & predicted, key)
-    if twins:
-        label, twin = twins
-        fix = advice("--label-map", f"{label}={twin}")
+    lookalikes = (
+        lookalikes or look_alike(gold, foreign, key) or look_alike(gold - predicted, gold & predicted, key)
+    )
+    if lookalikes:
+        label, other = lookalikes
+        fix = advice("--label-map", f"{label}={other}")
         if label in gold:
-            fix = f"{advice('--label-map', f'{twin}={label}')} --scoring relabel=both"
+            fix = f"{advice('--label-map', f'{other}={label}')} --scoring relabel=both"
         raise InputError(
-            f'"{label}" and "{twin}" may be one class. If they are, add {fix}. If not, {INSISTING}.'
+            f'"{label}" and "{other}" may be one class. If they are, add {fix}. If not, {ALLOW_DISJOINT_ADVICE}.'
         )
 
 
 def _check_numerals(gold: Iterable[str], keys: Mapping[str, str]) -> None:
-    """`1.0` is `1` as another program saves it, but a gold that has both may mean two things by them."""
+    """Refuse a gold that has both `1` and `1.0`. They would be one class, but may be meant as two."""
     seen: dict[str, str] = {}
     for label in gold:
         if (other := seen.setdefault(keys[label], _fold(label))) != _fold(label):
             raise InputError(
                 f'The gold has both "{other}" and "{label}". If they are two classes, add --scoring fold=false. '
-                f"If they are one, {INSISTING}."
+                f"If they are one, {ALLOW_DISJOINT_ADVICE}."
             )
 
 
 def _folded(labels: list[str]) -> dict[str, str]:
-    """Python folds case by the Unicode standard, which DuckDB's `lower` doesn't."""
+    """Map each label to its key for comparing. Python folds case by the Unicode standard, and DuckDB doesn't."""
     keys = to_keys(pa.array(labels, pa.string())).to_pylist()
     return {label: _fold(key or "") for label, key in zip(labels, keys, strict=True)}
 
@@ -154,13 +162,14 @@ def _fold(label: str) -> str:
 
 
 def _tidy(name: str, key: str) -> str:
-    """Without stray spaces, and `1` for `1.0`."""
+    """Return the name without stray spaces, and `1` for `1.0`."""
     return " ".join(name.split()) if _fold(name) == key else key
 
 
 def _spellings(
     counts: Mapping[str, int], names: Mapping[str, str], key: Callable[[str], str]
 ) -> dict[str, str]:
+    """Map each class's key to its most frequent spelling."""
     uses: Counter[str] = Counter()
     for label, count in counts.items():
         uses[names[label]] += count

@@ -45,7 +45,7 @@ class DecisionScoring:
 
 
 def _check_labels(sample: pa.Table) -> None:
-    """Probabilities need labels, from the answer or from the gold."""
+    """Refuse probabilities that have no labels, either in the answer or in the gold."""
     rows = zip(sample["gold"].to_pylist(), sample["prediction"].to_pylist(), strict=True)
     answered = [
         (gold, answer) for gold, answer in rows if gold["label"] and answer and answer["probabilities"]

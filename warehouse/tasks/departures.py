@@ -7,9 +7,10 @@ Options = TypeVar("Options")
 
 
 def settle_auto(options: Options, **choices: Any) -> Options:
-    """Each of these options that is still "auto" takes the value given.
+    """Replace each of these options that is still "auto" with the value given.
 
-    A stored run that lacks the option keeps "auto", which scores as the reference does, and so as it first did.
+    A run that was stored before the option existed keeps "auto". That scores as the reference does, so its figures
+    don't change.
     """
     settled = {name: choice for name, choice in choices.items() if getattr(options, name) == "auto"}
     return replace(options, **settled)  # type: ignore[type-var]

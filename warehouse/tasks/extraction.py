@@ -14,7 +14,7 @@ _LISTED_PATHS = 20
 
 
 def settle(examples: pa.Table, options: RecordScoring) -> RecordScoring:
-    """Refuses a rule that names no field of either side, since a mistyped path would change nothing in silence."""
+    """Refuse a rule that names no field of either side, since a mistyped path would silently do nothing."""
     unused, root, seen = options.patterns, Place(RecordScoring()), set[str]()
     for text in (cell.as_py() for side in ("gold", "prediction") for cell in examples[side]):
         if not unused:

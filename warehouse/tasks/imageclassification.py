@@ -14,7 +14,7 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column
 from evallake.ingest.readers.images import ImageReader
 from evallake.warehouse.tasks.base import DERIVED, Task
-from evallake.warehouse.tasks.classes import INSISTING, LabelScoring, settle_classes
+from evallake.warehouse.tasks.classes import ALLOW_DISJOINT_ADVICE, LabelScoring, settle_classes
 from evallake.warehouse.tasks.label_maps import disjoint_labels
 from evallake.warehouse.tasks.limits import Limit
 
@@ -128,7 +128,7 @@ def _indices_by_label(mentions: list[str]) -> dict[str, set[str | None]]:
 def _settle_by_index(gold: list[str], predicted: list[str], options: ImageScoring) -> ImageScoring:
     if predicted and set(map(_index, gold)).isdisjoint(map(_index, predicted)) and not options.allow_disjoint:
         ours, theirs = ([f"{_name(one)} ({_index(one)})" for one in side] for side in (gold, predicted))
-        raise disjoint_labels(ours, theirs, INSISTING)
+        raise disjoint_labels(ours, theirs, ALLOW_DISJOINT_ADVICE)
     # The last entry for a number wins: a real name over a bare number, and the gold's over the predictions'.
     mentions = sorted([*predicted, *gold], key=lambda mention: _name(mention) != _index(mention))
     names = {_index(mention): _name(mention) for mention in mentions}

@@ -58,7 +58,7 @@ def settle_basis(examples: pa.Table, options: Scoring) -> Scoring:
 
 
 def refuse_unreadable(metrics: pa.Table, options: JudgedScoring) -> None:
-    """The replies that can't be read are seldom a random part, so the rest soon say little of the whole."""
+    """Fail a run in which too many verdicts are unreadable. They are seldom a random part, so the rest mislead."""
     rows = metrics.filter(pc.field("slice_by") == "all").to_pylist()
     overall = {row["metric"]: row["value"] for row in rows}
     if overall["unreadable"] > options.max_unreadable:
@@ -72,7 +72,7 @@ def refuse_unreadable(metrics: pa.Table, options: JudgedScoring) -> None:
 
 
 def shared_fields(mean: str) -> Mapping[str, Any]:
-    """The fields of a `Task` whose judge's figure has this name."""
+    """Return the fields that both judged tasks give to `Task`. `mean` is the name of the judge's figure."""
     return {
         "headline": mean,
         "headline_under": {CORRECTED: f"corrected_{mean}"},

@@ -15,11 +15,11 @@ _LISTED_LABELS = 12
 
 
 def settle_label_map(examples: pa.Table, options: Any, field: str | None = None, closed: bool = False) -> Any:
-    """For examples that hold lists of labels, or of records whose `field` is one.
+    """Check `label_map` against examples that hold lists of labels, or of records whose `field` is a label.
 
     With `closed`, the two sides should use one set of tags, so having none in common is refused.
     """
-    # A sample shows that the sides share a label, and costs a large run nothing.
+    # Try a sample first. It usually shows that the sides share a label, which saves reading a large run.
     for part in (examples.slice(0, _SAMPLE_EXAMPLES), examples):
         gold, predicted = (item_labels(part[side], field) for side in ("gold", "prediction"))
         if not options.label_map and not gold.isdisjoint(predicted):
@@ -37,7 +37,10 @@ def item_labels(lists: pa.ChunkedArray, field: str | None = None) -> set[str]:
 def check_map(
     renames: Mapping[str, str], gold: Collection[str], predicted: Collection[str], gold_advice: str = ""
 ) -> None:
-    """A pair whose label no prediction has does nothing. That is right only if the model never gave that label."""
+    """Refuse a pair of `--label-map` that is backwards or mistyped.
+
+    A pair whose label no prediction has does nothing, which is right only if the model never gave that label.
+    """
     renamed = {renames.get(label, label) for label in predicted}
     foreign = sorted(label for label in predicted if label not in renames and label not in gold)
     for old, new in renames.items():
@@ -63,7 +66,10 @@ def check_map(
 def check_overlap(
     renames: Mapping[str, str], gold: Collection[str], predicted: Collection[str], closed: bool
 ) -> None:
-    """A pair such as `PER=PER` is the user's word that a label is meant as it stands."""
+    """Refuse labels that have none in common, if they are a `closed` set or look alike.
+
+    A pair such as `PER=PER` lifts this: it is the user's word that a label is meant as it stands.
+    """
     renamed = {renames.get(label, label) for label in predicted}
     if (
         not gold
@@ -80,38 +86,38 @@ def check_overlap(
 def look_alike(
     gold: Iterable[str], predicted: Iterable[str], key: Callable[[str], str]
 ) -> tuple[str, str] | None:
-    """A predicted label and another of the gold that have the same `key`."""
+    """Find a predicted label and a different gold label that have the same `key`."""
     spellings: dict[str, list[str]] = {}
     for label in sorted(gold):
         spellings.setdefault(key(label), []).append(label)
-    twins = (
-        (label, twin)
+    lookalikes = (
+        (label, other)
         for label in sorted(predicted)
-        for twin in spellings.get(key(label), ())
-        if twin != label
+        for other in spellings.get(key(label), ())
+        if other != label
     )
-    return next(twins, None)
+    return next(lookalikes, None)
 
 
 def abbreviation(gold: Collection[str], predicted: Collection[str]) -> tuple[str, str] | None:
-    """A predicted word and one of the gold that starts with it, or with which it starts: `pos` and `positive`."""
+    """Find a predicted label and a gold label of which one starts with the other, as `pos` and `positive`."""
     ours, theirs = ([label for label in sorted(side) if label.isalpha()][:100] for side in (gold, predicted))
     for label in theirs:
-        for twin in ours:
-            short, long = sorted((label.casefold(), twin.casefold()), key=len)
+        for other in ours:
+            short, long = sorted((label.casefold(), other.casefold()), key=len)
             if len(short) > 1 and long.startswith(short):
-                return label, twin
+                return label, other
     return None
 
 
-def disjoint_labels(gold: Iterable[str], predicted: Iterable[str], insisting: str) -> InputError:
+def disjoint_labels(gold: Iterable[str], predicted: Iterable[str], override: str) -> InputError:
     ours, theirs = sorted(set(gold)), sorted(set(predicted))
     return InputError(
         "The gold and the predictions have no label in common, so every example would count as wrong.\n"
         f"  gold       {listed(ours)}\n"
         f"  predicted  {listed(theirs)}\n"
         "Check --label-col and --predicted-col, or say which is which with one --label-map PREDICTED=GOLD for "
-        f"each label. If they really differ, {insisting}."
+        f"each label. If they really differ, {override}."
     )
 
 

@@ -25,7 +25,7 @@ class Limit:
     list_items: int = 200_000
 
     def too_long(self, examples: pa.Table, options: Any = None) -> dict[int, str]:
-        """The position of each row whose prediction is past the limit, with the reason."""
+        """Map the position of each row whose prediction is past the limit to the reason."""
         found = self._too_many_copies(examples) if _holds_references(examples) else {}
         return found | self._oversized(examples, "prediction")
 
@@ -34,7 +34,7 @@ class Limit:
         refuse_first(examples, self._oversized(examples, "gold") or self.too_long(examples))
 
     def before(self, settle: Settle) -> Settle:
-        """A `Task.settle` that checks the limit first."""
+        """Wrap a `Task.settle`, so that it checks the limit first."""
 
         def checked(examples: pa.Table, options: Any) -> Any:
             self.check(examples)

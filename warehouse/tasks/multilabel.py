@@ -27,19 +27,19 @@ class MultilabelScoring:
 
 
 def _check_spellings(gold: set[str], predicted: set[str], mapped: Collection[str]) -> None:
-    """Labels are compared exactly, so two that look alike need the user's word."""
+    """Refuse two labels that look alike, unless `--label-map` names them. This task compares labels exactly."""
     own = gold.difference(mapped)
-    if twins := look_alike(gold, predicted.difference(gold, mapped), loosely) or look_alike(
+    if lookalikes := look_alike(gold, predicted.difference(gold, mapped), loosely) or look_alike(
         own, own, loosely
     ):
-        label, twin = twins
+        label, other = lookalikes
         fix = (
             "spell them alike in the gold"
             if label in gold
-            else f"add {advice('--label-map', f'{label}={twin}')}"
+            else f"add {advice('--label-map', f'{label}={other}')}"
         )
         raise InputError(
-            f'"{label}" and "{twin}" may be one label. If they are, {fix}. '
+            f'"{label}" and "{other}" may be one label. If they are, {fix}. '
             f"If not, add {advice('--label-map', f'{label}={label}')}."
         )
 

@@ -74,7 +74,7 @@ def _check_types(examples: pa.Table, options: EntityScoring) -> None:
 
 
 def _renames(options: EntityScoring) -> dict[str, str]:
-    """A predicted -100 at a position that is scored names no entity."""
+    """Return the label map, with a predicted -100 as `O`: at a position that is scored, it names no entity."""
     return {MASKED: "O", **options.label_map} if options.masked == "skipped" else options.label_map
 
 

@@ -40,7 +40,7 @@ def settle(examples: pa.Table, options: PreferenceScoring) -> PreferenceScoring:
 
 
 def accept(metrics: pa.Table, options: PreferenceScoring) -> None:
-    """It also says why several systems have no ratings."""
+    """Fail a run with too many unreadable verdicts, and warn if the systems' ratings aren't finite."""
     refuse_unreadable(metrics, options)
     rows = metrics.filter((pc.field("metric") == "reaches") & pc.field("value").is_valid()).to_pylist()
     if len(rows) > 2 and (cut_off := sorted(row["slice"] for row in rows if row["value"] < len(rows) - 1)):

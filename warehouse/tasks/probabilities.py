@@ -38,7 +38,7 @@ def distributed_labels(rows: pa.Table) -> list[str]:
 
 
 def with_probabilities(chunk: pa.Table, has_them: bool, classes: Mapping[str, str]) -> pa.Table:
-    """With the columns `has_probabilities`, and `probabilities`: lists of a `label`, as its class, and a `score`."""
+    """Add the columns `has_probabilities` and `probabilities`, a list of each class's `label` and `score`."""
     lists = pa.nulls(chunk.num_rows, pa.list_(SCORED_LABEL))
     if has_them:
         with open_database() as database:

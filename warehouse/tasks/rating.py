@@ -32,12 +32,12 @@ class RatingScoring(JudgedScoring):
 
 
 def settle(examples: pa.Table, options: RatingScoring) -> RatingScoring:
-    said = examples["prediction"]
-    if options.lowest is None and pc.any(pc.equal(said, "-1")).as_py():
-        negative = said.filter(pc.match_substring_regex(said, r"^-[\d.,]+$"))
+    ratings = examples["prediction"]
+    if options.lowest is None and pc.any(pc.equal(ratings, "-1")).as_py():
+        negative = ratings.filter(pc.match_substring_regex(ratings, r"^-[\d.,]+$"))
         if (
             len(negative.unique()) == 1
-            and pc.any(pc.match_substring_regex(said, r"^([2-9]|[1-9]\d)")).as_py()
+            and pc.any(pc.match_substring_regex(ratings, r"^([2-9]|[1-9]\d)")).as_py()
         ):
             raise InputError(
                 "The judge's -1 may be a rating, or FastChat's mark for a reply that it couldn't read. Give the "

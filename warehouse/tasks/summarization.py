@@ -66,7 +66,7 @@ def _batches(texts: Column) -> Iterator[bytes]:
 
 
 def too_long(examples: pa.Table, options: RougeScoring) -> dict[int, str]:
-    """Of two texts that are too long together, the longer is at fault."""
+    """Find the rows whose prediction is too long. Of two texts that are too long together, the longer is at fault."""
     pairs = _overlong_pairs(examples, options.lsum)
     found = {at: reason for at, reason, is_prediction_longer in pairs if is_prediction_longer}
     return found | USUAL_LIMIT.too_long(examples)

@@ -22,7 +22,7 @@ _MAY_COMPOSE = r"[\x{300}-\x{2001}\x{20d0}-\x{10ffff}]"
 
 
 def units_for(gold: Column) -> Unspaced:
-    """Characters, if over 1% of the gold's texts have a script without spaces. A few quoted names don't count."""
+    """Return "characters" if over 1% of the gold's texts have a script without spaces, and else "words"."""
     if pc.all(pc.string_is_ascii(gold), min_count=0).as_py():
         return "words"
     return (
@@ -31,7 +31,7 @@ def units_for(gold: Column) -> Unspaced:
 
 
 def composed(chunk: pa.Table, options: Any) -> pa.Table:
-    """The gold and the prediction in NFC, if the option `unicode` asks for it."""
+    """Normalise the gold and the prediction to NFC, if the option `unicode` asks for it."""
     for side in ("gold", "prediction") if options.unicode == "nfc" else ():
         texts = chunk[side]
         flat = pc.list_flatten(texts) if pa.types.is_list(texts.type) else texts
@@ -42,7 +42,7 @@ def composed(chunk: pa.Table, options: Any) -> pa.Table:
 
 
 def _nfc(texts: pa.Array) -> pa.Array:
-    """Python's quick check makes it several times faster than Arrow or DuckDB on text that is composed."""
+    """Normalise texts to NFC. Python's quick check makes this several times faster than Arrow or DuckDB."""
     is_candidate = pc.match_substring_regex(texts, _MAY_COMPOSE).fill_null(False)
     given = texts.filter(is_candidate).to_pylist()
     normal = [unicodedata.normalize("NFC", text) for text in given]

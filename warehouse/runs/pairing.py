@@ -1,4 +1,4 @@
-"""Finds the examples of one set of rows in another: new gold in a run, or one run in another."""
+"""Pairs the examples of two tables: new gold with a run, or one run with another."""
 
 import pyarrow as pa
 
@@ -8,7 +8,7 @@ from evallake.warehouse.tasks.base import Task
 
 _CONDITIONS = {
     "id": "ours.example_id = theirs.example_id",
-    "input": "ours.input = theirs.input and ours.twin = theirs.twin",
+    "input": "ours.input = theirs.input and ours.occurrence = theirs.occurrence",
     "position": "ours.example_index = theirs.example_index",
 }
 
@@ -18,18 +18,19 @@ def had_ids(draft: Draft) -> bool:
     return bool(draft.arguments.get("has_ids", True))
 
 
-def paired_by(both_have_ids: bool, *tables: pa.Table) -> str:
+def pairing_key(both_have_ids: bool, *tables: pa.Table) -> str:
+    """Return what to pair the tables by: "id" if possible, else "input", else "position"."""
     has_inputs = all(rows["input"].null_count < rows.num_rows for rows in tables)
     return "id" if both_have_ids else "input" if has_inputs else "position"
 
 
-def partners(task: Task, by: str, ours: pa.Table, theirs: pa.Table) -> pa.Table:
-    """For each of our examples, its `place` among theirs or null, `is_same_question` and `is_same_gold`."""
+def pair_examples(task: Task, by: str, ours: pa.Table, theirs: pa.Table) -> pa.Table:
+    """Return a row for each of `ours`: its `place` in `theirs` or null, `is_same_question` and `is_same_gold`."""
     # The folder of images or recordings may have moved.
     given = "parse_filename({}.input)" if task.input_is_path else "{}.input"
     parts = [given, *([f"{{}}.gold.{task.asked_field}"] if task.asked_field else [])]
     same = " and ".join(f"coalesce({part.format('ours')} = {part.format('theirs')}, true)" for part in parts)
-    twin = "row_number() over (partition by input order by example_index)" if by == "input" else "1"
+    occurrence = "row_number() over (partition by input order by example_index)" if by == "input" else "1"
     with open_database() as database:
         database.register("our_rows", ours)
         database.register("their_rows", theirs)
@@ -38,7 +39,7 @@ def partners(task: Task, by: str, ours: pa.Table, theirs: pa.Table) -> pa.Table:
                 theirs.example_index as place,
                 place is not null and {same} as is_same_question,
                 {task.reader.gold_is_optional} or ours.gold is not distinct from theirs.gold as is_same_gold
-            from (select *, {twin} as twin from our_rows) as ours
-            left join (select *, {twin} as twin from their_rows) as theirs on {_CONDITIONS[by]}
+            from (select *, {occurrence} as occurrence from our_rows) as ours
+            left join (select *, {occurrence} as occurrence from their_rows) as theirs on {_CONDITIONS[by]}
             order by ours.example_index
         """).to_arrow_table()

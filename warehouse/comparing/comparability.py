@@ -1,4 +1,4 @@
-"""Finds two runs, and refuses them unless they were scored alike on the same examples."""
+"""Refuses to compare two runs unless they were scored alike on the same examples."""
 
 from collections.abc import Iterator
 
@@ -27,7 +27,7 @@ _MISMATCHES = {
 
 
 def require_comparable(lake: Lake, baseline: Run, candidate: Run) -> None:
-    kinds = [f"{run.task}{' throughput' * run.is_throughput}" for run in (baseline, candidate)]
+    kinds = [f"{run.task}{' throughput' if run.is_throughput else ''}" for run in (baseline, candidate)]
     if kinds[0] != kinds[1]:
         problems = [f"They are of different tasks: {kinds[0]} and {kinds[1]}."]
     else:
