@@ -36,7 +36,10 @@ def build_definitions(suites: Mapping[str, Suite]) -> dg.Definitions:
 def team_definitions(
     suite: Suite, suites: Mapping[str, Suite], upstream: Sequence[Any], settings: Settings, publishes: bool
 ) -> dg.Definitions:
-    """Every name in them starts with "evallake" and has the suite's in it, and they set no executor."""
+    """Return one suite's definitions, to merge into a team's own.
+
+    Every name in them starts with "evallake" and includes the suite's, and they set no executor.
+    """
     wiring = Wiring(suite, suites, ("evallake",), f"evallake_{suite.slug}", upstream, publishes)
     own = dg.Definitions(resources={wiring.resource: settings})
     return dg.Definitions.merge(own, _suite_definitions(wiring, compiled_project()))

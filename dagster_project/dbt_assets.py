@@ -30,12 +30,12 @@ if TYPE_CHECKING:
 
 # dbt builds a model over a whole run. A larger one goes through the same SQL shard by shard, in flat memory.
 LARGEST_DBT_RUN = 250_000
-# In a run's folder of scores, once dbt has found the same figures.
+# A marker in a run's folder of scores, written once dbt has found the same figures.
 _BUILT = "built-by-dbt"
 
 
-class Models:
-    """Each suite has its own assets for them, so that no suite waits for another or fails with it."""
+class SuiteModels:
+    """One suite's dbt models. Each suite has its own assets for them, so that none waits for or fails with another."""
 
     def __init__(self, wiring: Wiring, project: CompiledProject) -> None:
         self.wiring, self.project, self.scorer = wiring, project, get_task(wiring.suite.task).scorer
@@ -94,7 +94,7 @@ class Models:
             return
         log.info("Building the models with dbt.")
         with sharing_the_machine(), self._started(scores, runs) as invocation:
-            for event in _quietly(invocation.stream()):
+            for event in _without_stdout(invocation.stream()):
                 unique_id = event.metadata["unique_id"].value
                 if (key := self.keys.get(unique_id)) and key in selected:
                     yield dg.MaterializeResult(asset_key=key, metadata=event.metadata)
@@ -118,7 +118,7 @@ class Models:
         DbtCliResource would first run `dbt --version`, which asks the package index, and then make an adapter,
         ignoring Ctrl-C meanwhile.
         """
-        # It takes over a second, which a run with nothing for dbt is spared.
+        # Imported late: it takes over a second, and many runs have nothing for dbt to build.
         from dagster_dbt import DagsterDbtTranslator, DbtCliInvocation
 
         flags = ["--log-format", "json", "--no-use-colors", "--exclude-resource-type", "unit_test"]
@@ -166,8 +166,8 @@ def _is_built(scores: Scores, run: Run) -> bool:
     return f"{stored.folder}/{_BUILT}" in stored.lake.listing(stored.folder)
 
 
-def _quietly(events: Iterator[Any]) -> Iterator[Any]:
-    """dagster-dbt prints dbt's whole log to stdout, which is for results. Errors are raised with their text."""
+def _without_stdout(events: Iterator[Any]) -> Iterator[Any]:
+    """Yield the events, and discard the dbt log that dagster-dbt prints to stdout. Errors are still raised."""
     while True:
         with redirect_stdout(io.StringIO()):
             event = next(events, None)

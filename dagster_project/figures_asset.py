@@ -20,7 +20,10 @@ class FigureConfig(dg.Config):
 
 
 def figures_assets(suites: Mapping[str, Suite]) -> list[dg.AssetsDefinition]:
-    """It hangs below the suites that it draws, if any. Below the page, every suite's selection would draw it."""
+    """Return the figures' asset, or none if no suite is about decisions.
+
+    It depends on those suites' scores. If it depended on the page, selecting any suite would draw the figures.
+    """
     deps = [f"{suite.slug}_scores" for suite in suites.values() if suite.provider_task == "decision"]
 
     @dg.asset(

@@ -19,7 +19,7 @@ RUN_ID = "run_id"
 
 
 def made_run_ids(context: Context, wiring: Wiring) -> list[str]:
-    """Those that the suite's predictions step made or reused in this Dagster run."""
+    """Return the ids of the runs that the suite's predictions step made or reused in this Dagster run."""
     observations = (
         event.asset_observation_data.asset_observation
         for event in _events(context, dg.DagsterEventType.ASSET_OBSERVATION)

@@ -28,7 +28,7 @@ class Materialized:
 
 
 def materialize(suites: Mapping[str, Suite], chosen: list[Suite], settings: Settings) -> Materialized:
-    """As one Dagster run, which is recorded if DAGSTER_HOME is set."""
+    """Materialise the chosen suites and the page as one Dagster run, which is recorded if DAGSTER_HOME is set."""
     os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
     wirings, project = [Wiring(suite, suites) for suite in chosen], compiled_project()
     owned = [(wiring.suite.name, asset) for wiring in wirings for asset in suite_assets(wiring, project)]
@@ -59,7 +59,7 @@ def materialize(suites: Mapping[str, Suite], chosen: list[Suite], settings: Sett
 
 
 def _failure_message(event: dg.DagsterEvent, result: dg.ExecuteInProcessResult) -> str:
-    """Our own message as it is. Anything else is a fault, so it keeps its traceback."""
+    """Return the message of a failed step. One that isn't evallake's own is a bug, and keeps its traceback."""
     failure = event.step_failure_data
     if failure.user_failure_data and failure.user_failure_data.description:
         return failure.user_failure_data.description

@@ -24,8 +24,8 @@ def is_command(context: dg.AssetExecutionContext | dg.OpExecutionContext) -> boo
     return COMMAND_TAG in context.run.tags
 
 
-def worded(context: dg.AssetExecutionContext | dg.OpExecutionContext, message: str) -> str:
-    """A message of the warehouse, as the user who started this run can act on it."""
+def for_this_user(context: dg.AssetExecutionContext | dg.OpExecutionContext, message: str) -> str:
+    """Return the message with flags if `evallake run` started this run, and else with the launchpad's settings."""
     return message if is_command(context) else with_settings_for_flags(message)
 
 
@@ -59,7 +59,7 @@ class _EventLogHandler(logging.Handler):
 
 @contextmanager
 def reporting(context: dg.AssetExecutionContext | dg.OpExecutionContext) -> Iterator[None]:
-    """Around a step's work: what it logs goes to the event log, and its own errors fail it as plain messages."""
+    """Wrap a step's work: send its log to the event log, and turn evallake's errors into plain failures."""
     with ExitStack() as stack:
         if not is_command(context):
             log.addHandler(handler := _EventLogHandler(context.log))
@@ -70,4 +70,4 @@ def reporting(context: dg.AssetExecutionContext | dg.OpExecutionContext) -> Iter
         try:
             yield
         except (EvallakeError, OSError) as error:
-            raise dg.Failure(worded(context, str(error)), allow_retries=False) from None
+            raise dg.Failure(for_this_user(context, str(error)), allow_retries=False) from None

@@ -15,10 +15,10 @@ from evallake.warehouse.suites.base import Suite
 
 
 def page_asset(suites: Mapping[str, Suite]) -> dg.AssetsDefinition:
-    """In the lineage it lies below every suite's scores, but its step takes none of them as an input.
+    """Return the page's asset. It depends on every suite's scores in the lineage, but its step has no inputs.
 
-    Dagster would skip it if any one suite failed or was skipped. Its low priority makes it the last step instead,
-    under the in-process executor.
+    With inputs, Dagster would skip it if any one suite failed or was skipped. Its low priority makes it the last
+    step instead, under the in-process executor.
     """
     wirings = _wirings(suites)
 
@@ -68,7 +68,10 @@ def publish_page(
 def page_materialization(
     instance: dg.DagsterInstance, suites: Mapping[str, Suite], metadata: dict[str, Any]
 ) -> dg.AssetMaterialization:
-    """For another step that has published. Without the tags that Dagster gives its own, the page would be stale."""
+    """Return the page's materialisation, for another step that has published.
+
+    It has the version tags that Dagster gives its own, without which the page would be shown as stale.
+    """
     tags = {"dagster/code_version": _code_version(wirings := _wirings(suites))}
     for key in (wiring.key("scores") for wiring in wirings):
         version, pointer = "INITIAL", "NULL"

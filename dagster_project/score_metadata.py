@@ -16,7 +16,7 @@ _LABEL_WIDTH, _BAR_WIDTH, _ROW_HEIGHT = 190, 300, 20
 
 
 def score_metadata(sections: Sequence[Section], held: Container[str]) -> dict[str, Any]:
-    """Of one run for each provider. The first entries are of the last run, which has the suite's name.
+    """Return the metadata of one run for each provider. Its first entries describe the last run.
 
     Dagster plots every number over time, by its key. So only the headlines are numbers, each under its label.
     """

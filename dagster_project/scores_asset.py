@@ -5,9 +5,9 @@ from typing import Any
 
 import dagster as dg
 
-from evallake.dagster_project.dbt_assets import Models
+from evallake.dagster_project.dbt_assets import SuiteModels
 from evallake.dagster_project.made_runs import made_run_ids, runs_for_step
-from evallake.dagster_project.messages import reporting, worded
+from evallake.dagster_project.messages import for_this_user, reporting
 from evallake.dagster_project.page_asset import page_materialization, publish_page
 from evallake.dagster_project.score_metadata import score_metadata
 from evallake.dagster_project.settings import Settings
@@ -17,7 +17,7 @@ from evallake.ingest.errors import EvallakeError
 from evallake.warehouse.audits import unscored_runs
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.publisher import last_published
-from evallake.warehouse.publishing.guarding import HELD_BACK, Guard, Judgement
+from evallake.warehouse.publishing.guarding import HELD_BACK, GateResult, SuiteGate
 from evallake.warehouse.publishing.sections import scored_section
 from evallake.warehouse.scoring.project import CompiledProject
 from evallake.warehouse.scoring.scores import Scores
@@ -33,7 +33,7 @@ _RETRY_TAG = "dagster/is_resume_retry"
 
 
 def scores_asset(wiring: Wiring, project: CompiledProject) -> dg.AssetsDefinition:
-    suite, key, models = wiring.suite, wiring.key("scores"), Models(wiring, project)
+    suite, key, models = wiring.suite, wiring.key("scores"), SuiteModels(wiring, project)
     spec = dg.AssetSpec(
         key,
         group_name=suite.slug,
@@ -73,17 +73,17 @@ def scores_asset(wiring: Wiring, project: CompiledProject) -> dg.AssetsDefinitio
 def _report(
     context: dg.AssetExecutionContext, wiring: Wiring, settings: Settings, scores: Scores, runs: Sequence[Run]
 ) -> Iterator[Any]:
-    key, judged = wiring.key("scores"), {}
+    key, gate_results = wiring.key("scores"), {}
     checks = {_HAS_METRICS: _metrics_check(scores, runs)}
     if wiring.suite.gate:
-        guard = Guard(scores, wiring.suite, last_published(scores.lake, settings.destination()))
-        judged = {run.run_id: guard.judge(run) for run in runs}
-        checks[_NO_REGRESSION] = _regression_check(context, wiring, settings, judged)
+        gate = SuiteGate(scores, wiring.suite, last_published(scores.lake, settings.destination()))
+        gate_results = {run.run_id: gate.check(run) for run in runs}
+        checks[_NO_REGRESSION] = _regression_check(context, wiring, settings, gate_results)
     if key in context.selected_asset_keys:
         held = (
             []
             if settings.accept_regression
-            else [run_id for run_id, each in judged.items() if not each.passes]
+            else [run_id for run_id, each in gate_results.items() if not each.passes]
         )
         yield dg.MaterializeResult(
             asset_key=key,
@@ -117,17 +117,21 @@ def _metrics_check(scores: Scores, runs: Sequence[Run]) -> dict[str, Any]:
 
 
 def _regression_check(
-    context: dg.AssetExecutionContext, wiring: Wiring, settings: Settings, judged: Mapping[str, Judgement]
+    context: dg.AssetExecutionContext,
+    wiring: Wiring,
+    settings: Settings,
+    gate_results: Mapping[str, GateResult],
 ) -> dict[str, Any]:
     consequence, severity = HELD_BACK, dg.AssetCheckSeverity.ERROR
     if settings.accept_regression:
         will_publish = dg.AssetKey(PAGE) in run_selection(context) or _publishes(context, wiring)
         consequence, severity = _ACCEPTED if will_publish else _ACCEPTED_FOR_LATER, dg.AssetCheckSeverity.WARN
     findings = (
-        each.explanation if each.passes else f"{each.explanation} {consequence}" for each in judged.values()
+        each.explanation if each.passes else f"{each.explanation} {consequence}"
+        for each in gate_results.values()
     )
     return {
-        "passed": all(each.passes for each in judged.values()),
+        "passed": all(each.passes for each in gate_results.values()),
         "severity": severity,
-        "description": worded(context, " ".join(findings)),
+        "description": for_this_user(context, " ".join(findings)),
     }

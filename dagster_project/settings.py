@@ -45,7 +45,7 @@ class Settings(dg.ConfigurableResource):
     )
 
     def check(self, suites: Mapping[str, Suite], wanted: Sequence[Suite]) -> None:
-        """Raise InputError for a mistake in them, so that no provider is called first."""
+        """Raise InputError for any mistake in the settings, before a provider is called."""
         check_choices(suites, wanted, self.choices())
         self.destination().check()
         self.only_run_ids()

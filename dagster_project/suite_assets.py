@@ -6,7 +6,7 @@ from typing import Any
 import dagster as dg
 
 from evallake.dagster_project.made_runs import RUN_ID, runs_for_step
-from evallake.dagster_project.messages import is_command, reporting, worded
+from evallake.dagster_project.messages import for_this_user, is_command, reporting
 from evallake.dagster_project.versions import dataset_version
 from evallake.dagster_project.wiring import Wiring
 from evallake.ingest.acquisition import PinError
@@ -47,14 +47,14 @@ def dataset_asset(wiring: Wiring) -> dg.AssetsDefinition:
                 check_available(suite, choices)
                 acquired = acquire_for(suite, choices)
             except PinError as error:
-                yield from _if_selected(context, passed=False, description=worded(context, str(error)))
+                yield from _if_selected(context, passed=False, description=for_this_user(context, str(error)))
                 raise
             except (UnavailableError, HubError) as error:
                 # A suite that was asked for by name fails, as it does under `evallake run`.
                 if is_command(context) or len(wiring.suites_in(context)) < len(wiring.suites):
                     raise
                 log.warning("%s is skipped. %s", suite.name, error)
-                yield dg.AssetObservation(key, metadata={"skipped": worded(context, str(error))})
+                yield dg.AssetObservation(key, metadata={"skipped": for_this_user(context, str(error))})
                 return
             # A local copy may be run and published under its label, so it warns without blocking.
             for doubt in acquired.doubts:
@@ -68,7 +68,7 @@ def dataset_asset(wiring: Wiring) -> dg.AssetsDefinition:
             context,
             passed=acquired.is_verified,
             severity=dg.AssetCheckSeverity.WARN,
-            description=worded(context, " ".join(acquired.doubts)) or None,
+            description=for_this_user(context, " ".join(acquired.doubts)) or None,
         )
 
     return dataset
@@ -112,7 +112,7 @@ def predictions_asset(wiring: Wiring) -> dg.AssetsDefinition:
 def _measure_each(
     context: dg.AssetExecutionContext, wiring: Wiring, lake: Lake, choices: Choices
 ) -> list[Recorded]:
-    """One provider's failure fails the step, but only after the others have run."""
+    """Run each provider. If one fails, the step fails, but only after the others have run."""
     check_available(wiring.suite, choices)
     providers, made, errors = choices.providers_for(wiring.suite), [], []
     for number, (provider, options) in enumerate(providers, 1):
@@ -148,7 +148,7 @@ def _audit(
     yield from _if_selected(
         context,
         passed=not unaccounted,
-        description=worded(context, finding) if unaccounted else None,
+        description=for_this_user(context, finding) if unaccounted else None,
         metadata={"unaccounted_examples": unaccounted},
     )
 

@@ -17,7 +17,7 @@ def dataset_version(suite: Suite) -> str:
 
 
 def provider_version(suite: Suite) -> str:
-    """Of the default provider's name, options and code, and of the files and folders that those name."""
+    """Return a digest of the default provider's name, options and code, and of the files that those name."""
     name = provider_name(suite.provider)
     places = [
         name.partition(":")[2],
@@ -28,7 +28,10 @@ def provider_version(suite: Suite) -> str:
 
 
 def suite_version(suite: Suite) -> str:
-    """Dagster marks only the next asset as stale, so each of a suite's assets has all of this in its version."""
+    """Return a digest of the suite's dataset, provider and declaration.
+
+    It is part of each asset's version, since Dagster marks only the next asset downstream as stale.
+    """
     declared = as_json({"task": suite.task, "scoring": dict(suite.scoring), "columns": vars(suite.columns)})
     return value_digest([dataset_version(suite), provider_version(suite), declared])[:12]
 
@@ -46,7 +49,7 @@ def _code_digest(provider: Any) -> str | None:
 
 
 def _file_states(place: str | Path) -> list[tuple[str, int, int]]:
-    """Sizes and times, because reading a checkpoint at each load and tick would take too long."""
+    """Return the size and time of each file under `place`. Reading a checkpoint at each tick would take too long."""
     # Most options are no path at all, and a checkpoint's files may be replaced while they are listed.
     with suppress(OSError, ValueError, RuntimeError):
         path = Path(place).expanduser().resolve()

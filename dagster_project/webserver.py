@@ -63,7 +63,7 @@ def fail_abandoned_runs(instance: dg.DagsterInstance) -> None:
 
 
 def _is_alive(start: dg.EventLogEntry) -> bool:
-    """A process that is younger than the event only has the same id."""
+    """Whether the process that logged this event is running. One that is younger than the event only reuses its id."""
     try:
         process = psutil.Process(start.get_dagster_event().pid)
         return bool(process.create_time() <= start.timestamp and process.status() != psutil.STATUS_ZOMBIE)

@@ -20,6 +20,8 @@ Context = dg.AssetExecutionContext | dg.OpExecutionContext
 
 @dataclass(frozen=True)
 class Wiring:
+    """The keys and names of one suite's assets, job and sensor."""
+
     suite: Suite
     # Every known suite, since the page and the names in the settings cover them all.
     suites: Mapping[str, Suite]
@@ -39,28 +41,28 @@ class Wiring:
         return self.always_publishes or not self.prefix
 
     def key(self, part: str) -> dg.AssetKey:
-        """Of the suite's `dataset`, `predictions` or `scores`."""
+        """Return the key of the suite's `dataset`, `predictions` or `scores`."""
         return dg.AssetKey([*self.prefix, f"{self.suite.slug}_{part}"])
 
     def model_key(self, model: str) -> dg.AssetKey:
         return dg.AssetKey([*self.prefix, self.suite.slug, model])
 
     def name(self, part: str) -> str:
-        """Of a step, job or sensor."""
+        """Return the name of one of the suite's steps, or of its job or sensor."""
         return self.key(part).to_python_identifier()
 
     def owns(self, key: dg.AssetKey) -> bool:
         return key in (*map(self.key, ("dataset", "predictions", "scores")), self.model_key(key.path[-1]))
 
     def settings(self, context: Context) -> Settings:
-        """Raises InputError for whatever `evallake run` would refuse in its flags."""
+        """Return the settings. Raise InputError for whatever `evallake run` would refuse in its flags."""
         settings: Settings = getattr(context.resources, self.resource)
         if not is_command(context):
             settings.check(self.suites, self.suites_in(context))
         return settings
 
     def suites_in(self, context: Context) -> list[Suite]:
-        """Those that share this suite's settings, and whose dataset or predictions the run makes."""
+        """Return the suites that share this one's settings, and whose dataset or predictions the Dagster run makes."""
         selected = run_selection(context)
         peers = (Wiring(suite, self.suites, self.prefix) for suite in self.suites.values())
         return [

@@ -30,7 +30,10 @@ def literal(value: Any) -> str:
 
 
 def fetch(connection: duckdb.DuckDBPyConnection, query: str) -> pa.Table:
-    """`connection.sql` tokenises a query in Python and binds it twice, which is slow for one this long."""
+    """Return a query's rows.
+
+    `connection.sql` would tokenise it in Python and bind it twice, which is slow for long SQL.
+    """
     connection.execute(f"create or replace temp table fetched as {query}")
     return connection.sql("from fetched").to_arrow_table()
 
@@ -39,7 +42,7 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def typed_nothing(connection: duckdb.DuckDBPyConnection, schema: pa.Schema) -> str:
+def empty_query(connection: duckdb.DuckDBPyConnection, schema: pa.Schema) -> str:
     """A query with the schema's columns and no rows."""
     shape = connection.from_arrow(schema.empty_table())
     columns = (
@@ -49,5 +52,5 @@ def typed_nothing(connection: duckdb.DuckDBPyConnection, schema: pa.Schema) -> s
 
 
 def without_endpoint(failure: duckdb.Error) -> str:
-    """The error's message. DuckDB passes on what the S3 client raised, which quotes the server's address."""
+    """Return the error's message without the S3 server's address, which the client's errors quote."""
     return re.sub(r'(endpoint URL): "[^"]*"', r"\1", str(failure))

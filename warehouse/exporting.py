@@ -53,7 +53,7 @@ def write_export(
 
 
 def _sample_query(connection: duckdb.DuckDBPyConnection, run_id: str, size: int) -> str:
-    """Some of the examples that a judge saw, for people to label. It has no verdict and no system's name.
+    """Return SQL for a sample of the examples that a judge saw, for people to label, without verdicts or names.
 
     A hash of the id draws them, so a larger sample extends a smaller one. Another decides which response is first.
     """
@@ -77,7 +77,7 @@ def _sample_query(connection: duckdb.DuckDBPyConnection, run_id: str, size: int)
 
 
 def _cell(column: str, sql_type: str) -> str:
-    """Lists and records are JSON, which `evaluate` and other programs can read."""
+    """Return SQL for a column as a CSV cell. Lists and records become JSON, which other programs can read."""
     if sql_type.startswith(("MAP", "STRUCT")) or sql_type.endswith("]"):
         return f"to_json({column})"
     return for_spreadsheet_sql(column) if sql_type == "VARCHAR" else column

@@ -1,4 +1,4 @@
-"""Changing what a lake holds: tagging runs, dropping them, and erasing examples."""
+"""Changes what a lake holds: tags runs, drops them, and erases examples."""
 
 import shutil
 from collections.abc import Callable, Mapping, Sequence
@@ -69,7 +69,7 @@ def drop_runs(lake: Lake, references: Sequence[str]) -> Removal:
             each if each in records or each in unrecorded else lake.find_run(each).run_id
             for each in references
         ]
-        removal = Removal({run_id: _described(records.get(run_id)) for run_id in ids})
+        removal = Removal({run_id: _describe_record(records.get(run_id)) for run_id in ids})
         _change(lake, [], ids, [record_path(run_id) for run_id in ids])
     refresh(lake)
     return replace(removal, is_done=True)
@@ -96,13 +96,13 @@ def erase_examples(lake: Lake, condition: str, confirm: Callable[[Removal], bool
         emptied = [run for run in runs if len(matches[run.run_id]) == run.example_count]
         kept = [run for run in runs if run not in emptied]
         removal = Removal(
-            {run.run_id: _described(run) for run in emptied},
+            {run.run_id: _describe_record(run) for run in emptied},
             {run.run_id: len(matches[run.run_id]) for run in kept},
             [*lake.storage.listing(UNFINISHED), *leftovers.uncommitted],
         )
         if not (removal and confirm(removal)):
             return removal
-        records = [_without(lake, run, matches[run.run_id]) for run in kept]
+        records = [_rewrite_without(lake, run, matches[run.run_id]) for run in kept]
         owners = set(lake.records())
         ownerless = [path for path in lake.storage.listing("scores") if owners.isdisjoint(path.split("/"))]
         gone = [*(record_path(run.run_id) for run in emptied), *removal.unfinished, *ownerless]
@@ -111,17 +111,17 @@ def erase_examples(lake: Lake, condition: str, confirm: Callable[[Removal], bool
     return replace(removal, is_done=True)
 
 
-def _without(lake: Lake, run: Run, indices: Sequence[int]) -> Run:
+def _rewrite_without(lake: Lake, run: Run, indices: Sequence[int]) -> Run:
     draft = draft_of(lake, run)
     examples = pa.arange(0, run.example_count)
     kept = examples.filter(pc.invert(pc.is_in(examples, pa.array(indices, pa.int64()))))
     draft = replace(draft, rows=all_samples(draft.rows, kept))
     if isinstance(settled := draft.scoring, LabelScoring):
-        # It maps each of the run's labels, which can be an example's text. What remains is never refused.
+        # Settle again, since the options hold labels, which can be an example's text. The rest is never refused.
         again = draft.task.settle(draft.rows, replace(settled, allow_disjoint=True))
         draft = replace(draft, scoring=replace(again, allow_disjoint=settled.allow_disjoint))
     elif isinstance(settled, JudgedScoring):
-        # Its last label may be gone.
+        # Settle again, since the last example with a person's label may be gone.
         draft = replace(draft, scoring=draft.task.settle(draft.rows, settled))
     erased = run.counts.get(ERASED, 0) + len(indices)
     # Its notes may quote the examples too.
@@ -150,14 +150,14 @@ def _change(lake: Lake, records: Sequence[Run], changed: Sequence[str], deleted:
 
 
 def _delete_local_copies(lake: Lake) -> None:
-    """The derived files that aren't a single run's. They go first, since losing them costs nothing."""
+    """Delete the derived files that cover several runs. They go first, since losing them costs nothing."""
     for folder in (DBT_FOLDER, *(() if lake.derived == lake.root else ("scores",))):
         shutil.rmtree(lake.derived / folder, ignore_errors=True)
     for path in lake.derived.glob(f"*{WAREHOUSE}*"):
         path.unlink(missing_ok=True)
 
 
-def _described(record: object) -> str:
+def _describe_record(record: object) -> str:
     if not isinstance(record, Run):
         return "files without a record that can be read"
     return (

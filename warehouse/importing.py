@@ -26,7 +26,7 @@ _TRANSLATION_FIGURES = {"bleu", "chrf", "chrf++"}
 
 
 def import_run(lake: Lake, logged: LoggedRun, name: str) -> Run:
-    """Importing the same log again finds the run that it made before."""
+    """Save a logged run under `name`. Importing the same log again returns the run that it made before."""
     task = translation.TASK if _is_translation(logged) else imported.TASK
     examples = _examples(logged, task)
     table = run_table(task, examples, **_answers(logged))
@@ -52,7 +52,7 @@ def _is_translation(logged: LoggedRun) -> bool:
 
 
 def _translation_scoring(logged: LoggedRun) -> translation.TranslationScoring:
-    """With sacrebleu's defaults, as the tool has them."""
+    """Return the options for the logged figures, with sacrebleu's defaults, as the tool uses them."""
     aggregations = {figure.aggregation for figure in logged.figures}
     return translation.TranslationScoring(
         "13a", chrf="chrf" in aggregations, chrfpp="chrf++" in aggregations, unicode="as_is"
@@ -100,7 +100,7 @@ def _timings(logged: LoggedRun) -> pa.Table | None:
 
 
 def _scoring(logged: LoggedRun, table: pa.Table) -> imported.ImportedScoring:
-    """A task may combine its scores in a way of its own, so a figure is kept only if it comes out as reported."""
+    """Return options with the figures that SQL reproduces as reported. A task may combine its scores its own way."""
     known = [figure for figure in logged.figures if figure.aggregation in imported.AGGREGATIONS]
     trial = imported.ImportedScoring(logged.tool, figures={each.name: each.aggregation for each in known})
     rows = score(compiled_project(), Scorable("trial", imported.TASK, trial, [table])).to_pylist()

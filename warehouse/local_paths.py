@@ -8,7 +8,7 @@ from evallake.ingest.errors import InputError
 
 
 def local_path(location: str | os.PathLike[str]) -> Path:
-    """A Path would take s3://bucket/name for a folder called "s3:"."""
+    """Return the location as a Path, refusing a URL. A Path would take s3://bucket for a folder called "s3:"."""
     if url := re.match(r"(\w{2,})://|(s3):/", str(location), re.IGNORECASE):
         raise InputError(
             f"Only the lake can be a URL. Name a local path in place of the {url[1] or url[2]}:// one."

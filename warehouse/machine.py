@@ -22,7 +22,7 @@ _thread = threading.local()
 
 @contextmanager
 def sharing_the_machine() -> Iterator[None]:
-    """For predicting and scoring. It waits only for a measurement that has begun."""
+    """Hold the shared lock, for predicting and scoring. This waits only for a measurement that has begun."""
     if _MEASURING in os.environ or getattr(_thread, "file", None):
         yield
         return
@@ -33,7 +33,7 @@ def sharing_the_machine() -> Iterator[None]:
 
 @contextmanager
 def alone_on_the_machine() -> Iterator[None]:
-    """For measuring speed. It waits until no other run is predicting, scoring or measuring."""
+    """Hold the exclusive lock, for measuring speed. This waits until no other run holds either lock."""
     with ExitStack() as stack:
         if shared := getattr(_thread, "file", None):
             stack.callback(_take, shared, alone=_MEASURING in os.environ)
@@ -80,7 +80,7 @@ def _take(file: IO[bytes] | None, alone: bool) -> None:
 
 
 def _release(file: IO[bytes]) -> None:
-    """Closing alone would leave the lock with any worker that the provider forked."""
+    """Unlock and close the file. Closing alone would leave the lock with any worker that the provider forked."""
     with file, suppress(ImportError, OSError):
         import fcntl
 

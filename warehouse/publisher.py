@@ -14,8 +14,8 @@ from evallake.warehouse.publishing.carrying import with_past
 from evallake.warehouse.publishing.choosing import next_snapshot
 from evallake.warehouse.publishing.dropping import without_dropped
 from evallake.warehouse.publishing.format_1 import upgraded
-from evallake.warehouse.publishing.guarding import admitted
-from evallake.warehouse.publishing.history import Latest
+from evallake.warehouse.publishing.guarding import runs_that_pass
+from evallake.warehouse.publishing.history import LatestSnapshot
 from evallake.warehouse.publishing.sections import key_of
 from evallake.warehouse.publishing.standings import standings
 from evallake.warehouse.results.appendix import export_files
@@ -46,8 +46,9 @@ class Destination:
         """Raise if publishing here would overwrite something that isn't ours to lose."""
         if self.markdown.resolve() == self.sidecar.resolve():
             raise InputError("--markdown-out and --json-out must be two files.")
-        for path in filter(Path.is_dir, (self.markdown, self.sidecar)):
-            raise InputError(f"{path} is a folder. Name the file to write.")
+        for path in (self.markdown, self.sidecar):
+            if path.is_dir():
+                raise InputError(f"{path} is a folder. Name the file to write.")
         if self.carry_forward:
             read_snapshot(self.sidecar)
             if self.published_suites() is None:
@@ -57,6 +58,7 @@ class Destination:
                 )
 
     def published_suites(self) -> list[str] | None:
+        """Return the suites that the existing page names, or None if evallake didn't write that page."""
         page = self.markdown.read_text(encoding="utf-8", errors="replace") if self.markdown.exists() else ""
         return suites_on(page) if page.strip() else []
 
@@ -68,9 +70,12 @@ def publish(
     only_runs: Collection[str] | None = None,
     left_out: Collection[str] = (),
 ) -> Snapshot:
-    """Publishers need no lock between them: one that is overtaken builds again on the other's snapshot."""
+    """Build the next snapshot, store it in the lake, and write the published files.
 
-    def build(latest: Latest) -> Snapshot:
+    Publishers on different machines need no lock: one that is overtaken builds again on the other's snapshot.
+    """
+
+    def build(latest: LatestSnapshot) -> Snapshot:
         # The page is written last, so it is read first.
         on_page = to.published_suites() if to.carry_forward else None
         runs = [run for run in lake.runs() if run.suite and (only_runs is None or run.run_id in only_runs)]
@@ -78,10 +83,10 @@ def publish(
         found = [latest.snapshot(), read_snapshot(to.sidecar)] if to.carry_forward else []
         earlier = [upgraded(each, to.dashboard) for each in found]
         # A snapshot of format 1 has no history, so that lies in the snapshots before it.
-        older = map(upgraded, latest.forerunners()) if found and found[0].format == 1 else ()
+        older = map(upgraded, latest.all_snapshots()) if found and found[0].format == 1 else ()
         past = [section for each in (*older, *earlier) for section in each.every_section]
         if not to.accept_regression and any(suite.gate for suite in suites.values()):
-            runs = admitted(scores, runs, last_published(lake, to), suites)
+            runs = runs_that_pass(scores, runs, last_published(lake, to), suites)
         snapshot = next_snapshot(scores, runs, earlier, suites, settings.suites)
         _refuse_to_lose_sections(snapshot, on_page or [], to)
         stored = {key_of(run): run for run in runs}
@@ -100,21 +105,21 @@ def publish(
     with lake.lock("publish"):
         stored = None
         while not stored:
-            snapshot = build(latest := Latest.of(lake))
+            snapshot = build(latest := LatestSnapshot.of(lake))
             page = render_page(snapshot)
-            stored = latest.followed_by(snapshot)
+            stored = latest.append(snapshot)
         _write_files(snapshot, page, to)
         # A later publisher on another machine may share these files, and have written them before we did.
-        while to.carry_forward and (latest := Latest.of(lake)).number > stored.number:
+        while to.carry_forward and (latest := LatestSnapshot.of(lake)).number > stored.number:
             snapshot, stored = build(latest), latest
             _write_files(snapshot, render_page(snapshot), to)
     return snapshot
 
 
 def last_published(lake: Lake, to: Destination) -> list[Snapshot]:
-    """What a gate compares with. --no-carry-forward lifts no gate, but may replace a file that is damaged."""
+    """Return the snapshots that a gate compares with. With --no-carry-forward, a damaged one is skipped."""
     found = []
-    for read in (Latest.of(lake).snapshot, partial(read_snapshot, to.sidecar)):
+    for read in (LatestSnapshot.of(lake).snapshot, partial(read_snapshot, to.sidecar)):
         with nullcontext() if to.carry_forward else suppress(InputError):
             found.append(upgraded(read()))
     return found

@@ -1,4 +1,4 @@
-"""Cells of a CSV file that a spreadsheet shows rather than runs."""
+"""Writes CSV cells that a spreadsheet shows as text, and never runs as formulas."""
 
 import csv
 import io
@@ -21,7 +21,7 @@ def for_spreadsheet(value: Any) -> Any:
 
 
 def for_spreadsheet_sql(text: str) -> str:
-    """The same for a column of text, as an expression."""
+    """Return a SQL expression that does to a column of text what `for_spreadsheet` does to a value."""
     is_formula = f"regexp_matches({text}, '^{_FORMULA}') and not regexp_full_match({text}, '{_NUMBER}')"
     return f"if({is_formula}, '''' || {text}, {text})"
 

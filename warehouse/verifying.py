@@ -134,8 +134,9 @@ def verify(*, lake: str | os.PathLike[str] | None = None, clear: bool = False) -
     refresh(opened)
     leftovers = Leftovers.of(opened)
     abandoned = [*opened.storage.listing(UNFINISHED), *leftovers.abandoned]
-    for path in abandoned if clear else ():
-        opened.storage.delete(path)
+    if clear:
+        for path in abandoned:
+            opened.storage.delete(path)
     return Verification(
         lake=str(opened.root),
         run_count=len(records),
@@ -160,7 +161,7 @@ def _check_runs(lake: Lake) -> Iterator[Finding]:
 
 
 def _discard_scores(lake: Lake, damaged_runs: set[str | None]) -> Iterator[Finding]:
-    """Discard the scores that are damaged, and those of damaged runs, which queries then can't pass for sound."""
+    """Discard damaged scores, and the scores of damaged runs, so that no query takes such a run for sound."""
     manifests = [path for path in lake.listing("scores") if path.endswith(MANIFEST)]
     folders = [StoredScores(lake, path.removesuffix(f"/{MANIFEST}")) for path in manifests]
     for stored, damage in zip(folders, lake.each(lambda each: list(each.damage()), folders), strict=True):

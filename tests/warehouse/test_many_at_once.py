@@ -11,7 +11,7 @@ import pytest
 import evallake
 from evallake.warehouse import publisher
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.publishing.history import Latest
+from evallake.warehouse.publishing.history import LatestSnapshot
 from evallake.warehouse.scoring import querying, scores
 from evallake.warehouse.scoring.project import compiled_project
 from tests.projects import calls, declare, measure_suite, page, rows, save_labels, sections
@@ -67,7 +67,7 @@ def test_eight_runs_and_publishers_lose_nothing_and_twins_commit_once(any_lake, 
     with duckdb.connect(warehouse, read_only=True) as plain:
         assert plain.sql("select count(*), count(distinct name) from runs").fetchall() == [(9, 7)]
     assert [section["suite"] for section in sections()] == suites and all(name in page() for name in suites)
-    assert [section.suite for section in Latest.of(Lake()).snapshot().sections] == suites
+    assert [section.suite for section in LatestSnapshot.of(Lake()).snapshot().sections] == suites
     assert rows("select count(*) from predictions") == [(4 + 8 * 6,)] and evallake.verify().is_sound
 
 
@@ -89,7 +89,7 @@ def test_an_overtaken_publisher_keeps_what_only_the_other_knew(any_lake, monkeyp
     monkeypatch.setattr(publisher, step, overtaken)
     evallake.publish()
     assert [section["suite"] for section in sections()] == ["ours", "theirs"]
-    assert json.loads(Latest.of(Lake()).content)["sections"] == sections()
+    assert json.loads(LatestSnapshot.of(Lake()).content)["sections"] == sections()
 
 
 def test_a_new_run_reads_no_others_examples_and_plain_duckdb_sees_it(monkeypatch):

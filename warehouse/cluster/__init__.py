@@ -15,7 +15,7 @@ class Cluster:
 
 
 def choose_cluster(address: str | None, workers: int | None) -> Cluster | None:
-    """None where predictions are to be made in this process."""
+    """Return the cluster that `--cluster` or `--workers` asks for, or None to predict in this process."""
     if address is None and workers is None:
         return None
     if address is not None and workers is not None:

@@ -47,7 +47,7 @@ class DaskPool(Executor):
         self._executor = self._client.get_executor(pure=False)
         # The scheduler forgets this task when the command ends, however it ends. Workers watch for that.
         self._lease = self._client.submit(int, key=f"evallake-lease-{uuid.uuid4().hex}")
-        self._last_staffed, self._has_warned = time.monotonic(), False
+        self._last_had_workers, self._has_warned = time.monotonic(), False
         self._stack = ExitStack()
         self._stack.callback(self._client.close)
         # Inputs travel inside their tasks, which Dask would otherwise warn of.
@@ -62,8 +62,8 @@ class DaskPool(Executor):
         except (OSError, CancelledError, AttributeError, RuntimeError):
             raise EvallakeError(_LOST) from None
         if count:
-            self._last_staffed, self._has_warned = time.monotonic(), False
-        elif (waited := time.monotonic() - self._last_staffed) > _PATIENCE_SECONDS:
+            self._last_had_workers, self._has_warned = time.monotonic(), False
+        elif (waited := time.monotonic() - self._last_had_workers) > _PATIENCE_SECONDS:
             raise EvallakeError(f"The cluster has had no worker for {_PATIENCE_SECONDS:g} s. Start some.")
         elif waited > _PATIENCE_SECONDS / 12 and not self._has_warned:
             log.warning("The cluster has no worker. Waiting for one.")
@@ -79,9 +79,11 @@ class DaskPool(Executor):
         self._stack.close()
 
     def _send(self, future: Future[Any], request: bytes, setup: bytes | None) -> None:
-        """The set-up may hold a model, so it travels only after a worker has asked for it."""
+        """Submit a call. The set-up may hold a model, so it is sent only after a worker has asked for it."""
         try:
-            sent = self._executor.submit(_entrance(), code_digest(), self._lease.key, request, setup)
+            sent = self._executor.submit(
+                _worker_entry_point(), code_digest(), self._lease.key, request, setup
+            )
         # Dask raises a plain Exception once its client has closed.
         except Exception:
             future.set_exception(EvallakeError(_LOST))
@@ -129,8 +131,12 @@ def _connect(address: str) -> Client:
         raise EvallakeError(f"No Dask scheduler answers at {address}. {error}") from None
 
 
-def _entrance() -> Callable[..., Reply]:
-    """A nested function is sent by value. So the scheduler needs no evallake, and a worker can say it has none."""
+def _worker_entry_point() -> Callable[..., Reply]:
+    """Return the function that Dask runs for each call.
+
+    It is nested, so it is pickled by value. The scheduler then needs no evallake, and a worker can report that it
+    has none.
+    """
 
     def evallake(digest: str, *arguments: Any) -> Reply:
         refusal = f"The worker at {get_worker().address} stopped the run."

@@ -94,7 +94,7 @@ class _Part(NamedTuple):
 
 
 class _Backlog:
-    """What no worker has yet, in units: inputs, or whole batches where the provider's can't be split."""
+    """The work that no worker has yet, in units: single inputs, or whole batches if the provider's can't be split."""
 
     def __init__(self, provider: Provider, inputs: Inputs, describe_input: Callable[[int], str]) -> None:
         self._describe_input = describe_input
@@ -197,7 +197,7 @@ def _sample(features: Features) -> Features:
 
 
 def _first_rows(rows: Inputs) -> Inputs:
-    """A copy, because a slice is pickled with all of its buffers."""
+    """Copy the first few rows. A slice would be pickled with all of its buffers."""
     return take_rows(rows, pa.arange(0, min(len(rows), _SAMPLE_ROWS)))
 
 

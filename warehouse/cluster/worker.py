@@ -94,7 +94,7 @@ def description_of(provider: Provider) -> dict[str, Any]:
 
 
 def _build(job: Job, stack: ExitStack) -> Provider:
-    """From the worker's own copy of a file if that is the same, since it may have data beside it."""
+    """Build the provider. If the worker has the same file, it uses its own copy, which may have data beside it."""
     if not isinstance(file := job.provider, ProviderFile):
         return build_provider(file, job.task, job.options, job.features)
     folder = Path(file.path).parent
@@ -133,7 +133,7 @@ def _check_fingerprint(provider: Provider, job: Job) -> None:
 
 
 def _check_files(files: Mapping[str, str]) -> None:
-    """A file that a worker lacks would otherwise count against the provider."""
+    """Stop the run if this worker lacks an input file, which would otherwise count against the provider."""
     for path, digest in files.items():
         if not Path(path).is_file() or file_digest(Path(path)) != digest:
             raise EvallakeError(

@@ -14,7 +14,7 @@ from evallake.warehouse.database import fetch, literal, open_database
 from evallake.warehouse.scoring.project import CompiledProject
 
 Row = dict[str, Any]
-# The metrics to judge in place of the headline in slices that lack it, such as classes.
+# The metrics to test in place of the headline in slices that lack it, such as classes.
 HEADLINE_FALLBACKS = ("f1", "p50_seconds", "items_per_second")
 # If the baseline lacks answers for a larger share of the examples, every verdict is inconclusive.
 MOST_UNANSWERED = 0.05
@@ -31,9 +31,9 @@ class Gate:
     metrics: Sequence[str] = ()
     # In the metric's own unit, or with "%" as a share of the baseline's value.
     tolerance: float | str = 0.0
-    # The level for two-sided p-values, after Holm's correction for all the figures that are judged.
+    # The level for two-sided p-values, after Holm's correction for all the figures that are tested.
     alpha: float = ALPHA
-    # Each slice of these columns is judged too.
+    # Each slice of these columns is tested too.
     by: Sequence[str] = ()
     # A metric's name, to the least or the most that the candidate may have of it.
     min: Mapping[str, float] = field(default_factory=dict)
@@ -74,18 +74,18 @@ class Gate:
         headline: str,
         is_conclusive: Callable[[Row], bool] = lambda row: True,
     ) -> list[Row]:
-        """The judged rows of `differences`, with the columns of `comparing_verdicts`.
+        """The tested rows of `differences`, with the columns of `comparing_verdicts`.
 
         A row that isn't conclusive can't pass.
         """
         differences = in_slices(differences, self.by)
-        judged = self._metrics_to_judge(differences, headline)
-        self._check_tolerance(differences, judged["all"])
+        metrics_by_column = self._gated_metrics(differences, headline)
+        self._check_tolerance(differences, metrics_by_column["all"])
         with open_database() as database:
             database.register("differences", differences)
             gated = database.sql(f"""
                 from differences
-                where list_contains(({literal(judged)})[slice_by], metric)
+                where list_contains(({literal(metrics_by_column)})[slice_by], metric)
                     -- A class that the gold lacks is only a wrong answer, which the other figures count.
                     and not (slice_by = 'class' and n = 0)
                     -- A metric doesn't apply to a slice on which neither run has it.
@@ -140,13 +140,13 @@ class Gate:
                     f"The tolerance {self.tolerance} allows any {row['metric']}. One point is 0.01."
                 )
 
-    def _metrics_to_judge(self, differences: pa.Table, headline: str) -> dict[str, list[str]]:
-        """Return the metrics to judge, for "all" and for each column of `by`. Refuse a column that has none."""
+    def _gated_metrics(self, differences: pa.Table, headline: str) -> dict[str, list[str]]:
+        """Return the metrics that the gate tests, for "all" and for each column of `by`. Refuse a column with none."""
         named, known = list(self.metrics or [headline]), set(differences["metric"].to_pylist())
         for name in named:
             if name not in known:
                 raise unknown_name("metric", name, known)
-        judged = {"all": named}
+        metrics_by_column = {"all": named}
         for column in self.by:
             present = metrics_by(differences, column)
             wanted = named if self.metrics else [headline, *HEADLINE_FALLBACKS]
@@ -155,8 +155,8 @@ class Gate:
                     f"The slices of {column} have no {' or '.join(named)}. "
                     f"Add one of their metrics to the gate: {', '.join(sorted(present))}."
                 )
-            judged[column] = found if self.metrics else found[:1]
-        return judged
+            metrics_by_column[column] = found if self.metrics else found[:1]
+        return metrics_by_column
 
 
 def _bound(side: str, metric: str, given: Any) -> float:

@@ -60,10 +60,10 @@ def _notes(comparison: Findings, overall: Sequence[Row], task: Task) -> Iterator
         yield f"Lower is better for {', '.join(lower)}."
     if unpaired := [row["metric"] for row in overall if row["test"] == "unpaired"]:
         yield f"Tested unpaired, from each run's own interval: {', '.join(unpaired)}."
-    judged = {row["metric"] for row in comparison.verdicts}
+    gated = {row["metric"] for row in comparison.verdicts}
     reasons = {row["metric"]: why_untested(row, task) for row in overall if is_untested(row)}
     for reason in dict.fromkeys(reasons.values()):
-        if names := [name for name in reasons if reasons[name] == reason and name not in judged]:
+        if names := [name for name in reasons if reasons[name] == reason and name not in gated]:
             yield f"No test for {', '.join(names)}. {reason}"
 
 

@@ -23,7 +23,7 @@ from evallake.warehouse.results.wording import (
 )
 from evallake.warehouse.tasks import get_task
 
-# Of slices and cells, across the page. Each takes about 250 bytes.
+# The most figures of slices and confusion cells on the page. Each takes about 250 bytes.
 MAX_FIGURES = 12_000
 _LIMITS = (200, 100, 50, 20, 12, 6, 3)
 _MATRIX_LABELS = 20
@@ -47,7 +47,7 @@ class System:
     """A run on a board."""
 
     section: Section
-    # What an address calls it. A newer run under the same name takes it over.
+    # Its name in the page's URLs. A newer run under the same name takes it over.
     name: str
     badges: list[str]
     is_ranked: bool
@@ -90,7 +90,7 @@ class Board:
     earlier: list[System] = field(default_factory=list)
     pairs: list[Row] = field(default_factory=list)
     tags: list[Row] = field(default_factory=list)
-    # Each that a link leads to, in the order of their first use.
+    # The filters that links lead to, in the order of their first use.
     filters: dict[Filter, None] = field(default_factory=dict)
 
     @property
@@ -103,7 +103,7 @@ class Board:
 
     @property
     def caveats(self) -> dict[str, list[System]]:
-        """Each, with the systems that it is about."""
+        """Each caveat, with the systems that it is about."""
         found: dict[str, list[System]] = {}
         for system in self.systems:
             for caveat in caveats(system.section):
@@ -150,7 +150,10 @@ class Board:
         return "#" + urlencode({"board": self.id, **place}, safe="[],/:", quote_via=quote)
 
     def link(self, system: System, *names: str | None, condition: str | None = None, **place: str) -> str:
-        """The address of a system's examples, or of those in a `Filter`. Empty if the page has none."""
+        """Return the URL of a system's examples, or "" if the page has none.
+
+        With `names`, it leads to the examples in that `Filter`, which is added to `filters`.
+        """
         if not system.run or (names[:1] == ("slice",) and names[1] not in system.slicings):
             return ""
         if names:
@@ -161,7 +164,7 @@ class Board:
 
 
 def make_boards(snapshot: Snapshot, saved_titles: Mapping[str, str]) -> list[Board]:
-    """A board for each `suite`. Those in `saved_titles` are no real suites."""
+    """Return a board for each `suite` of the sections. `saved_titles` has the titles of those that hold saved runs."""
     groups: dict[str, list[Section]] = {}
     for section in snapshot.sections:
         groups.setdefault(section.suite, []).append(section)
@@ -201,9 +204,11 @@ def _board(snapshot: Snapshot, sections: Sequence[Section], saved_title: str | N
 
 
 def _slices(section: Section, figures: Iterable[Figure]) -> dict[str, dict[str, int]]:
-    """Of the ways of slicing that the task's layout shows."""
+    """Return each slice's size, by `slice_by`, for the ways of slicing that the task's layout shows."""
     sizes: dict[str, Counter[str]] = {}
-    for figure in (figure for figure in figures if figure.slice_by != "all" and figure.kind != "count"):
+    for figure in figures:
+        if figure.slice_by == "all" or figure.kind == "count":
+            continue
         own = sizes.setdefault(figure.slice_by, Counter())
         own[figure.slice] = max(figure.n, own[figure.slice])
     layout = get_task(section.task).layout

@@ -30,12 +30,12 @@ def specifications() -> dict[str, dict[str, Any]]:
     charts = {
         "bars": _bars(),
         "spread": _spread(),
-        "line": _plane(_x(free), free),
-        "log_x": _plane(_x(logarithmic), free),
-        "log_y": _plane(alt.X("x:O").axis(title="$x.title", labelAngle=0), logarithmic),
-        "history": _plane(dates, free),
-        "shares": _plane(_x(unit), unit),
-        "diagonal": _plane(_x(unit), unit) + diagonal,
+        "line": _scatter(_x(free), free),
+        "log_x": _scatter(_x(logarithmic), free),
+        "log_y": _scatter(alt.X("x:O").axis(title="$x.title", labelAngle=0), logarithmic),
+        "history": _scatter(dates, free),
+        "shares": _scatter(_x(unit), unit),
+        "diagonal": _scatter(_x(unit), unit) + diagonal,
     }
     size = {"width": "container", "autosize": alt.AutoSizeParams(contains="padding", type="fit-x")}
     config = CONFIG | {"background": "transparent", "text": {"color": _INK, "fontSize": 13}}
@@ -43,7 +43,7 @@ def specifications() -> dict[str, dict[str, Any]]:
 
 
 def _axis(channel: str, **more: Any) -> alt.Axis:
-    """The page knows the metric and its unit, and puts them in place of the names that start with `$`."""
+    """Return an axis whose title and format are placeholders, starting with `$`, that the page fills in."""
     return alt.Axis(
         title=f"${channel}.title", format=f"${channel}.format", tickCount=5, labelOverlap=True, **more
     )
@@ -59,7 +59,7 @@ def _points(size: int) -> alt.Chart:
 
 
 def _lanes(*marks: alt.Chart) -> _Layers:
-    """Each row has a lane. A heading lies above its rows, not beside them, so that a phone has room for both."""
+    """Layer the marks with a lane for each row. A heading lies above its rows, so that a phone has room for both."""
     headings = _ROWS.transform_filter("isValid(datum.heading)").mark_text(align="left", fontWeight=600)
     layers = alt.layer(*marks, headings.encode(x=alt.value(0), text="heading:N"))
     return layers.encode(y=alt.Y("position:O").axis(None)).properties(height=alt.Step(15))
@@ -84,7 +84,7 @@ def _spread() -> _Layers:
     )
 
 
-def _plane(x: alt.X, y_scale: alt.Scale) -> _Layers:
+def _scatter(x: alt.X, y_scale: alt.Scale) -> _Layers:
     """Points with their intervals and labels. A line joins those of one `series`, in the order of the rows."""
     y = alt.Y("y:Q", scale=y_scale, axis=_axis("y"))
     joined = _ROWS.transform_filter("isValid(datum.series)").mark_line(strokeWidth=2)

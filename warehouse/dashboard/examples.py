@@ -17,7 +17,7 @@ _SELECTED = pa.schema([("example_index", pa.int64()), ("system", pa.int32()), ("
 
 
 class Examples:
-    """The examples of the boards' systems. The boards' links must all have been made."""
+    """Chooses the examples of the boards' systems. Build it after the boards' links, which define its filters."""
 
     def __init__(
         self, database: duckdb.DuckDBPyConnection, sql: Mapping[str, str], boards: Sequence[Board]
@@ -38,7 +38,7 @@ class Examples:
             self._build(name)
 
     def within(self, room: int) -> dict[str, tuple[str, list[dict[str, Any]]]]:
-        """By board, as many examples as fit in about `room` bytes, as JSON, and the filters that they name."""
+        """Return, by board, the JSON of as many examples as fit in about `room` bytes, and the board's filters."""
         self._database.execute(f"set variable room = {room}")
         self._build("choice")
         return {

@@ -1,4 +1,4 @@
-"""A lake's runs as a snapshot: the suites as they would be published, and the saved runs on boards of their own."""
+"""Builds a snapshot of a whole lake: the suites as they would be published, and boards for the saved runs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -10,8 +10,8 @@ from evallake.warehouse.lake.records import Run
 from evallake.warehouse.publishing.carrying import with_past
 from evallake.warehouse.publishing.choosing import next_snapshot
 from evallake.warehouse.publishing.format_1 import upgraded
-from evallake.warehouse.publishing.history import Latest
-from evallake.warehouse.publishing.sections import described, key_of, point_of, scored_section
+from evallake.warehouse.publishing.history import LatestSnapshot
+from evallake.warehouse.publishing.sections import key_of, point_of, scored_section, with_suite_fields
 from evallake.warehouse.publishing.standings import standings
 from evallake.warehouse.results.snapshot import Section, Snapshot
 from evallake.warehouse.scoring.leaderboards import board_ids, examples_digest, shared_settings
@@ -51,16 +51,18 @@ def lake_snapshot(
     suites: Mapping[str, Suite],
     chosen: Sequence[Run],
 ) -> Snapshot:
-    """Of the `chosen` runs, or else of the latest run in each place."""
+    """Return a snapshot of the `chosen` runs, or if there are none, of the latest run in each place."""
     stored, settings = {key_of(run): run for run in runs}, read_page_settings(suites)
     try:
-        earlier = [upgraded(Latest.of(scores.lake).snapshot())]
+        earlier = [upgraded(LatestSnapshot.of(scores.lake).snapshot())]
     except InputError:
         log.warning("The dashboard leaves out the lake's last snapshot, which can't be read.")
         earlier = [Snapshot()]
     if chosen:
         snapshot, shown = Snapshot(), [sections[run.run_id] for run in chosen]
-        shown = [described(each, suites[each.suite]) if each.suite in suites else each for each in shown]
+        shown = [
+            with_suite_fields(each, suites[each.suite]) if each.suite in suites else each for each in shown
+        ]
     else:
         snapshot = next_snapshot(scores, [run for run in runs if run.suite], earlier, suites, settings.suites)
         # The lake's own figures have the classes that a publication withholds.
@@ -80,24 +82,24 @@ def lake_snapshot(
         with_past(scores, each, None, past.get((each.suite, each.provider), []), settings.caveats)
         for each in shown
     ]
-    shown = [_told_apart(each, shown) for each in shown] if chosen else shown
+    shown = [_disambiguate(each, shown) for each in shown] if chosen else shown
     tested = standings(scores, shown, stored, earlier)
     return snapshot.model_copy(update={"sections": shown, "standings": list(tested)})
 
 
-def _told_apart(section: Section, others: Sequence[Section]) -> Section:
-    """Two chosen runs of one name go by their ids."""
+def _disambiguate(section: Section, others: Sequence[Section]) -> Section:
+    """Name the section by its run's id, if another chosen run has the same name."""
     has_namesake = sum(other.place == section.place for other in others) > 1
     return section.model_copy(update={"provider": section.run_id}) if has_namesake else section
 
 
 def saved_titles(runs: Sequence[Run], sections: Mapping[str, Section]) -> dict[str, str]:
-    """By board: its gold's name, and as much more as it takes to tell it from the others."""
+    """Return a title for each board of saved runs: its gold's name, and as much more as it takes to be unique."""
     firsts = {sections[run.run_id].suite: run for run in reversed(runs) if not run.suite}
     titles = {board: _file_name(run, 1) for board, run in firsts.items()}
     refinements: list[Callable[[str, Run, list[Run]], str]] = [
         lambda title, run, rivals: _file_name(run, 2),
-        lambda title, run, rivals: f"{title} · {_own_settings(run, rivals)}".removesuffix(" · "),
+        lambda title, run, rivals: f"{title} · {_distinguishing_settings(run, rivals)}".removesuffix(" · "),
         lambda title, run, rivals: f"{title} · first saved as {run.name}",
         lambda title, run, rivals: f"{title} on {run.committed_at:%Y-%m-%d %H:%M:%S}",
     ]
@@ -117,7 +119,7 @@ def _file_name(run: Run, parts: int) -> str:
     return name if run.gold_digest else f"Throughput on {name}"
 
 
-def _own_settings(run: Run, rivals: Sequence[Run]) -> str:
+def _distinguishing_settings(run: Run, rivals: Sequence[Run]) -> str:
     if any(rival.task != run.task for rival in rivals):
         return run.task
     others = [shared_settings(rival.signature) for rival in rivals]

@@ -51,7 +51,7 @@ class Metric:
 
 
 def metrics_of(section: Section, figures: Iterable[Figure]) -> dict[str, Metric]:
-    """Those of `figures`, by name: the headline, then the layout's columns under their headings, then the rest."""
+    """Return the metrics in `figures`, by name: the headline, then the layout's columns, then the rest."""
     task, headline = get_task(section.task), headline_metric(section)
     layout, kinds = task.layout, {figure.metric: figure.kind for figure in figures}
     labels = {

@@ -19,7 +19,10 @@ _SEARCHES = 6
 def add_pairs(
     database: duckdb.DuckDBPyConnection, scores: Scores, boards: Sequence[Board], order: list[str]
 ) -> None:
-    """The boards take turns, and each has at least one. Of two runs in `order`, the first is the baseline."""
+    """Compare some pairs of runs, and add the findings to each board's `pairs`.
+
+    The boards take turns, and each gets at least one pair. Of two runs in `order`, the first is the baseline.
+    """
     queues = [[(board, *pair) for pair in islice(_pairs(board, order), _SEARCHES)] for board in boards]
     turns = filter(None, chain.from_iterable(zip_longest(*queues)))
     for board, baseline, candidate in islice(turns, max(_SEARCHES, sum(map(bool, queues)))):

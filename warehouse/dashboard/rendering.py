@@ -40,14 +40,14 @@ class Body(NamedTuple):
 
 
 def body(snapshot: Snapshot, boards: Sequence[Board], edition: str) -> Body:
-    """Every view. Making its links fills each board's `filters`."""
+    """Render every view. As a side effect, making the links fills each board's `filters`."""
     names = ([wording.system_name(system.section) for system in board.systems] for board in boards)
     context = {"snapshot": snapshot, "boards": boards, "edition": edition, "styles": assign_styles(names)}
     return Body(Markup(_environment().get_template("body.html").render(context)), edition)
 
 
 def page(body: Body, examples: Mapping[str, tuple[str, Any]] | None = None) -> str:
-    """`examples` has, by board, the JSON of its examples and its filters."""
+    """Render the whole HTML file. `examples` has, by board, the JSON of its examples and its filters."""
     templates = _environment()
     assert templates.loader
     style, *scripts = (templates.loader.get_source(templates, name)[0] for name in ("page.css", *_SCRIPTS))
@@ -58,13 +58,16 @@ def page(body: Body, examples: Mapping[str, tuple[str, Any]] | None = None) -> s
         script=script,
         bundle=bundle,
         charts=charts,
-        allowed_scripts=" ".join(map(_allowance, (bundle, script))),
+        allowed_scripts=" ".join(map(_csp_hash, (bundle, script))),
         examples=examples or {},
     )
 
 
 def edition_of(path: Path) -> str | None:
-    """Which page a file is, by its opening lines, which no example's text can reach. None if it is absent or empty."""
+    """Return a file's edition, or None if it is absent or empty.
+
+    Only its opening lines are read, which no example's text can reach.
+    """
     if not path.is_file():
         return None
     with path.open(encoding="utf-8-sig", errors="replace") as file:
@@ -87,7 +90,12 @@ def _environment() -> jinja2.Environment:
         extensions=["jinja2.ext.do"],
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {"counted": counted, "number": "{:,}".format, "spelled": spelled, "inert": _inert}
+    environment.filters |= {
+        "counted": counted,
+        "number": "{:,}".format,
+        "spelled": spelled,
+        "inert": _escape_for_script,
+    }
     # Cases whose names differ only in a number are one workload at several sizes.
     environment.filters["family"] = lambda case: re.sub(r"\d+", "N", case, count=1)
     environment.globals |= {
@@ -100,14 +108,14 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _inert(data: str) -> Markup:
-    """In JSON a `<` can only be in a string, where `</script>` or `<!--` would end or swallow the element."""
+def _escape_for_script(data: str) -> Markup:
+    """Escape `<` in JSON, where `</script>` or `<!--` inside a string would end or swallow the element."""
     return Markup(data.replace("<", "\\u003c"))
 
 
 @cache
 def _vega() -> tuple[str, str]:
-    """The bundle and the charts. Importing Altair and bundling take seconds, which every publication would pay."""
+    """Return Vega's bundle and the charts' specifications, cached on disk, since building them takes seconds."""
     sources = (file_digest(_PACKAGE / name) for name in ("charts.py", "theme.py"))
     key = value_digest([version("altair"), version("vl-convert-python"), *sources])
     path = cache_folder("dashboard") / f"{key[:16]}.json"
@@ -124,6 +132,6 @@ def _vega() -> tuple[str, str]:
     return bundle, charts
 
 
-def _allowance(script: str) -> str:
-    """The page's content security policy lets these scripts run, and no others."""
+def _csp_hash(script: str) -> str:
+    """Return the script's hash for the page's content security policy, which lets no other script run."""
     return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"

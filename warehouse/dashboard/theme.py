@@ -47,7 +47,7 @@ _STYLES = [
 
 
 def assign_styles(groups: Iterable[Sequence[str]]) -> dict[str, Style]:
-    """One style for each system. Systems that are drawn together, as a group, differ while colours last."""
+    """Return a style for each system. Systems in one group are drawn together, so they differ while colours last."""
     neighbours: dict[str, set[str]] = {}
     for group in groups:
         for system in group:

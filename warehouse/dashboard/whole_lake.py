@@ -24,9 +24,9 @@ from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.tasks import MEASUREMENT_NAMES
 
-# Examples get what the rest leaves of this.
+# The page's greatest size. Examples get what the rest leaves of it.
 PAGE_BYTES = 9_500_000
-_KEPT = (
+_MATERIALIZED = (
     "example_scores",
     "lake_predictions",
     "example_headlines",
@@ -39,7 +39,7 @@ _KEPT = (
 def write_dashboard(
     lake: Lake, suites: Mapping[str, Suite], path: Path, references: Sequence[str], has_text: bool
 ) -> None:
-    """`references` are the names or ids of the runs to show. With none, each name's latest run is shown."""
+    """Write the page. `references` are the names or ids of the runs to show: by default, each name's latest."""
     chosen = list({run.run_id: run for run in map(lake.find_run, references)}.values())
     scores = Scores(lake)
     for run in chosen:
@@ -48,7 +48,7 @@ def write_dashboard(
     try:
         page = _page(scores, runs, suites, chosen, has_text)
     except (DamagedError, duckdb.Error):
-        # Only now is it worth reading every file back. One run's files must not cost the page.
+        # Checking every file is slow, so it waits for a failure. The page is then made without the damaged runs.
         sound = [run for run in runs if _is_sound(scores, run)]
         page = _page(scores, sound, suites, [run for run in chosen if run in sound], has_text)
     write_text(path, page)
@@ -70,10 +70,10 @@ def _page(
     snapshot = lake_snapshot(scores, runs, sections, suites, chosen)
     stored = {key_of(run): run for run in runs}
     shown = [stored[each.key] for each in snapshot.sections if each.key in stored]
-    earlier = _replaced(snapshot, stored) if has_text and not chosen else {}
+    earlier = _previous_runs(snapshot, stored) if has_text and not chosen else {}
     with connect_to(scores, runs) as database, TemporaryDirectory() as spilled:
         database.execute(f"set temp_directory = {literal(spilled)}; use {INTERNAL}")
-        _keep(database, [*shown, *earlier.values()])
+        _materialize_views(database, [*shown, *earlier.values()])
         details = details_in(database, scores, [sections[run.run_id] for run in shown], not has_text)
         detailed = [
             each.model_copy(update={"details": details.get(each.run_id)}) if each.key in stored else each
@@ -92,14 +92,14 @@ def _page(
     return page
 
 
-def _replaced(snapshot: Snapshot, stored: Mapping[tuple[str, str], Run]) -> dict[str, Run]:
+def _previous_runs(snapshot: Snapshot, stored: Mapping[tuple[str, str], Run]) -> dict[str, Run]:
     """By the id of a run on the page, the one before it in its history."""
     befores = {each.run_id: each.history[-2] for each in snapshot.sections if len(each.history) > 1}
     found = {run_id: stored.get((point.run_id, point.committed_at)) for run_id, point in befores.items()}
     return {run_id: run for run_id, run in found.items() if run and run.run_id != run_id}
 
 
-def _keep(database: duckdb.DuckDBPyConnection, runs: Sequence[Run]) -> None:
+def _materialize_views(database: duckdb.DuckDBPyConnection, runs: Sequence[Run]) -> None:
     """Turn the views that several models read into tables, of just these runs."""
     # An enum joins far faster than the ids' text does. It can't be empty.
     database.execute("""
@@ -107,7 +107,7 @@ def _keep(database: duckdb.DuckDBPyConnection, runs: Sequence[Run]) -> None:
         alter table lake_runs alter run_id type run
     """)
     ids = literal([run.run_id for run in runs])
-    for name in _KEPT:
+    for name in _MATERIALIZED:
         database.execute(f"""
             create table kept as select * replace (run_id::run as run_id) from {name} where run_id in {ids}::run[];
             drop view {name};
@@ -167,7 +167,7 @@ def _attach_runs(
 
 
 def _with_examples(body: rendering.Body, examples: Examples, taken: int) -> str:
-    """The models only estimate an example's size, so a page that turns out too large is made again."""
+    """Render the page with as many examples as fit. Their size is only estimated, so this may take a few tries."""
     room = PAGE_BYTES - taken
     while True:
         page = rendering.page(body, examples.within(room))

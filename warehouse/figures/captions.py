@@ -15,7 +15,7 @@ from evallake.warehouse.templates import paragraphs
 class Caption:
     title: str
     subtitle: str
-    # As the results page has them.
+    # Warnings such as "SUBSET RUN", as the results page has them.
     flags: list[str]
     notes: list[str]
     # A line for each system that was scored here, and one for each source of published numbers.
@@ -25,7 +25,7 @@ class Caption:
 def caption(name: str, figure: Lineup) -> Caption:
     drawn = [figure.systems.model] if figure.systems.model else figure.drawn
     runs = [run for system in drawn for run in figure.runs.get(system, [])]
-    said = paragraphs(
+    texts = paragraphs(
         "captions.txt.jinja",
         ("title", "subtitle", "notes", "provenance"),
         name=name,
@@ -41,7 +41,7 @@ def caption(name: str, figure: Lineup) -> Caption:
         WARM_UPS=WARM_UPS,
     )
     flags = dict.fromkeys(flag for runs in figure.drawn.values() for run in runs for flag in warnings(run))
-    return Caption(said["title"][0], said["subtitle"][0], list(flags), said["notes"], said["provenance"])
+    return Caption(texts["title"][0], texts["subtitle"][0], list(flags), texts["notes"], texts["provenance"])
 
 
 def _above_15_percent(figure: Lineup) -> Iterator[Value | None]:

@@ -23,7 +23,7 @@ Row = dict[str, Any]
 
 
 def chart_of(figure: Lineup, styles: Mapping[str, Style]) -> alt.VConcatChart:
-    """What others published is in a chart of its own, apart from the measurements and on their scale."""
+    """Return a figure's chart. Other people's numbers get a chart of their own, on the measurements' scale."""
     if figure.design.is_paired:
         sides = groupby(figure.values, lambda value: value.system.is_published)
         return alt.vconcat(*(_stacks(list(values)) for _, values in sides), spacing=28)
@@ -94,9 +94,9 @@ def _stacks(values: Sequence[Value]) -> alt.LayerChart | alt.FacetChart:
     rows: list[Row] = []
     for at, (system, group) in enumerate(groupby(values, lambda value: value.system)):
         counts = {value.metric: int(value.value) for value in group}
-        said = [f"{name.lower()} {counts.get(metric, 0):,}" for metric, name in OUTCOMES.items()]
-        said += [f"the same label {counts['equal_labels']:,}"] if "equal_labels" in counts else []
-        rows += [{"line": 3 * at, "heading": _shortened(system.label), "counts": "  ·  ".join(said)}]
+        labels = [f"{name.lower()} {counts.get(metric, 0):,}" for metric, name in OUTCOMES.items()]
+        labels += [f"the same label {counts['equal_labels']:,}"] if "equal_labels" in counts else []
+        rows += [{"line": 3 * at, "heading": _shortened(system.label), "counts": "  ·  ".join(labels)}]
         rows += [
             {"line": 3 * at + 1, "outcome": name, "order": order, "value": counts.get(metric, 0)}
             for order, (metric, name) in enumerate(OUTCOMES.items())
@@ -141,11 +141,11 @@ def _title(text: str) -> alt.Title:
 
 
 def _shortened(text: str) -> str:
-    """The middle goes, because models of one family differ at the end. The caption has the whole name."""
+    """Cut the middle out of a long name, since models of one family differ at the end. The caption has all of it."""
     half = _LONGEST_LABEL // 2
     return printable(text if len(text) <= _LONGEST_LABEL else f"{text[:half]}…{text[1 - half :]}")
 
 
 def printable(text: str) -> str:
-    """XML can't hold a control character, even escaped."""
+    """Replace control characters with spaces, since XML can't hold them even escaped."""
     return "".join(each if each.isprintable() else " " for each in text)

@@ -93,7 +93,7 @@ def _applications(lineup: Lineup) -> Iterator[Value]:
 
 
 def _languages(lineup: Lineup) -> Iterator[Value]:
-    """A mean over all of a test's languages speaks for them. Otherwise a few are shown singly, English first."""
+    """Yield the mean over a test's languages if the run has them all, and else a few single ones, English first."""
     for family in FAMILIES:
         parts, place = family.parts, ("suite_set", family.name, "mean_accuracy")
         claim = (
@@ -133,7 +133,7 @@ def _vision(lineup: Lineup) -> Iterator[Value]:
 
 def _latency(lineup: Lineup) -> list[Value]:
     values = [
-        replace(value, panel=panel, is_subset=False, heading=f"{count} question{'s' * (count > 1)}")
+        replace(value, panel=panel, is_subset=False, heading=f"{count} question{'s' if count > 1 else ''}")
         for panel, (prefix, counts) in _CASES.items()
         for count in counts
         for value in lineup.task(f"{prefix}_{count}q", ("case", f"{prefix}_{count}q", "p50_seconds"))
@@ -144,7 +144,7 @@ def _latency(lineup: Lineup) -> list[Value]:
 
 
 def _agreement(lineup: Lineup) -> Iterator[Value]:
-    """Two of our own runs can be paired only if the lake has both."""
+    """Yield how the model's outcomes pair with each other system's. Two measured runs must both be in the lake."""
     results, ours = lineup.results, lineup.results.run_of(lineup.lead)
     values = [value for metric in OUTCOMES for value in lineup.outcomes("all", "all", metric)]
     for rival in lineup.task("", ("all", "all", "accuracy")):

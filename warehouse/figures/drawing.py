@@ -1,4 +1,4 @@
-"""From saved results to the folder of figures."""
+"""Draws the figures from saved results, and writes their folder."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -23,6 +23,8 @@ from evallake.warehouse.suites.machine_paths import from_current_folder, without
 
 @dataclass(frozen=True)
 class Drawn:
+    """What `figures` returns: the figures that were drawn, and those that were skipped."""
+
     folder: Path
     # Each is there as .png, .svg and .pdf.
     names: list[str]
@@ -84,7 +86,7 @@ def make_figures(
 
 
 def _command(sidecar: Path, out: Path | None, model: str | None, against: Sequence[str]) -> list[str]:
-    """The index may be published, so it names no folder of this machine."""
+    """Return the command that draws these figures again. It names no folder of this machine, as it may be published."""
     paths = (("--out", out), ("--sidecar", None if sidecar == Path(JSON_OUT) else sidecar))
     flags = [("--model", model), *(("--against", name) for name in against)]
     flags += [(flag, from_current_folder(str(path))) for flag, path in paths if path]

@@ -28,13 +28,15 @@ def own_paths(folder: Path, names: Iterable[str]) -> list[Path]:
     """Every file that may be written or removed. Raises if one is there already and isn't ours."""
     files = [MANIFEST, *(f"{name}.{ending}" for name in names for ending in ENDINGS), COMBINED, DATA, INDEX]
     paths = [folder / file for file in files]
-    for path in (each for each in (folder, *folder.parents) if each.is_file()):
-        raise InputError(f"{path} is a file. Name a folder with --out.")
+    for path in (folder, *folder.parents):
+        if path.is_file():
+            raise InputError(f"{path} is a file. Name a folder with --out.")
     is_ours = _is_our_manifest(folder / MANIFEST)
-    for path in (each for each in paths if each.is_dir() or (each.exists() and not is_ours)):
-        raise InputError(
-            f"{path} was not written by evallake, so it is left alone. Name another folder with --out."
-        )
+    for path in paths:
+        if path.is_dir() or (path.exists() and not is_ours):
+            raise InputError(
+                f"{path} was not written by evallake, so it is left alone. Name another folder with --out."
+            )
     return paths
 
 
@@ -44,7 +46,10 @@ def _is_our_manifest(path: Path) -> bool:
 
 
 def write_files(paths: Iterable[Path], files: Mapping[str, bytes]) -> None:
-    """The manifest is first among `paths`, so that a command that is killed leaves a folder that is ours."""
+    """Write the files, and delete those of `paths` that aren't among them.
+
+    The manifest comes first, so that a command that is killed leaves a folder that is recognised as ours.
+    """
     for path in paths:
         if path.name not in files:
             path.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Sets side by side, in one figure, only the numbers that can be compared."""
+"""Chooses the numbers of one figure: only those that can be compared with each other."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -13,7 +13,7 @@ Place = tuple[str, str, str]
 HARDWARE = ("processor", "cores", "memory", "threads")
 _MOST_MEASURED = 4
 # The published systems that a model card is first compared with, by how their names begin.
-_FOREMOST = ("Jev ", "Laya multilingual", "Laya Vision", "Dohnuts")
+_LISTED_FIRST = ("Jev ", "Laya multilingual", "Laya Vision", "Dohnuts")
 _OUTCOMES_SOURCE = "JevBench's outcomes file, counted on the same task ids."
 
 
@@ -71,7 +71,7 @@ class Lineup:
             filter(design.is_about, results.sections), key=lambda s: s.committed_at, reverse=True
         )
         runs: dict[System, list[Section]] = {}
-        for section in sorted(sections, key=_shortcomings):
+        for section in sorted(sections, key=_preference):
             runs.setdefault(systems.of(section), []).append(section)
         # A system that the user set against the model is not the model, unless there is no other.
         order = sorted(runs, key=lambda system: (system != systems.model, system.name in systems.against))
@@ -91,7 +91,7 @@ class Lineup:
             for each in (*section.metrics, *section.claimed_outcomes)
             if each.value is not None
         }
-        self.values, self.crowded_out = self._fitted(list(design.values(self)))
+        self.values, self.crowded_out = self._fit_to_room(list(design.values(self)))
         # Each system that is drawn, with its runs that are. A published one has none.
         self.drawn: dict[System, list[Section]] = {self.model: [self.lead]} if design.is_paired else {}
         for value in sorted(self.values, key=lambda value: value.system.is_published):
@@ -110,6 +110,7 @@ class Lineup:
         return self.design.scope.format(api="client_server" if is_server else native)
 
     def lacking(self, reason: str) -> NoDataError:
+        """Return a NoDataError with this reason, and the command that would supply the data."""
         suite, model = self.results.suites[self.design.suite], self.systems.model
         if model is None or model.origin == "saved":
             return NoDataError(reason, reproducing_command(suite, Choices(), model and "PROVIDER"))
@@ -145,7 +146,7 @@ class Lineup:
         return Value(system=system, section=section, source=source, **numbers)
 
     def outcomes(self, slice_by: str, name: str, metric: str) -> Iterator[Value]:
-        """Those of published systems on the examples of the model's run."""
+        """Yield the values of published systems on the examples of the model's run."""
         for key, system in self.results.references(self.lead).items():
             place = ("published", key) if slice_by == "all" else (f"{slice_by}/published", f"{name}/{key}")
             if value := self.value(system, self.lead, (*place, metric), _OUTCOMES_SOURCE):
@@ -169,7 +170,7 @@ class Lineup:
             found: dict[Hashable, Value] = {}
             for section in sorted(sections, key=lambda each: -len(parts_at(each, place))):
                 if suite in ("", section.suite) and (value := self.value(system, section, place)):
-                    found.setdefault(_test(section, place, value.n), value)
+                    found.setdefault(_comparability_key(section, place, value.n), value)
             if not found and system == self.systems.model:
                 return []
             alike = [test for test in found if self.lead.task != "latency" or test == machine(self.lead)]
@@ -179,7 +180,7 @@ class Lineup:
                 self.unlike[system] = None
         return values
 
-    def _fitted(self, values: list[Value]) -> tuple[list[Value], list[System]]:
+    def _fit_to_room(self, values: list[Value]) -> tuple[list[Value], list[System]]:
         """The values of the systems that fit, and the other systems. A task with only claims is left out."""
         present, room = dict.fromkeys(value.system for value in values), self.design.room
         ours = [system for system in self.runs if system in present]
@@ -206,20 +207,26 @@ def parts_at(section: Section, place: Place) -> frozenset[str]:
 
 
 def machine(section: Section) -> tuple[Hashable, ...]:
-    """What a timing depends on. A provider that states no device is on the CPU: torch would have named a GPU."""
+    """Return the hardware and API that a timing depends on.
+
+    A provider that states no device is on the CPU, since torch would have named a GPU.
+    """
     device = section.conditions.get("device", "not stated").replace("not stated", "cpu")
     return *map(section.conditions.get, HARDWARE), device, section.provider.startswith("systemone:")
 
 
-def _test(section: Section, place: Place, n: int) -> Hashable:
-    """Examples are taken from a pinned dataset in its order, so as many are the same ones."""
+def _comparability_key(section: Section, place: Place, n: int) -> Hashable:
+    """Return a key that is equal for values that can be compared.
+
+    Examples are taken from a pinned dataset in its order, so equal counts mean the same examples.
+    """
     if section.task == "latency":
         return machine(section)
     return n, section.supplied_questions, parts_at(section, place), str(section.scoring.get("bins"))
 
 
-def _shortcomings(section: Section) -> tuple[bool, ...]:
-    """A default provider is a baseline, so another that is as complete comes before it."""
+def _preference(section: Section) -> tuple[bool, ...]:
+    """Return a sort key with the best section first. A default provider is a baseline, so others come before it."""
     is_reworded = bool(section.supplied_questions)
     return (
         not section.is_comparable,
@@ -231,4 +238,6 @@ def _shortcomings(section: Section) -> tuple[bool, ...]:
 
 
 def _prominence(system: System) -> int:
-    return next((at for at, start in enumerate(_FOREMOST) if system.name.startswith(start)), len(_FOREMOST))
+    return next(
+        (at for at, start in enumerate(_LISTED_FIRST) if system.name.startswith(start)), len(_LISTED_FIRST)
+    )

@@ -27,7 +27,10 @@ _STAMPS = re.compile(rb"/CreationDate\(D:[^)]*\)|/ID\[<\w+><\w+>\]")
 
 
 def render(caption: Caption, chart: Any, stem: Path) -> dict[str, bytes]:
-    """By file ending. The renderer orders a PDF's fonts at random, so the one at `stem` stays if its SVG does."""
+    """Return the figure's files, by ending.
+
+    The renderer orders a PDF's fonts at random, so the existing PDF at `stem` is kept if its SVG is unchanged.
+    """
     parts: list[Any] = [
         _text([caption.title], 24, fontWeight="bold"),
         _text([caption.subtitle], 15, color=MUTED),
@@ -54,6 +57,7 @@ def render(caption: Caption, chart: Any, stem: Path) -> dict[str, bytes]:
 
 
 def combined(pdfs: Sequence[bytes]) -> bytes:
+    """Merge PDFs into one, without the stamps that would change it at every drawing."""
     with pypdfium2.PdfDocument(pdfs[0]) as whole:
         for pdf in pdfs[1:]:
             with pypdfium2.PdfDocument(pdf) as pages:

@@ -13,8 +13,8 @@ from evallake.warehouse.publishing.carrying import with_past
 from evallake.warehouse.publishing.choosing import next_snapshot
 from evallake.warehouse.publishing.dropping import is_dropped
 from evallake.warehouse.publishing.format_1 import upgraded
-from evallake.warehouse.publishing.guarding import admitted
-from evallake.warehouse.publishing.history import Latest
+from evallake.warehouse.publishing.guarding import runs_that_pass
+from evallake.warehouse.publishing.history import LatestSnapshot
 from evallake.warehouse.publishing.sections import key_of
 from evallake.warehouse.results.snapshot import PublishedClaim, Section, read_snapshot, sliced
 from evallake.warehouse.scoring.querying import refresh
@@ -38,7 +38,7 @@ class Results:
     snapshot_digests: dict[str, str]
 
     def run_of(self, section: Section) -> Run | None:
-        """None for a section that was carried here without its run."""
+        """Return the section's run, or None if the section was carried forward without it."""
         return next((run for run in self.runs if key_of(run) == section.key), None)
 
     def references(self, section: Section) -> dict[str, System]:
@@ -75,12 +75,12 @@ class Results:
 
 
 def load_results(lake: Lake, suites: Mapping[str, Suite], sidecar: Path) -> Results:
-    latest = Latest.of(lake)
+    latest = LatestSnapshot.of(lake)
     earlier = [upgraded(latest.snapshot()), upgraded(read_snapshot(sidecar, _UNDRAWN))]
     runs, scores = [run for run in lake.runs() if run.suite and run.task in _TASKS], refresh(lake)
     runs = scores.ensure(runs)
     if any(suite.gate for suite in suites.values()):
-        runs = admitted(scores, runs, earlier, suites)
+        runs = runs_that_pass(scores, runs, earlier, suites)
     digests = {f"lake/{latest.path}": _digest(latest.content)} if latest.content else {}
     digests |= {sidecar.name: file_digest(sidecar)} if sidecar.exists() else {}
     snapshot = next_snapshot(scores, runs, earlier, suites, listed=["all"])

@@ -23,7 +23,7 @@ _Checkpoint = tuple[str, str]
 @dataclass(frozen=True)
 class System:
     name: str
-    # As short as it can be while no other system has it.
+    # The shortest form of the name that no other system has.
     label: str
     # A "saved" system's answers were made elsewhere and scored here.
     origin: Literal["measured", "saved", "published"]
@@ -36,9 +36,9 @@ class System:
 @dataclass(frozen=True)
 class Systems:
     by_checkpoint: Mapping[_Checkpoint, System]
-    # None where each figure leads with its own latest.
+    # The system that `--model` chose. If None, each figure leads with its own latest.
     model: System | None
-    # Empty where any system may stand beside the model.
+    # The names that `--against` chose. If empty, any system may stand beside the model.
     against: frozenset[str]
 
     def of(self, section: Section) -> System:
@@ -70,7 +70,7 @@ def find_systems(
 
 
 def model_options(section: Section) -> dict[str, Any]:
-    """Threads change a timing, under whose conditions they are stated, but make no other model."""
+    """Return the section's options without `threads`, which changes a timing but makes no other model."""
     return {key: value for key, value in section.options.items() if key != "threads"}
 
 
@@ -81,7 +81,7 @@ def _checkpoint(section: Section) -> _Checkpoint:
 
 
 def _named(sections: Sequence[Section]) -> dict[_Checkpoint, System]:
-    """Two revisions of one model are two systems, so that no bar mixes their results."""
+    """Return a system for each checkpoint. Two revisions of a model are two systems, so that no bar mixes them."""
     checkpoints = dict.fromkeys(map(_checkpoint, sections))
     revisions = Counter(name for name, _ in checkpoints)
     names = {

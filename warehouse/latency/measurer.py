@@ -24,7 +24,10 @@ from evallake.warehouse.runs.writer import Recorded, save_again
 
 class LatencyMeasurer:
     def check(self, provider: Any, options: Mapping[str, Any]) -> None:
-        """A user's file is left unimported, since it might put a second copy of its model on the device."""
+        """Refuse a provider or options that can't be timed.
+
+        A user's file isn't imported, since that might put a second copy of its model on the device.
+        """
         if is_saved(provider):
             _saved(provider, options)
             return
@@ -73,7 +76,7 @@ class LatencyMeasurer:
 
 
 def _with_own_provider(command: str, saved: Measurement) -> str:
-    """The file would only repeat the figures. The provider that made it reproduces them."""
+    """Put the provider that made a saved measurement in the file's place, so that the command measures again."""
     options = [
         word for key, value in sorted(saved.options.items()) for word in ("--option", f"{key}={value}")
     ]

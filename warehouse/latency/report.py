@@ -41,9 +41,14 @@ _RESOURCES = {
 
 
 def cases_of(metrics: Iterable[Mapping[str, Any]]) -> list[Case]:
-    """From rows of `metrics`, with times in milliseconds. An interval is its own rows or a row's columns."""
+    """Return a record for each case, with times in milliseconds, from rows of `metrics`.
+
+    An interval may come as rows of its own or as a row's columns.
+    """
     cases: dict[str, Case] = {}
-    for row in (row for row in metrics if row["slice_by"] == "case"):
+    for row in metrics:
+        if row["slice_by"] != "case":
+            continue
         case = cases.setdefault(row["slice"], {"case": row["slice"], "n": row["n"]})
         ends = {end: row[end[1:]] for end in ("_ci_low", "_ci_high") if row.get(end[1:]) is not None}
         for ending, value in {"": row["value"], **ends}.items():
@@ -51,11 +56,11 @@ def cases_of(metrics: Iterable[Mapping[str, Any]]) -> list[Case]:
             if value is not None:
                 value = value * 1000 if name in _IN_MILLISECONDS else int(value) if name in _WHOLE else value
             case[_IN_MILLISECONDS.get(name, name) + mark + end] = bool(value) if name == "skipped" else value
-    return sorted(cases.values(), key=lambda case: _with_numbers(case["case"]))
+    return sorted(cases.values(), key=lambda case: _natural_order(case["case"]))
 
 
-def _with_numbers(name: str) -> list[Any]:
-    """So that 5q comes before 10q."""
+def _natural_order(name: str) -> list[Any]:
+    """Return a sort key under which 5q comes before 10q."""
     return [(len(part), part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", name))]
 
 
@@ -67,7 +72,7 @@ def time_table(cases: list[Case]) -> Table:
 
     rows = [
         [
-            case["case"] + " (skipped)" * case["skipped"],
+            case["case"] + (" (skipped)" if case["skipped"] else ""),
             *(str(case[key]) for key in ("questions", "n", "failed_calls")),
             *(cell(case, key) for key in _TIMES.values()),
         ]

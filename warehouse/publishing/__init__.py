@@ -1,1 +1,1 @@
-"""Choosing what is published, from the lake's runs and what was published before."""
+"""Chooses what is published, from the lake's runs and what was published before."""

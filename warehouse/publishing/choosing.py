@@ -7,7 +7,7 @@ from typing import TypeVar
 from evallake.providers.registry import registrations
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.publishing.format_1 import upgraded
-from evallake.warehouse.publishing.sections import described, key_of, scored_section, unscored_section
+from evallake.warehouse.publishing.sections import key_of, scored_section, unscored_section, with_suite_fields
 from evallake.warehouse.publishing.systems import without_secrets
 from evallake.warehouse.results.appendix import Published
 from evallake.warehouse.results.snapshot import Entry, PublishedClaim, Section, Snapshot, Unmeasured
@@ -27,7 +27,10 @@ def next_snapshot(
     suites: Mapping[str, Suite],
     listed: Collection[str] = (),
 ) -> Snapshot:
-    """Each place's latest section. Of evallake's own suites it names only those that were run or are `listed`."""
+    """Return the snapshot to publish, which has the latest section for each place on the page.
+
+    It names one of evallake's own suites only if that was run or is `listed`.
+    """
     stored = {key_of(run): run for run in runs}
     # The lake's own copy of a section wins, since it is scored by today's SQL and named by today's rules.
     carried = (each for snapshot in map(upgraded, earlier) for each in snapshot.every_section)
@@ -42,7 +45,7 @@ def next_snapshot(
 
     latest = _by_place([section for section in candidates if is_pinned(section)])
     sections = [
-        _completed(scores, section, stored.get(section.key), suites.get(section.suite))
+        _with_figures(scores, section, stored.get(section.key), suites.get(section.suite))
         for section in latest
         if not _is_outranked(section, latest)
     ]
@@ -57,10 +60,12 @@ def next_snapshot(
         )
     )
 
-    lapsed = [without_secrets(entry) for snapshot in earlier for entry in snapshot.withdrawn]
-    lapsed += [Entry(**section.model_dump()) for section in candidates if not is_pinned(section)]
-    withdrawn = [entry for entry in _by_place(lapsed) if not any(_fills(each, entry) for each in sections)]
-    own = _own_suites(suites, {entry.suite for entry in (*sections, *withdrawn)}, listed)
+    repinned = [without_secrets(entry) for snapshot in earlier for entry in snapshot.withdrawn]
+    repinned += [Entry(**section.model_dump()) for section in candidates if not is_pinned(section)]
+    withdrawn = [
+        entry for entry in _by_place(repinned) if not any(_can_replace(each, entry) for each in sections)
+    ]
+    own = _suites_to_list(suites, {entry.suite for entry in (*sections, *withdrawn)}, listed)
     return Snapshot(
         sections=sections,
         withdrawn=withdrawn,
@@ -74,7 +79,7 @@ def _by_place(entries: Sequence[E]) -> list[E]:
     return list({entry.place: entry for entry in entries}.values())
 
 
-def _fills(section: Section, entry: Entry) -> bool:
+def _can_replace(section: Section, entry: Entry) -> bool:
     """Whether `section` is of the same system as `entry`, and at least as complete and as verified."""
     return (
         section.system == entry.system
@@ -85,21 +90,22 @@ def _fills(section: Section, entry: Entry) -> bool:
 
 
 def _is_outranked(section: Section, others: Sequence[Section]) -> bool:
-    """A subset or an unverified copy stands beside a better run, until a newer such run makes it pointless."""
-    return any(_fills(other, section) and other.committed_at > section.committed_at for other in others)
+    """Whether a newer run of the same system, at least as complete and as verified, makes this section pointless."""
+    return any(_can_replace(other, section) and other.committed_at > section.committed_at for other in others)
 
 
-def _completed(scores: Scores, section: Section, run: Run | None, suite: Suite | None) -> Section:
+def _with_figures(scores: Scores, section: Section, run: Run | None, suite: Suite | None) -> Section:
+    """Return the section scored from its run, if the lake has that, and with what its suite says today."""
     if run:
         section = scored_section(scores, run)
         if suite and suite.appendix:
             section = section.model_copy(update={"appendix": suite.appendix(Published(scores, run, section))})
     elif section.run_id in scores.unreadable and section.scored_by != scores.project.version:
         section = section.model_copy(update={"is_outdated": True})
-    return described(section, suite) if suite else section
+    return with_suite_fields(section, suite) if suite else section
 
 
-def _own_suites(suites: Mapping[str, Suite], run: set[str], listed: Collection[str]) -> list[Suite]:
+def _suites_to_list(suites: Mapping[str, Suite], run: set[str], listed: Collection[str]) -> list[Suite]:
     """The whole suites that the project declares or lists, or has run at least a part of."""
     wanted = {*listed, *run, *(suite.part_of for suite in suites.values() if suite.name in run)}
     foreign = set() if "all" in listed else {suite.name for suite in shipped_suites()} - wanted
@@ -107,6 +113,7 @@ def _own_suites(suites: Mapping[str, Suite], run: set[str], listed: Collection[s
 
 
 def _unmeasured(suite: Suite, sections: Sequence[Section]) -> Iterator[Unmeasured]:
+    """Yield an entry for the suite if it has no numbers, and for each of its other providers that has none."""
     measured = {section.provider for section in sections if section.suite == suite.name}
     missing = (name for name in suite.other_providers if name not in measured)
     others: list[str | None] = [name for name in missing if name in registrations()]

@@ -10,13 +10,14 @@ EVERY_PROVIDER = "*"
 
 
 def without_dropped(snapshot: Snapshot, dropped: Mapping[str, Sequence[str]]) -> Snapshot:
-    """`dropped` has, for a suite, providers or their labels on the page."""
+    """Move the sections that `dropped` names off the page. It has, by suite, providers or their labels."""
     entries = [*snapshot.sections, *snapshot.withdrawn]
     for suite, names in dropped.items():
         own = [entry for entry in entries if entry.suite == suite]
-        for name in (name for name in names if not any(name in _names(entry) for entry in own)):
-            found = "; ".join(dict.fromkeys(map(label, own))) or "nothing"
-            log.warning('[dropped] names "%s", but the suite "%s" has %s.', name, suite, found)
+        for name in names:
+            if not any(name in _names(entry) for entry in own):
+                found = "; ".join(dict.fromkeys(map(label, own))) or "nothing"
+                log.warning('[dropped] names "%s", but the suite "%s" has %s.', name, suite, found)
 
     parts = {
         "sections": [entry for entry in snapshot.sections if not is_dropped(entry, dropped)],

@@ -19,7 +19,7 @@ def upgraded(snapshot: Snapshot, dashboard: Path | None = None) -> Snapshot:
     """The snapshot in today's format, with the history and details that its published `dashboard` holds."""
     if snapshot.format == FORMAT:
         return snapshot
-    kept = _kept_in(dashboard) if dashboard and dashboard.is_file() else {}
+    kept = _fields_from_dashboard(dashboard) if dashboard and dashboard.is_file() else {}
     sections, dropped = (
         [each.model_copy(update=_new_fields(each) | kept.get("@".join(each.key), {})) for each in some]
         for some in (snapshot.sections, snapshot.dropped)
@@ -47,7 +47,7 @@ def _new_fields(section: Section) -> dict[str, Any]:
 
 
 def _renamed(section: Section) -> dict[str, Any]:
-    """The name that the section would get now."""
+    """Return the provider, options and command as today's rules would name them."""
     options: Mapping[str, Any] = section.options
     provider, command = section.provider, section.command
     if section.task == "redaction":
@@ -55,8 +55,11 @@ def _renamed(section: Section) -> dict[str, Any]:
     return {**public_system(provider, options), "command": public_command(command, provider, options)}
 
 
-def _kept_in(dashboard: Path) -> dict[str, dict[str, Any]]:
-    """The fields of each run. A dashboard of a whole lake gives none, since its labels are not for publication."""
+def _fields_from_dashboard(dashboard: Path) -> dict[str, dict[str, Any]]:
+    """Read each run's history and details from a published dashboard.
+
+    A dashboard of a whole lake gives none, since its labels are not for publication.
+    """
     found = _DATA.search(dashboard.read_text(encoding="utf-8", errors="replace"))
     try:
         return {

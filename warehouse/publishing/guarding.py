@@ -32,14 +32,14 @@ _UNPAIRED = (
 
 
 @dataclass(frozen=True)
-class Judgement:
+class GateResult:
     run: Run
     passes: bool
     explanation: str
 
 
-class Guard:
-    """Judges the runs of a suite that has a gate, given what was published before."""
+class SuiteGate:
+    """Applies a suite's regression gate to its runs, given what was published before."""
 
     def __init__(self, scores: Scores, suite: Suite, earlier: Sequence[Snapshot]) -> None:
         assert suite.gate
@@ -49,13 +49,13 @@ class Guard:
         )
         self.published = sorted(sections, key=lambda section: section.committed_at)
         # By the ids of the baseline and the run.
-        self._judged: dict[tuple[str, str], Judgement] = {}
+        self._results: dict[tuple[str, str], GateResult] = {}
 
-    def judge(self, run: Run) -> Judgement:
-        """Against what stands in its place on the page. If nothing does, against the last run that passed."""
+    def check(self, run: Run) -> GateResult:
+        """Compare the run with the section in its place on the page, or failing that with the last run that passed."""
         section = described_section(run, self.suite)
-        if self._is_settled(section):
-            return Judgement(run, True, f"Run {run.run_id} is the published one, or older than that.")
+        if self._is_published_or_older(section):
+            return GateResult(run, True, f"Run {run.run_id} is the published one, or older than that.")
         if baseline := _baseline(section, self.published):
             return self._against(baseline, run, "published")
         passed = None
@@ -64,19 +64,19 @@ class Guard:
                 passed = described_section(each, self.suite)
         return self._against(passed, run, "unpublished")
 
-    def unpublished(self, runs: Sequence[Run]) -> Iterator[Judgement]:
-        """For each place on the page, its unpublished runs from the newest back to one that passes."""
-        settled = set()
+    def unpublished(self, runs: Sequence[Run]) -> Iterator[GateResult]:
+        """Yield the results of each place's unpublished runs, from the newest back to one that passes."""
+        passed_places = set()
         for run in (run for run in reversed(runs) if run.suite == self.suite.name):
             section = described_section(run, self.suite)
-            if section.place in settled or section.pin != self.suite.dataset.pin:
+            if section.place in passed_places or section.pin != self.suite.dataset.pin:
                 continue
-            if (judgement := self.judge(run)).passes:
-                settled.add(section.place)
-            if not self._is_settled(section):
-                yield judgement
+            if (result := self.check(run)).passes:
+                passed_places.add(section.place)
+            if not self._is_published_or_older(section):
+                yield result
 
-    def _is_settled(self, section: Section) -> bool:
+    def _is_published_or_older(self, section: Section) -> bool:
         baseline = _baseline(section, self.published)
         return bool(
             baseline and baseline.place == section.place and baseline.committed_at >= section.committed_at
@@ -101,19 +101,22 @@ class Guard:
             ]
         )
 
-    def _against(self, baseline: Section | None, run: Run, standing: str) -> Judgement:
-        if (pair := (baseline.run_id if baseline else "", run.run_id)) not in self._judged:
-            self._judged[pair] = _judge(self.scores, self.gate, baseline, run, standing)
-        return self._judged[pair]
+    def _against(self, baseline: Section | None, run: Run, standing: str) -> GateResult:
+        if (pair := (baseline.run_id if baseline else "", run.run_id)) not in self._results:
+            self._results[pair] = _apply_gate(self.scores, self.gate, baseline, run, standing)
+        return self._results[pair]
 
 
-def admitted(
+def runs_that_pass(
     scores: Scores, runs: Sequence[Run], earlier: Sequence[Snapshot], suites: Mapping[str, Suite]
 ) -> list[Run]:
-    """A failed check stops one publication. The run stays in the lake, so each later one must leave it out."""
-    guards = (Guard(scores, suite, earlier) for suite in suites.values() if suite.gate)
+    """Return the runs without those that their suite's gate holds back.
+
+    A run that failed stays in the lake, so every later publication has to leave it out again.
+    """
+    gates = (SuiteGate(scores, suite, earlier) for suite in suites.values() if suite.gate)
     held = set()
-    for each in (each for guard in guards for each in guard.unpublished(runs)):
+    for each in (each for gate in gates for each in gate.unpublished(runs)):
         if each.passes:
             log.info("%s", each.explanation)
         else:
@@ -123,7 +126,7 @@ def admitted(
 
 
 def _baseline(section: Section, published: Sequence[Section]) -> Section | None:
-    """What stands in the run's place. A suite's new default provider answers to the one before it."""
+    """Return the published section in the same place. A suite's new default provider is compared with the old one."""
     alike = [
         each
         for each in published
@@ -137,12 +140,12 @@ def _baseline(section: Section, published: Sequence[Section]) -> Section | None:
     return own[-1] if own else None
 
 
-def _judge(scores: Scores, gate: Gate, baseline: Section | None, run: Run, standing: str) -> Judgement:
+def _apply_gate(scores: Scores, gate: Gate, baseline: Section | None, run: Run, standing: str) -> GateResult:
     try:
         passes, lines = _findings(scores, gate, baseline, run, standing)
     except InputError as refusal:
-        return Judgement(run, False, f"Run {run.run_id} can't be shown to be no worse. {refusal}")
-    return Judgement(run, passes, " ".join(lines))
+        return GateResult(run, False, f"Run {run.run_id} can't be shown to be no worse. {refusal}")
+    return GateResult(run, passes, " ".join(lines))
 
 
 def _findings(
@@ -157,22 +160,25 @@ def _findings(
             f"Run {run.run_id} against the {standing} run {baseline.run_id} of {baseline.measured_at[:10]}:"
         )
         return comparison.passed, [opening, *comparison.gate_lines()]
-    judged = gate.limits(scores.project, scores.metrics(run))
+    rows = gate.limits(scores.project, scores.metrics(run))
     if baseline is None:
         lines = [
             f"There is nothing on these examples to compare run {run.run_id} with.",
-            *limit_lines(judged),
+            *limit_lines(rows),
         ]
     else:
         verdicts = _verdicts_from_page(scores, gate, baseline, run)
         opening = f"Run {run.run_id} against the {standing} run of {baseline.measured_at[:10]}:"
-        lines = [opening, *verdict_lines(verdicts, gate, get_task(run.task)), *limit_lines(judged), _UNPAIRED]
-        judged += verdicts
-    return all(row["passes"] for row in judged), lines
+        lines = [opening, *verdict_lines(verdicts, gate, get_task(run.task)), *limit_lines(rows), _UNPAIRED]
+        rows += verdicts
+    return all(row["passes"] for row in rows), lines
 
 
 def _verdicts_from_page(scores: Scores, gate: Gate, baseline: Section, run: Run) -> list[Row]:
-    """Runs on the same examples rise and fall together, so a test that ignores that errs towards passing."""
+    """Return the gate's verdicts from published figures alone, by an unpaired test.
+
+    Runs on the same examples rise and fall together, so a test that ignores this errs towards passing.
+    """
     task = get_task(run.task)
     problems = scoring_differences(task, baseline.signature, run.signature)
     if (baseline.revision, baseline.example_count) != (run.revision, run.example_count):

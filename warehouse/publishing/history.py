@@ -10,7 +10,7 @@ from evallake.warehouse.results.snapshot import Snapshot, parse_snapshot
 
 
 @dataclass(frozen=True)
-class Latest:
+class LatestSnapshot:
     """A lake's last snapshot at one moment. A lake with none has number 0."""
 
     lake: Lake
@@ -19,7 +19,7 @@ class Latest:
     content: bytes
 
     @classmethod
-    def of(cls, lake: Lake) -> "Latest":
+    def of(cls, lake: Lake) -> "LatestSnapshot":
         # Version 0.1.0 named them by date, and those sort first.
         if not (names := lake.names_in("snapshots", ".json")):
             return cls(lake, 0, "", b"")
@@ -30,7 +30,7 @@ class Latest:
     def snapshot(self) -> Snapshot:
         return parse_snapshot(self.content, f"{self.lake.root}/{self.path}")
 
-    def forerunners(self) -> Iterator[Snapshot]:
+    def all_snapshots(self) -> Iterator[Snapshot]:
         """The lake's snapshots that can be read, oldest first."""
         for path in (f"snapshots/{name}.json" for name in self.lake.names_in("snapshots", ".json")):
             try:
@@ -38,8 +38,11 @@ class Latest:
             except EvallakeError:
                 log.warning("The history leaves out %s, which can't be read.", path)
 
-    def followed_by(self, snapshot: Snapshot) -> "Latest | None":
-        """Store `snapshot` if it says anything new. None if another publisher stored one first."""
+    def append(self, snapshot: Snapshot) -> "LatestSnapshot | None":
+        """Store `snapshot` as the next one if it differs, and return the latest.
+
+        Return None if another publisher was first.
+        """
         if (content := snapshot.to_json()).encode() == self.content:
             return self
         path = f"snapshots/n{self.number + 1:08}.json"
@@ -47,4 +50,4 @@ class Latest:
             self.lake.write_text(path, content, replace=False)
         except FileExistsError:
             return None
-        return Latest(self.lake, self.number + 1, path, content.encode())
+        return LatestSnapshot(self.lake, self.number + 1, path, content.encode())

@@ -1,4 +1,4 @@
-"""A run as a section of a snapshot: only what may be published of it."""
+"""Turns a run into a section of a snapshot, with only what may be published of it."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -35,10 +35,11 @@ def key_of(run: Run) -> tuple[str, str]:
 
 
 def unscored_section(run: Run) -> Section:
+    """Return the run's section without its figures."""
     task = get_task(run.task)
     options: Mapping[str, Any] = run.options
     command = run.command or ""
-    # As in a lake of format 1.
+    # A run of format 1 has the floor in its provider's details, and not in its options.
     if "floor" in run.provider_details:
         options, command = with_floor_stated(run.provider, options, command)
     public = public_system(run.provider, options) | {
@@ -58,7 +59,10 @@ def unscored_section(run: Run) -> Section:
 
 
 def scored_section(scores: Scores, run: Run, is_public: bool = True) -> Section:
-    """With its figures. A public one has no class that the gold lacks, which may be copied from an example."""
+    """Return the run's section with its figures.
+
+    A public one has no class that the gold lacks, since a provider may have copied its name from an example.
+    """
     figures = _figures(metrics := scores.metrics(run))
     classes = {figure.slice: figure.n for figure in figures if figure.slice_by == "class"}
     if get_task(run.task).layout.class_heading is None:
@@ -78,8 +82,8 @@ def scored_section(scores: Scores, run: Run, is_public: bool = True) -> Section:
     return unscored_section(run).model_copy(update=found)
 
 
-def described(section: Section, suite: Suite) -> Section:
-    """With what its suite says today."""
+def with_suite_fields(section: Section, suite: Suite) -> Section:
+    """Add what the suite says today: its description, its caveat, and whether this is its default provider."""
     found = {
         "is_default": is_system(section, suite.provider, suite.options),
         "description": suite.description,
@@ -88,11 +92,11 @@ def described(section: Section, suite: Suite) -> Section:
 
 
 def described_section(run: Run, suite: Suite) -> Section:
-    return described(unscored_section(run), suite)
+    return with_suite_fields(unscored_section(run), suite)
 
 
 def with_caveat(section: Section, source: str, caveat: str) -> Section:
-    """An empty caveat removes that source's."""
+    """Set the caveat of one source. An empty one removes it."""
     caveats = sorted((section.caveats | {source: caveat}).items(), reverse=True)
     return section.model_copy(update={"caveats": {name: text for name, text in caveats if text}})
 
@@ -103,7 +107,7 @@ def point_of(section: Section) -> Point:
 
 
 def details_of(scores: Scores, run: Run, section: Section) -> Details | None:
-    """None if the run's files can't be read. Its metrics are stored apart from them, and still stand."""
+    """Return the run's confusions and call times, or None if its files can't be read. Its metrics still stand."""
     try:
         with connect_to(scores, [run]) as database:
             return details_in(database, scores, [section], is_public=True)[run.run_id]
@@ -115,7 +119,10 @@ def details_of(scores: Scores, run: Run, section: Section) -> Details | None:
 def details_in(
     database: duckdb.DuckDBPyConnection, scores: Scores, sections: Sequence[Section], is_public: bool
 ) -> dict[str, Details]:
-    """By run id, for sections whose runs the connection has. Public ones name only their section's classes."""
+    """Return each section's details by run id, from a connection that has their runs.
+
+    Public details name only the classes that their section has.
+    """
     classes = {each.run_id: list(sliced(each.metrics, "class")) for each in sections}
     database.execute(f"set variable classes = {literal(classes if is_public else None)}")
     found: dict[str, dict[str, list[Any]]] = {run_id: {"confusions": [], "calls": []} for run_id in classes}

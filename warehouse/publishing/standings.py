@@ -26,14 +26,17 @@ def standings(
     runs: Mapping[tuple[str, str], Run],
     earlier: Sequence[Snapshot],
 ) -> Iterator[Standing]:
-    """A paired test needs both runs. Where the lake lacks one, the earlier verdict on the same results stands.
+    """Yield the ranks and verdicts of each leaderboard that has several sections.
 
-    Failing that, the model tests the difference unpaired, from the published intervals.
+    A paired test needs both runs. Where the lake lacks one, an earlier verdict on the same results is kept. Failing
+    that, the model tests the difference unpaired, from the published intervals.
     """
     boards: dict[str, list[Section]] = {}
     for section in sections:
         boards.setdefault(leaderboard_of(section), []).append(section)
-    for members in (members for members in boards.values() if len(members) > 1):
+    for members in boards.values():
+        if len(members) < 2:
+            continue
         board = value_digest(sorted(each.result for each in members))[:12]
         stored = {each.result: runs[each.key] for each in members if each.key in runs}
         # Runs that were resampled in different groups can't be paired.
@@ -43,17 +46,21 @@ def standings(
         kept = max(
             carried, key=lambda rows: (sum(row.test == "paired" for row in rows), len(rows)), default=[]
         )
-        yield from kept if kept and len(stored) < len(members) else _tested(scores, board, members, stored)
+        yield from (
+            kept
+            if kept and len(stored) < len(members)
+            else _run_standings_model(scores, board, members, stored)
+        )
 
 
 def leaderboard_of(section: Section) -> str:
-    """The same for the sections that took the same test."""
+    """Return a digest that is the same for the sections that took the same test."""
     examples = [section.suite, section.revision, section.example_count, section.supplied_questions]
     hardware = [section.conditions.get(name) for name in _HARDWARE]
     return value_digest([examples, board_settings(section.task, section.signature), hardware])
 
 
-def _tested(
+def _run_standings_model(
     scores: Scores, board: str, members: Sequence[Section], stored: Mapping[str, Run]
 ) -> list[Standing]:
     figures = [

@@ -14,12 +14,12 @@ from evallake.warehouse.runs.saved import is_saved
 from evallake.warehouse.suites.machine_paths import without_folders
 
 E = TypeVar("E", bound=Entry)
-# Its own rules are the floor's, so there is nothing beneath it.
+# This provider is the floor's rules themselves, so it has no `floor` option.
 _RULES = "redaction.hybrid_rule"
 
 
 def public_system(provider: str, options: Mapping[str, Any]) -> dict[str, Any]:
-    """A budget or a price changes no answer, so it makes no other system."""
+    """Return the `provider` and `options` to publish. Budgets and prices are left out, since they change no answer."""
     own = {
         name: value for name, value in stating_floor(provider, options).items() if name not in COMMON_OPTIONS
     }
@@ -37,7 +37,7 @@ def public_command(command: str, provider: str, options: Mapping[str, Any]) -> s
 def with_floor_stated(
     provider: str, options: Mapping[str, Any], command: str
 ) -> tuple[Mapping[str, Any], str]:
-    """The options and command of a redactor from when the floor was on by default."""
+    """Add `floor=true` to the options and command of a redactor that was run when the floor was on by default."""
     if is_saved(provider) or provider == _RULES or "floor" in options:
         return options, command
     return {**options, "floor": "true"}, f"{command} --option floor=true"
@@ -49,7 +49,7 @@ def is_system(entry: Entry, provider: Any, options: Mapping[str, Any]) -> bool:
 
 
 def without_secrets(entry: E) -> E:
-    """Runs are immutable, and version 0.1.0 let more through than is allowed now."""
+    """Mask any secrets in the entry's provider, options and command. Version 0.1.0 stored some that are masked now."""
     provider = masked_text(entry.provider)
     options = {name: masked(name, value) for name, value in entry.options.items()}
     if (provider, options) == (entry.provider, entry.options):
@@ -60,7 +60,10 @@ def without_secrets(entry: E) -> E:
 
 
 def _hidden(provider: str, options: Mapping[str, Any]) -> dict[str, str]:
-    """A few digits of a digest keep two settings apart on the page, and are too few to confirm a guess."""
+    """Return a placeholder for each option that may not be published.
+
+    It has a few digits of a digest: enough to tell two settings apart, and too few to confirm a guess.
+    """
     return {
         name: f"[hidden {value_digest(str(value))[:4]}]"
         for name, value in options.items()

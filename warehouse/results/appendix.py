@@ -23,7 +23,7 @@ class Published:
     section: Section
 
     def query(self, sql: str) -> list[dict[str, Any]]:
-        """Rows from the lake's relations, which hold this run alone. `$run_id` in `sql` is this run."""
+        """Run SQL on the lake's relations, which hold this run alone. `$run_id` in `sql` is its id."""
         with connect_to(self.scores, [self.run]) as connection:
             parameters = {"run_id": self.run.run_id} if "$run_id" in sql else {}
             rows: list[dict[str, Any]] = connection.sql(sql, params=parameters).to_arrow_table().to_pylist()
@@ -31,12 +31,12 @@ class Published:
 
 
 def export_name(suite: str, name: str) -> str:
-    """From the sidecar's folder. Names may come from a sidecar that was edited, so none can lead out of it."""
+    """Return a CSV file's path from the sidecar's folder. Names are cleaned, so that none can lead out of it."""
     return f"{re.sub(r'[^A-Za-z0-9_-]', '_', suite) or '_'}/{Path(name).stem}.csv"
 
 
 def export_files(sections: Sequence[Section], sidecar: Path) -> Iterator[tuple[Path, str]]:
-    """A suite's file has the rows of all its sections. One that an earlier section gave is not repeated."""
+    """Yield the path and text of each CSV file. A suite's file has the rows of all its sections, without repeats."""
     for suite, group in groupby(sections, lambda section: section.suite):
         files: dict[str, list[dict[str, Any]]] = {}
         for section in group:

@@ -98,7 +98,7 @@ class Standing(_Record):
 
 
 class Table(_Record):
-    """Its cells are text, and are escaped on the page. The first `text_columns` are aligned left."""
+    """A table of text cells, which are escaped on the page. The first `text_columns` are aligned left."""
 
     headings: list[str]
     rows: list[list[str]]
@@ -116,7 +116,7 @@ class Appendix(_Record):
 
 
 class Entry(_Record):
-    """A place on the page. A newer run replaces an older one only in the same place."""
+    """The fields that identify a place on the page. A newer run replaces an older one only in the same place."""
 
     suite: str
     provider: str
@@ -144,10 +144,12 @@ class Entry(_Record):
 
 
 class Section(Entry):
+    """One published run: its provenance and its figures."""
+
     run_id: str
     task: str
     fingerprint: str
-    # Of the provider's weights. A name such as `hf:REPO` may stand for others by the time it is run again.
+    # The revision of the provider's weights. A name such as `hf:REPO` may mean others by the next run.
     weights_revision: str | None = None
     revision: str
     dataset_details: dict[str, str]
@@ -164,7 +166,7 @@ class Section(Entry):
     description: str = ""
     # What a reader must know about the figures, according to the `task`, the `suite` or the `publisher`.
     caveats: dict[str, str] = {}
-    # Of the machine, at the start of a timing.
+    # The machine's load average at the start of a timing.
     load_average: float | None = None
     # How many classes have no rows in `metrics`, because the gold has none of them.
     classes_withheld: int = 0
@@ -188,7 +190,7 @@ class Section(Entry):
 
     @property
     def key(self) -> tuple[str, str]:
-        """Names its run. A run of another lake may have the same id."""
+        """What identifies its run. The id alone doesn't, since a run of another lake may have the same."""
         return self.run_id, self.committed_at
 
     @property
@@ -197,7 +199,7 @@ class Section(Entry):
 
     @property
     def ranked_figures(self) -> list[Figure]:
-        """Without the times of its calls, which two machines or two moments would not repeat."""
+        """The whole run's figures without its call times, which differ between machines and moments."""
         return [each for each in self.overall.values() if not each.metric.startswith("call_")]
 
     @property
@@ -239,23 +241,26 @@ class Snapshot(_Record):
         return [*self.sections, *self.dropped]
 
     def standings_of(self, section: Section) -> dict[str, Standing]:
-        """By metric. Empty if no other section took the same test."""
+        """Return the section's standing by metric. It has none if no other section took the same test."""
         result = section.result
         return {each.metric: each for each in self.standings if each.result == result}
 
     def to_json(self) -> str:
-        return _spread(json.loads(self.model_dump_json()), "") + "\n"
+        return _json_by_rows(json.loads(self.model_dump_json()), "") + "\n"
 
 
-def _spread(value: Any, indent: str, is_row: bool = False) -> str:
+def _json_by_rows(value: Any, indent: str, is_row: bool = False) -> str:
     """JSON with a line for each row of a table, so that a diff shows just the figures that changed."""
     if not (value and isinstance(value, list | dict)) or (is_row and not _holds_rows(value)):
         return json.dumps(value, ensure_ascii=False)
     inner = indent + " "
     if isinstance(value, list):
-        lines, ends = [_spread(row, inner, is_row=True) for row in value], "[]"
+        lines, ends = [_json_by_rows(row, inner, is_row=True) for row in value], "[]"
     else:
-        lines, ends = [f"{_spread(key, '')}: {_spread(each, inner)}" for key, each in value.items()], "{}"
+        lines, ends = (
+            [f"{_json_by_rows(key, '')}: {_json_by_rows(each, inner)}" for key, each in value.items()],
+            "{}",
+        )
     return f"{ends[0]}\n{inner}" + f",\n{inner}".join(lines) + f"\n{indent}{ends[1]}"
 
 

@@ -1,4 +1,4 @@
-"""A section's figures as the tables that its task's layout declares, and other people's claims as theirs."""
+"""Builds the page's tables: a section's figures as its task's layout declares them, and other people's claims."""
 
 from collections.abc import Container, Mapping, Sequence
 from itertools import groupby
@@ -14,7 +14,7 @@ _MAX_ROWS = 60
 def figure_table(
     caption: str, heading: str, slices: Slices, columns: Mapping[str, str], plain: Container[str] = ()
 ) -> Table:
-    """A row for each slice. `columns` has each heading's metric."""
+    """Return a table with a row for each slice. `columns` maps each heading to its metric."""
     rows = [
         [name, *(show(figures.get(metric), plain) for metric in columns.values())]
         for name, figures in slices.items()
@@ -23,7 +23,7 @@ def figure_table(
 
 
 def overall_table(section: Section) -> Table:
-    """A row for each criterion."""
+    """Return the table of the whole run's figures, with a row for each criterion."""
     layout, overall, columns = get_task(section.task).layout, section.overall, _columns(section)
     criteria = {
         name: {metric: overall[prefix + metric] for metric in columns.values() if prefix + metric in overall}
@@ -48,7 +48,7 @@ def missing_intervals(section: Section) -> list[str]:
 
 
 def slice_tables(section: Section) -> list[Table]:
-    """One for each way of slicing, and then the classes."""
+    """Return a table for each way of slicing, and then one for the classes."""
     layout, columns = get_task(section.task).layout, _columns(section)
     criterion, prefix = next(iter(layout.criteria.items()))
     usual = {name: prefix + metric for name, metric in columns.items()}

@@ -1,4 +1,4 @@
-"""How a section's name, figures and caveats are put, wherever they are shown."""
+"""Words a section's name, figures and caveats, the same wherever they are shown."""
 
 import re
 from collections.abc import Container
@@ -77,7 +77,7 @@ def headline_metric(section: Section) -> str:
 
 
 def slice_name(section: Section, slice_by: str, name: str) -> str:
-    """A bin by its edges, and a class that is an id with its meaning."""
+    """Return a slice's name for display: a bin as its edges, and a class that is an id with its meaning."""
     if slice_by == "confidence_bin" and (bins := int(section.scoring.get("bins", 0))):
         return f"{(int(name) - 1) / bins:.0%}–{int(name) / bins:.0%}"
     meaning = get_task(section.task).layout.class_names.get(name) if slice_by == "class" else None
@@ -93,7 +93,7 @@ def headline(section: Section, interval: bool = False) -> tuple[str, str]:
 
 
 def verdict(snapshot: Snapshot, section: Section) -> str:
-    """How its headline stands against the best. Empty unless another system has one on the same test."""
+    """Say how the section's headline stands against the best. Return "" if no other system took the same test."""
     if not (own := snapshot.standings_of(section).get(headline_metric(section))):
         return ""
     board = (

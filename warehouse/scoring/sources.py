@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import duckdb
 import pyarrow as pa
 
-from evallake.warehouse.database import identifier, literal, typed_nothing
+from evallake.warehouse.database import empty_query, identifier, literal
 from evallake.warehouse.lake.records import JSON_FIELDS, TIMINGS, Run, runs_table
 from evallake.warehouse.lake.rows import BILLS, BILLS_FOLDER, TEXT_MAP, stored_schema
 from evallake.warehouse.lake.store import Lake
@@ -47,7 +47,7 @@ _FILES = pa.schema([("run_id", pa.string()), ("path", pa.string())])
 
 def empty_sql(connection: duckdb.DuckDBPyConnection, source: str) -> str:
     """The source's columns, with no rows."""
-    return typed_nothing(connection, _SCHEMAS[source])
+    return empty_query(connection, _SCHEMAS[source])
 
 
 class Sources:
@@ -103,7 +103,7 @@ class Sources:
     def examples(self, task: Task) -> str:
         """The source of the task's scorer: each example with its observations and its run's options."""
         empty = task.observe(stored_schema(task).empty_table(), task.options())
-        no_rows = f"(select *, '' as run_id from ({typed_nothing(self.connection, empty.schema)}))"
+        no_rows = f"(select *, '' as run_id from ({empty_query(self.connection, empty.schema)}))"
         nothing = many_runs_sql(no_rows, [Scorable("", task, task.options(), [])])
         groups = self._groups([run for run in self.scored if get_task(run.task).scorer == task.scorer])
         parts = [self._examples(own, runs) for own, runs in groups]
@@ -118,7 +118,7 @@ class Sources:
         return " union all ".join(f"select {_SUMMED_BY} from ({each}) where {chosen}" for each in sources)
 
     def _examples(self, task: Task, runs: Sequence[Run]) -> str:
-        missing = typed_nothing(self.connection, stored_schema(task))
+        missing = empty_query(self.connection, stored_schema(task))
         rows = f"(from {self._shards(runs, 'predictions')} union all by name {missing})"
         if task.has_observer:
             rows = f"""(

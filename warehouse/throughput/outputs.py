@@ -10,8 +10,8 @@ from evallake.providers.base import billed_calls
 _USAGE = ("prompt_tokens", "completion_tokens")
 
 
-def _entities(tags: Sequence[str]) -> int:
-    """Read leniently, so that IOB, BIOES, BILOU and BMES tags all count."""
+def _count_entities(tags: Sequence[str]) -> int:
+    """Count the entities in IOB, BIOES, BILOU or BMES tags."""
     return sum(
         tag != "O"
         and (tag[:2] in ("B-", "S-", "U-") or last[:2] in ("E-", "L-", "S-", "U-") or _differ(last, tag))
@@ -25,7 +25,7 @@ def _differ(last: str, tag: str) -> bool:
 
 _TEXT: dict[str, Callable[[Any], int]] = {"words": lambda text: len(text.split()), "characters": len}
 _KINDS: dict[str, Mapping[str, Callable[[Any], int]]] = {
-    "ner": {"tokens": len, "entities": _entities},
+    "ner": {"tokens": len, "entities": _count_entities},
     "pos": {"tokens": len},
     "dependencyparsing": {"tokens": len},
     "wordsegmentation": {"words": lambda segmentation: len(segmentation["words"])},
@@ -48,7 +48,7 @@ _KINDS: dict[str, Mapping[str, Callable[[Any], int]]] = {
 
 
 def count_outputs(task: str, predictions: Sequence[Any], answers: Sequence[Any]) -> dict[str, int]:
-    """`predictions` are the provider's `answers` as they would be stored, with None for those that failed."""
+    """Count a pass's outputs by kind. `predictions` are the `answers` as stored, with None for those that failed."""
     usable = [prediction for prediction in predictions if prediction is not None]
     counts = {"rows": len(usable)} | {
         kind: sum(map(size, usable)) for kind, size in _KINDS.get(task, {}).items()

@@ -90,7 +90,7 @@ class Workload:
         return self.provider.clock() - started, result
 
     def _counted(self, inputs: Sequence[Any], seconds: float, batches: Sequence[Answered]) -> Trial:
-        """An output counts only if `evaluate` would accept it."""
+        """Count one pass's outputs and failures. An output counts only if `evaluate` would accept it."""
         positions = [position for batch in batches for position in batch.positions]
         raw = [output for batch in batches for output in batch.outputs]
         answers = self.provider.read([inputs[at] for at in positions], raw)
