@@ -42,7 +42,7 @@ def score_metadata(sections: Sequence[Section], held: Container[str]) -> dict[st
         "examples": f"{last.example_count:,}, of which {failed_or_missing(last):,} failed or missing",
         "run_id": last.run_id,
     }
-    if caveat := get_task(last.task).caveat(last.signature):
+    if caveat := get_task(last.task).caveat(last.scoring):
         metadata["caveat"] = caveat
     if any(overall):
         metadata["metrics"] = dg.MetadataValue.md(table(["Metric", *labels], rows))

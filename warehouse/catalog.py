@@ -124,7 +124,7 @@ def _runs(lake: Lake) -> pa.Table:
     headlines = dict(
         zip((run.run_id for run in runs), lake.each(partial(_headline, scores), runs), strict=True)
     )
-    caveats = {run.run_id: get_task(run.task).caveat(run.signature) for run in runs}
+    caveats = {run.run_id: get_task(run.task).caveat(run.scoring) for run in runs}
     added = {
         "metric": pa.array([headlines.get(run.run_id, (None, None))[0] for run in everything], pa.string()),
         "value": pa.array([headlines.get(run.run_id, (None, None))[1] for run in everything], pa.float64()),

@@ -69,7 +69,6 @@ class Report:
         overall = grouped.pop("all")["all"]
         support = int(overall.pop("support") or 0) // known.get("repeats", 1)
         task = get_task(known["task"])
-        known["not_comparable"] = task.caveat(known["signature"])
         if ci:
             known |= _interval_fields(task, {name: overall[name] for name in _uncounted(metrics)}, bounds)
             if is_early_stop(known.get("against", {})):
@@ -113,7 +112,7 @@ class Report:
 
 
 def headline_of(run: Run) -> str:
-    return "rows_per_second" if run.is_throughput else get_task(run.task).headline_for(run.signature)
+    return "rows_per_second" if run.is_throughput else get_task(run.task).headline_for(run.scoring)
 
 
 def usage_line(usage: Metrics) -> str:

@@ -30,6 +30,7 @@ from evallake.warehouse.scoring.project import compiled_project
 from evallake.warehouse.scoring.querying import refresh
 from evallake.warehouse.scoring.scorable import Scorable, bucket_count
 from evallake.warehouse.scoring.scores import Scores
+from evallake.warehouse.tasks import get_task
 
 
 def show(
@@ -116,6 +117,7 @@ def stored_report(scores: Scores, run: Run, ci: bool) -> Report:
         task=run.task,
         scored_columns=run.scored_columns,
         signature=run.signature,
+        not_comparable=get_task(run.task).caveat(run.scoring),
         counts=run.counts,
         run_id=run.run_id,
         repeats=run.repeats,
@@ -142,6 +144,7 @@ def unsaved_report(draft: Draft, ci: bool, origin: Origin | None = None) -> Repo
         task=task.name,
         scored_columns=list(draft.scored_columns),
         signature=draft.signature,
+        not_comparable=task.caveat(vars(draft.scoring)),
         counts=counts.result(),
         repeats=draft.repeats,
         against=draft.against,

@@ -8,9 +8,8 @@ from evallake.ingest.errors import InputError
 from evallake.warehouse.database import open_database
 from evallake.warehouse.lake.records import Run
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.scoring.leaderboards import shared_settings
+from evallake.warehouse.scoring.leaderboards import Scored, shared_settings
 from evallake.warehouse.tasks import get_task
-from evallake.warehouse.tasks.base import Task
 
 # What is wrong with some examples, to the SQL that finds them.
 _MISMATCHES = {
@@ -33,7 +32,7 @@ def require_comparable(lake: Lake, baseline: Run, candidate: Run) -> None:
     else:
         problems = [
             *_data_differences(lake, baseline, candidate),
-            *scoring_differences(get_task(baseline.task), baseline.signature, candidate.signature),
+            *scoring_differences(baseline, candidate),
         ]
     if baseline.group != candidate.group:
         # Their resamples would hold different examples.
@@ -46,22 +45,24 @@ def require_comparable(lake: Lake, baseline: Run, candidate: Run) -> None:
         )
 
 
-def scoring_differences(task: Task, baseline: str, candidate: str) -> list[str]:
-    """A sentence for each setting in which two signatures differ, other than a provider's own."""
+def scoring_differences(baseline: Scored, candidate: Scored) -> list[str]:
+    """A sentence for each setting in which two runs of one task differ, other than a provider's own."""
+    own = get_task(baseline.task).own_settings
     return [
         f"The scoring setting {name} differs: {before} in the baseline, {after} in the candidate."
         for name, before, after in _changed_settings(baseline, candidate)
-        if name not in task.own_settings
+        if name not in own
     ]
 
 
-def unshared_metrics(task: Task, baseline: str, candidate: str) -> list[str]:
+def unshared_metrics(baseline: Scored, candidate: Scored) -> list[str]:
     """Patterns for the metrics that follow a provider's own settings, where those differ."""
+    own = get_task(baseline.task).own_settings
     changed = (name for name, _, _ in _changed_settings(baseline, candidate))
-    return [task.own_settings[name] for name in changed if name in task.own_settings]
+    return [own[name] for name in changed if name in own]
 
 
-def _changed_settings(baseline: str, candidate: str) -> Iterator[tuple[str, str, str]]:
+def _changed_settings(baseline: Scored, candidate: Scored) -> Iterator[tuple[str, str, str]]:
     before, after = shared_settings(baseline), shared_settings(candidate)
     for name in before | after:
         if before.get(name) != after.get(name):

@@ -43,7 +43,7 @@ def differences(
         raise InputError(f"resamples must be from {_ALLOWED_RESAMPLES[0]} to {_ALLOWED_RESAMPLES[-1]:,}.")
     runs, task = (baseline, candidate), get_task(baseline.task)
     require_comparable(scores.lake, *runs)
-    unshared = unshared_metrics(task, baseline.signature, candidate.signature)
+    unshared = unshared_metrics(baseline, candidate)
     metrics = [_comparable_metrics(scores.metrics(run), unshared, sliced) for run in runs]
     buckets = None if baseline.is_throughput else bucket_count(task, baseline.example_count)
     if not buckets:

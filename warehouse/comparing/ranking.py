@@ -62,8 +62,7 @@ class Ranking:
                 create or replace view leaderboards as select '' as leaderboard, run_id from runs
             """)
             found = without_call_times(fetch(database, "from standings"), but=self.gate.metrics)
-        task = get_task(first.task)
-        unshared = [each for run in others for each in unshared_metrics(task, first.signature, run.signature)]
+        unshared = [each for run in others for each in unshared_metrics(first, run)]
         rows = [
             row
             for row in found.select(KEYS).to_pylist()

@@ -49,7 +49,7 @@ def describe_examples(run: Run) -> str:
 
 def describe_run(run: Run) -> str:
     problems = "".join(f", {name.replace('_', ' ')}: {count:,}" for name, count in run.counts.items())
-    caveat = get_task(run.task).caveat(run.signature)
+    caveat = get_task(run.task).caveat(run.scoring)
     return f"{run.name} (run {run.run_id}{problems})" + (f". {caveat}" if caveat else "")
 
 

@@ -122,8 +122,8 @@ def _file_name(run: Run, parts: int) -> str:
 def _distinguishing_settings(run: Run, rivals: Sequence[Run]) -> str:
     if any(rival.task != run.task for rival in rivals):
         return run.task
-    others = [shared_settings(rival.signature) for rival in rivals]
-    own = shared_settings(run.signature).items()
+    others = [shared_settings(rival) for rival in rivals]
+    own = shared_settings(run).items()
     return ", ".join(
         f"{name}={value}" for name, value in own if any(each.get(name) != value for each in others)
     )

@@ -33,11 +33,13 @@ def _new_fields(section: Section) -> dict[str, Any]:
         for each in section.metrics
         if section.task == "decision" and each.metric == "reference_accuracy"
     }
-    caveat = get_task(section.task).caveat(section.signature)
+    # Format 1 has its settings only in the signature.
+    scoring = dict(part.split(":", 1) for part in section.signature.split("|") if ":" in part)
+    caveat = get_task(section.task).caveat(scoring)
     load = re.search(r"load average was ([\d.]*\d)", " ".join(section.appendix.notes))
     return {
         **(_renamed(section) if section.naming == 1 else {}),
-        "scoring": dict(part.split(":", 1) for part in section.signature.split("|") if ":" in part),
+        "scoring": scoring,
         "caveats": {"task": caveat} if caveat else {},
         "load_average": float(load[1]) if load else None,
         "history": [point_of(section)],

@@ -180,7 +180,7 @@ def _verdicts_from_page(scores: Scores, gate: Gate, baseline: Section, run: Run)
     Runs on the same examples rise and fall together, so a test that ignores this errs towards passing.
     """
     task = get_task(run.task)
-    problems = scoring_differences(task, baseline.signature, run.signature)
+    problems = scoring_differences(baseline, run)
     if (baseline.revision, baseline.example_count) != (run.revision, run.example_count):
         problems.append(f"The published run {baseline.run_id} read other data.")
     if gate.strict:
@@ -199,4 +199,4 @@ def _verdicts_from_page(scores: Scores, gate: Gate, baseline: Section, run: Run)
     )
     gap = unanswered_count(baseline.counts) - unanswered_count(run.counts)
     is_conclusive = gap <= MOST_UNANSWERED * run.example_count
-    return gate.verdicts(scores.project, found, task.headline_for(run.signature), lambda row: is_conclusive)
+    return gate.verdicts(scores.project, found, task.headline_for(run.scoring), lambda row: is_conclusive)

@@ -49,7 +49,7 @@ def unscored_section(run: Run) -> Section:
         "scoring": as_json({name: run.scoring[name] for name in task.settings if name in run.scoring}),
         "supplied_questions": run.dataset_details.get(SUPPLIED_QUESTIONS, ""),
     }
-    if caveat := task.caveat(run.signature):
+    if caveat := task.caveat(run.scoring):
         public |= {"is_comparable": False, "caveats": {"task": caveat}}
     if run.task in MEASUREMENT_NAMES:
         public |= {name: run.provider_details.get(name) for name in ("conditions", "load_average")}

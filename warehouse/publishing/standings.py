@@ -57,7 +57,7 @@ def leaderboard_of(section: Section) -> str:
     """Return a digest that is the same for the sections that took the same test."""
     examples = [section.suite, section.revision, section.example_count, section.supplied_questions]
     hardware = [section.conditions.get(name) for name in _HARDWARE]
-    return value_digest([examples, board_settings(section.task, section.signature), hardware])
+    return value_digest([examples, board_settings(section), hardware])
 
 
 def _run_standings_model(

@@ -6,6 +6,7 @@ from collections.abc import Container
 from evallake.warehouse.lake.records import ERASED
 from evallake.warehouse.results.snapshot import Entry, Figure, Section, Snapshot
 from evallake.warehouse.runs.saved import is_saved
+from evallake.warehouse.scoring.leaderboards import is_timed
 from evallake.warehouse.tasks import get_task
 
 # A name shows the start of its commit. The provenance has all of it.
@@ -71,9 +72,9 @@ def show(figure: Figure | None, plain: Container[str] = ()) -> str:
 
 
 def headline_metric(section: Section) -> str:
-    if section.signature.startswith("throughput|"):
+    if is_timed(section):
         return "rows_per_second"
-    return get_task(section.task).headline_for(section.signature)
+    return get_task(section.task).headline_for(section.scoring)
 
 
 def slice_name(section: Section, slice_by: str, name: str) -> str:

@@ -1,5 +1,6 @@
 """Checks and reads the run that `evaluate --against` compares with."""
 
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -39,9 +40,9 @@ class Baseline:
             )
         run.require_fixed_size("be the baseline")
         # If both were given the same options, the check waits until this run's are settled.
-        given = task.signature(task.parse_scoring(run.arguments.get("scoring", run.scoring)))
-        if scoring_differences(task, given, asked := task.signature(gold.reader.scoring)):
-            self.require_same_scoring(asked)
+        given = task.parse_scoring(run.arguments.get("scoring", run.scoring))
+        if scoring_differences(self._scored_with(given), self._scored_with(gold.reader.scoring)):
+            self.require_same_scoring(gold.reader.scoring)
         self._require_examples(lake, gold)
         with connect_to(Scores(lake), [run]) as database:
             # A missing prediction says as little of the baseline as an error does.
@@ -55,13 +56,16 @@ class Baseline:
         if self.tolerance >= 1:
             raise InputError(f"The tolerance {tolerance} allows any {task.headline}. One point is 0.01.")
 
-    def require_same_scoring(self, signature: str) -> None:
-        if problems := scoring_differences(self._task, self.run.signature, signature):
+    def require_same_scoring(self, options: Any) -> None:
+        if problems := scoring_differences(self.run, self._scored_with(options)):
             self._refuse(" ".join(problems))
 
     def described(self) -> dict[str, Any]:
         names = {"run_id": self.run.run_id, "name": self.run.name}
         return names | {"metric": self._task.headline, "tolerance": self.tolerance}
+
+    def _scored_with(self, options: Any) -> Run:
+        return replace(self.run, scoring=vars(options))
 
     def _require_examples(self, lake: Lake, gold: Gold) -> None:
         # The files of images may have moved.

@@ -79,7 +79,7 @@ class AskingUntilDecided(Asking):
         whole = with_column(unanswered, "prediction", rows["prediction"].take(places))
         with _muted_log():
             settled = self.task.settle(whole, replace(self.gold.reader.scoring, **self._loaded.scoring()))
-        self._baseline.require_same_scoring(self.task.signature(settled))
+        self._baseline.require_same_scoring(settled)
         return settled
 
     def _as_draft(self, rows: pa.Table, timings: Sequence[pa.Table]) -> Draft:

@@ -140,10 +140,16 @@ class Task:
                 stated = others if self.options(**others) == whole else stated
         return stated
 
+    def spelled(self, scoring: Mapping[str, Any]) -> dict[str, str]:
+        """Return the settings among a run's `scoring` as the signature spells them. An old run may lack some."""
+        return {name: _spell(scoring[name]) for name in self.settings if name in scoring}
+
     def signature(self, options: Any) -> str:
         """Spell every setting that moves the task's numbers, as in `translation|tokenize:13a|lowercase:false`."""
-        parts = [self.name, *(f"{name}:{_spell(getattr(options, name))}" for name in self.settings)]
-        return "|".join(parts + [NOT_COMPARABLE] * any(part in self.caveats for part in parts))
+        parts = [self.name, *self._signature_parts(vars(options))]
+        if self.caveat(vars(options)):
+            parts.append(NOT_COMPARABLE)
+        return "|".join(parts)
 
     def why_not_resampled(self, metric: str) -> str:
         """Return why the metric isn't resampled, or "" if it is."""
@@ -152,14 +158,17 @@ class Task:
     def ceiling(self, metric: str) -> float | None:
         return next((most for name, most in self.ceilings.items() if fnmatchcase(metric, name)), None)
 
-    def headline_for(self, signature: str) -> str:
-        """The metric that a run with this signature is ranked and gated on."""
-        parts = signature.split("|")
+    def headline_for(self, scoring: Mapping[str, Any]) -> str:
+        """Return the metric that a run with these settled options is ranked and gated on."""
+        parts = self._signature_parts(scoring)
         return next((name for part, name in self.headline_under.items() if part in parts), self.headline)
 
-    def caveat(self, signature: str) -> str:
-        """Why a run with this signature is not comparable. Empty if it is."""
-        return " ".join(self.caveats[part] for part in signature.split("|") if part in self.caveats)
+    def caveat(self, scoring: Mapping[str, Any]) -> str:
+        """Return why a run with these settled options can't be compared with others, or "" if it can."""
+        return " ".join(self.caveats[part] for part in self._signature_parts(scoring) if part in self.caveats)
+
+    def _signature_parts(self, scoring: Mapping[str, Any]) -> list[str]:
+        return [f"{name}:{value}" for name, value in self.spelled(scoring).items()]
 
 
 def _spell(value: Any) -> str:
