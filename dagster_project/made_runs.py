@@ -50,7 +50,7 @@ def runs_for_step(context: Context, wiring: Wiring, lake: Lake, choices: Choices
 
 
 def _latest_runs(lake: Lake, suite: Suite, choices: Choices) -> list[Run]:
-    wanted = (suite.name, choices.dataset_of(suite).pin, choices.limit)
+    wanted = (suite.name, choices.with_questions(suite).dataset.pin, choices.limit)
     alike = [run for run in lake.runs() if (run.suite, run.pin, run.row_limit) == wanted]
     if not choices.local_copy(suite):
         alike.sort(key=lambda run: run.is_verified)

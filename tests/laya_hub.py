@@ -9,7 +9,7 @@ import random
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from evallake.ingest.parts.sources import SOURCES
+from evallake.warehouse.suites.shipped import part_sources
 
 QUEUES = ["Technical Support", "Human Resources", "General Inquiry", "Gardening"]
 TYPED_QUESTIONS = {
@@ -117,7 +117,7 @@ def encoded(file, rows):
 
 def files_of(name, rows=None):
     rows = rows_of(name) if rows is None else rows
-    return {file: encoded(file, rows) for file in SOURCES[name].files}
+    return {file: encoded(file, rows) for file in part_sources()[name].files}
 
 
 def write_copy(folder, name, rows=None):

@@ -13,7 +13,7 @@ from evallake.warehouse.report import headline_of
 from evallake.warehouse.runs.writer import GIT_COMMIT
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
-from evallake.warehouse.suites.measuring import Choices, hindrance
+from evallake.warehouse.suites.measuring import Choices, why_not_runnable
 from evallake.warehouse.suites.parts import parts_of, with_parts
 from evallake.warehouse.suites.registry import load_registry
 from evallake.warehouse.tasks import TASK_NAMES, get_task
@@ -23,7 +23,7 @@ _RUN_COLUMNS = ["run_id", "name", "task", "provider", "dataset", "example_count"
 
 def _needs(suite: Suite) -> str:
     needs_download = suite.dataset.needs_download or suite.provider_needs_download
-    return hindrance(suite, Choices()) or ("a download" if needs_download else "nothing")
+    return why_not_runnable(suite, Choices()) or ("a download" if needs_download else "nothing")
 
 
 def _suites(lake: Lake) -> pa.Table:

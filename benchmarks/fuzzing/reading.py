@@ -41,7 +41,7 @@ def latency(path: Path, score: bool = False) -> Any:
 
 def config(path: Path, score: bool = False) -> Any:
     with mock.patch.dict(os.environ, EVALLAKE_CONFIG=str(path)):
-        return repr(read_config({}, []))
+        return repr(read_config({}))
 
 
 def options(path: Path, score: bool = False) -> Any:

@@ -15,7 +15,7 @@ ORIGINAL_CASE = "original_case"
 
 
 @dataclass(frozen=True)
-class Native:
+class OriginalLayout:
     """How a dataset's makers lay out the rows that the hub holds in another form."""
 
     # The usual name of the copy's folder.
@@ -28,28 +28,34 @@ class Native:
 
 @dataclass(frozen=True)
 class Table:
+    """The files of one dataset that a part reads."""
+
     dataset: str
-    files: tuple[str, ...]
-    native: Native | None = None
+    # Empty for all of the dataset's files.
+    files: tuple[str, ...] = ()
+    original_layout: OriginalLayout | None = None
 
 
 @dataclass(frozen=True)
-class Located:
+class TableFiles:
     """A table's files on this machine."""
 
     paths: tuple[Path, ...]
     columns: Mapping[str, str] = field(default_factory=dict)
 
     def each(self, *columns: str) -> Iterator[Rows]:
-        """One file at a time, since a table of images needn't fit in memory."""
+        """Read the columns of one file at a time, since a table of images needn't fit in memory."""
         return (Rows.read(path, columns, self.columns) for path in self.paths)
 
     def rows(self, *columns: str) -> Rows:
+        """Read the columns of the first file."""
         return next(self.each(*columns))
 
 
 @dataclass(frozen=True)
 class Decision:
+    """One question about a case, with its right answer."""
+
     question_id: str
     question: Question
     # An index into the candidates. For a yes/no question, 0 is false and 1 is true.
@@ -61,6 +67,8 @@ class Decision:
 
 @dataclass(frozen=True)
 class Case:
+    """A state or an image, and the decisions that are asked about it."""
+
     state: Any
     decisions: Sequence[Decision]
     image: Path | None = None
@@ -68,28 +76,31 @@ class Case:
 
 
 @dataclass(frozen=True)
-class Materials:
-    """What a builder is given."""
+class BuildInputs:
+    """What a builder makes a part's cases from."""
 
-    tables: Sequence[Located]
+    tables: Sequence[TableFiles]
     count: int
     generator: random.Random
     question_id: str
     question: Question
-    # Takes the reason why the data is only some of the dataset, and raises unless a subset was asked for.
-    partial: Callable[[str], None]
+    # Call it with the reason if the data is only some of the dataset. It raises unless a subset was asked for.
+    report_partial: Callable[[str], None]
 
     def case(self, state: Any, gold: int, criteria: Mapping[str, str | None] | None = None) -> Case:
+        """A case that asks the part's question, with these `criteria` if the case has its own candidates."""
         question = self.question if criteria is None else {**self.question, "criteria": criteria}
         return Case(state, [Decision(self.question_id, question, gold)])
 
 
 @dataclass(frozen=True, kw_only=True)
 class Part:
+    """Rows of public datasets, posed as typed decisions. It can be run alone or in a suite."""
+
     name: str
     tables: tuple[Table, ...]
-    build: Callable[[Materials], Iterator[Case]] = field(compare=False)
-    # Data that yields fewer is partial.
+    build: Callable[[BuildInputs], Iterator[Case]] = field(compare=False)
+    # How many cases it has. Data that yields fewer is partial.
     cases: int
     # Its entry in the file of questions. None where the dataset brings its own.
     wording: str | None = None
@@ -100,7 +111,10 @@ class Part:
     repeats: "Part | None" = None
     # Parts with one name here hold the same cases in the same order, translated or shuffled.
     parallel: str | None = None
+    # What a reader must know to judge its figures.
+    caveat: str = ""
 
     @property
     def with_earlier(self) -> tuple["Part", ...]:
+        """The parts whose random draws come before this one's, in order, and then this one."""
         return (*self.after.with_earlier, self) if self.after else (self,)

@@ -7,7 +7,7 @@ from itertools import islice
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.source import Source
-from evallake.ingest.parts.base import Case, Decision, Materials, Question
+from evallake.ingest.parts.base import BuildInputs, Case, Decision, Question
 from evallake.ingest.parts.rows import Rows
 
 _DRAWN_CANDIDATES = 20
@@ -15,55 +15,56 @@ _BANKING_INTENTS = 77
 
 
 def candidates(question: Question) -> list[str]:
+    """The labels of a question's possible answers, in order."""
     if question["type"] == "noul":
         return ["false", "true"]
     criteria = question["criteria"]
     return [str(level) for level in range(len(criteria))] if question["type"] == "score" else list(criteria)
 
 
-def first_rows(given: Materials, *, state: Mapping[str, str], label: str = "label") -> Iterator[Case]:
-    """`state` maps each of the state's keys to its column."""
-    rows = given.tables[0].rows(*state.values(), label)
-    golds = rows.indices(label, len(candidates(given.question)))[: given.count]
+def first_rows(inputs: BuildInputs, *, state: Mapping[str, str], label: str = "label") -> Iterator[Case]:
+    """A case for each of the first rows. `state` maps each of the state's keys to its column."""
+    rows = inputs.tables[0].rows(*state.values(), label)
+    golds = rows.indices(label, len(candidates(inputs.question)))[: inputs.count]
     for gold, *texts in zip(golds, *map(rows.texts, state.values()), strict=False):
-        yield given.case(dict(zip(state, texts, strict=True)), gold)
+        yield inputs.case(dict(zip(state, texts, strict=True)), gold)
 
 
-def drawn_candidates(given: Materials, *, labels: int) -> Iterator[Case]:
-    """Each row's label among others drawn for it. `labels` is how many the whole split has."""
-    rows, *references = given.tables[0].each("text", "label_text")
+def drawn_candidates(inputs: BuildInputs, *, labels: int) -> Iterator[Case]:
+    """Cases whose candidates are the row's label and 19 random others. The whole split has `labels` labels."""
+    rows, *references = inputs.tables[0].each("text", "label_text")
     space = sorted({label for each in (rows, *references) for label in each.labels("label_text")})
-    _check_labels(given, rows, len(space), labels)
-    for text, gold in islice(zip(rows.texts("text"), rows.labels("label_text"), strict=True), given.count):
+    _check_labels(inputs, rows, len(space), labels)
+    for text, gold in islice(zip(rows.texts("text"), rows.labels("label_text"), strict=True), inputs.count):
         others = [label for label in space if label != gold]
-        drawn = [gold, *given.generator.sample(others, min(_DRAWN_CANDIDATES - 1, len(others)))]
-        given.generator.shuffle(drawn)
+        drawn = [gold, *inputs.generator.sample(others, min(_DRAWN_CANDIDATES - 1, len(others)))]
+        inputs.generator.shuffle(drawn)
         criteria = {label: label.replace("_", " ").replace(".", ": ") for label in drawn}
-        yield given.case({"utterance": text}, drawn.index(gold), criteria)
+        yield inputs.case({"utterance": text}, drawn.index(gold), criteria)
 
 
-def banking_intents(given: Materials, *, label: str, listed: bool) -> Iterator[Case]:
-    """All intents at once: in the order of the table's second file if `listed`, and otherwise sorted."""
-    rows = given.tables[0].rows("text", label)
-    intents = Source(given.tables[0].paths[1]).json() if listed else sorted(set(rows.labels(label)))
+def banking_intents(inputs: BuildInputs, *, label: str, listed: bool) -> Iterator[Case]:
+    """Cases with all 77 intents as candidates: in the order of the second file if `listed`, or else sorted."""
+    rows = inputs.tables[0].rows("text", label)
+    intents = Source(inputs.tables[0].paths[1]).json() if listed else sorted(set(rows.labels(label)))
     if not isinstance(intents, list) or not all(isinstance(intent, str) for intent in intents):
-        raise InputError(f"{given.tables[0].paths[1]} must be a JSON list of the intents' names.")
+        raise InputError(f"{inputs.tables[0].paths[1]} must be a JSON list of the intents' names.")
     places = {intent: at for at, intent in enumerate(dict.fromkeys(intents))}
-    _check_labels(given, rows, len(places), _BANKING_INTENTS)
-    golds = rows.looked_up(label, places, "one of the listed intents")
+    _check_labels(inputs, rows, len(places), _BANKING_INTENTS)
+    golds = rows.look_up(label, places, "one of the listed intents")
     criteria = dict.fromkeys(intent.replace("_", " ") for intent in places)
-    for text, gold in islice(zip(rows.texts("text"), golds, strict=True), given.count):
-        yield given.case({"message": text}, gold, criteria)
+    for text, gold in islice(zip(rows.texts("text"), golds, strict=True), inputs.count):
+        yield inputs.case({"message": text}, gold, criteria)
 
 
-def teacher_labelled(given: Materials) -> Iterator[Case]:
-    """Rows that hold their own state, questions and a teacher's answers, each as JSON text."""
-    rows = given.tables[0].rows("state", "questions", "gold", "workflow")
-    for index, workflow in enumerate(rows.texts("workflow")[: given.count]):
+def teacher_labelled(inputs: BuildInputs) -> Iterator[Case]:
+    """Cases from rows that hold their own state, questions and a teacher's answers, each as JSON text."""
+    rows = inputs.tables[0].rows("state", "questions", "gold", "workflow")
+    for index, workflow in enumerate(rows.texts("workflow")[: inputs.count]):
         try:
             golds = rows.parsed("gold", index)
             decisions = [
-                _taught(name, question, golds[name])
+                _teacher_decision(name, question, golds[name])
                 for name, question in rows.parsed("questions", index).items()
             ]
         except (AttributeError, KeyError, TypeError, ValueError):
@@ -71,7 +72,7 @@ def teacher_labelled(given: Materials) -> Iterator[Case]:
         yield Case(rows.parsed("state", index), decisions, workflow=workflow)
 
 
-def _taught(name: str, question: Question, gold: Mapping) -> Decision:
+def _teacher_decision(name: str, question: Question, gold: Mapping) -> Decision:
     labels, taught = candidates(question), gold.get("probabilities", {})
     if question["type"] == "noul":
         true = float(taught.get("true", gold.get("noul", 0.5)))
@@ -82,21 +83,21 @@ def _taught(name: str, question: Question, gold: Mapping) -> Decision:
 
 
 def reordered(
-    given: Materials, *, original: Callable[[Materials], Iterator[Case]], seed: int
+    inputs: BuildInputs, *, original: Callable[[BuildInputs], Iterator[Case]], seed: int
 ) -> Iterator[Case]:
     """The cases that `original` builds with `seed`, each with its candidates shuffled."""
-    for case in original(replace(given, generator=random.Random(seed))):
+    for case in original(replace(inputs, generator=random.Random(seed))):
         [decision] = case.decisions
         criteria = list(decision.question["criteria"].items())
         order = list(range(len(criteria)))
-        given.generator.shuffle(order)
-        yield given.case(case.state, order.index(decision.gold), dict(criteria[old] for old in order))
+        inputs.generator.shuffle(order)
+        yield inputs.case(case.state, order.index(decision.gold), dict(criteria[old] for old in order))
 
 
-def _check_labels(given: Materials, rows: Rows, found: int, expected: int) -> None:
-    """With other labels, every case would have other candidates."""
+def _check_labels(inputs: BuildInputs, rows: Rows, found: int, expected: int) -> None:
+    """Refuse data with more or fewer labels than the test split, since every case's candidates would differ."""
     if found < expected:
-        given.partial(f"{rows.sheet.name} has {found} of the {expected} labels")
+        inputs.report_partial(f"{rows.sheet.name} has {found} of the {expected} labels")
     if found > expected:
         raise InputError(
             f"{rows.sheet.name} has {found} labels, but the test split has {expected}. Give that split alone."

@@ -24,7 +24,8 @@ _LEGAL_NOTICE = re.compile(
 _LONGEST_SIGN_OFF = 40
 
 
-def cleaned(body: str) -> str:
+def clean_body(body: str) -> str:
+    """The body without quoted history, sign-off, legal notices and runs of spaces."""
     lines = _before_sign_off(_own_lines(re.split(r"\r\n?|\n|\\n", body)))
     paragraphs = map(str.strip, re.split(r"\n\s*\n", "\n".join(lines)))
     kept = (paragraph for paragraph in paragraphs if paragraph and not _LEGAL_NOTICE.search(paragraph))
@@ -32,7 +33,7 @@ def cleaned(body: str) -> str:
 
 
 def _own_lines(lines: list[str]) -> list[str]:
-    """Without quoted lines, and without the history below a reply's header."""
+    """The lines that aren't quoted, down to the header of a reply's history."""
     own: list[str] = []
     for line in lines:
         if own and _HISTORY_STARTS.match(line):
@@ -43,7 +44,7 @@ def _own_lines(lines: list[str]) -> list[str]:
 
 
 def _before_sign_off(lines: list[str]) -> list[str]:
-    """It is looked for in the last 40% or the last eight lines, whichever is more, but never in the first."""
+    """The lines above the sign-off, which is sought in the last 40% or last eight, but never in the first."""
     start = max(1, min(int(len(lines) * 0.6), len(lines) - 8))
     found = (
         at

@@ -27,7 +27,7 @@ def shipped_wordings(names: Iterable[str]) -> Wordings:
 
 
 def supplied_wordings(path: Path, names: Iterable[str]) -> Wordings:
-    """A file that lacks one is refused, since a mixture would be neither benchmark."""
+    """Read the wordings `names` from a user's file. It must have all: a mixture would be neither benchmark."""
     document = Source(path).json()
     if isinstance(document, list) and len(document) == 1:
         document = document[0]
@@ -35,18 +35,18 @@ def supplied_wordings(path: Path, names: Iterable[str]) -> Wordings:
     if not isinstance(entries, dict):
         raise InputError(f'{path} has no object "questions". Lay it out like {_SHIPPED}.')
     for name in (names := list(names)):
-        if problem := _misfit(entries.get(name), *_shipped()[name].values()):
+        if problem := _problem_with(entries.get(name), *_shipped()[name].values()):
             raise InputError(f'{path}: "{name}" {problem}. Lay it out like {_SHIPPED}.')
     return {name: entries[name] for name in names}
 
 
 def wordings_digest(wordings: Wordings) -> str:
-    """Keys aren't sorted, because the order of the candidates is part of a question."""
+    """The SHA-256 of the wordings. Keys aren't sorted, since the candidates' order is part of a question."""
     return hashlib.sha256(json.dumps(wordings).encode()).hexdigest()
 
 
-def _misfit(entry: Any, ours: Question) -> str | None:
-    """The gold is an index, so a wording may change anything but the type and the candidates."""
+def _problem_with(entry: Any, ours: Question) -> str | None:
+    """Why `entry` can't replace our question, or None. The gold is an index, so type and candidates are fixed."""
     if entry is None:
         return "is missing"
     question = next(iter(entry.values())) if isinstance(entry, dict) and len(entry) == 1 else None

@@ -24,6 +24,7 @@ class Rows:
 
     @classmethod
     def read(cls, path: Path, wanted: Sequence[str], renamed: Mapping[str, str]) -> "Rows":
+        """Read the `wanted` columns of the test split. `renamed` has the file's own names for them."""
         names = {name: renamed.get(name, name) for name in wanted}
         sheet, columns = Source(path).sheet(list(names.values())), {}
         for name, theirs in names.items():
@@ -36,30 +37,34 @@ class Rows:
         return cls(sheet, columns)
 
     def texts(self, name: str) -> list[str]:
-        """A missing text is empty."""
+        """The column as text. A missing value is empty."""
         return as_text(self.sheet, self.columns[name]).fill_null("").to_pylist()
 
     def labels(self, name: str) -> list[str]:
+        """The column as labels. A missing value is an error."""
         labels = as_keys(self.sheet, self.columns[name])
         if (index := first_true(labels.is_null())) is not None:
             raise self.error(index, f'"{self.columns[name]}" is empty.')
         return labels.to_pylist()
 
     def indices(self, name: str, candidates: int) -> list[int]:
+        """The column as indices into so many `candidates`."""
         known = {str(index): index for index in range(candidates)} | (_BOOLEANS if candidates == 2 else {})
-        return self.looked_up(name, known, f"a number from 0 to {candidates - 1}")
+        return self.look_up(name, known, f"a number from 0 to {candidates - 1}")
 
-    def looked_up(self, name: str, known: Mapping[str, int], wanted: str) -> list[int]:
+    def look_up(self, name: str, known: Mapping[str, int], wanted: str) -> list[int]:
+        """The index in `known` of each of the column's labels. `wanted` says in an error what they should be."""
         labels = self.labels(name)
-        for index in (index for index, label in enumerate(labels) if label not in known):
-            raise self.error(index, f'"{self.columns[name]}" is "{labels[index]}", but it takes {wanted}.')
+        for index, label in enumerate(labels):
+            if label not in known:
+                raise self.error(index, f'"{self.columns[name]}" is "{label}", but it takes {wanted}.')
         return [known[label] for label in labels]
 
     def value(self, name: str, index: int) -> Any:
         return self.sheet.table[self.columns[name]][index].as_py()
 
     def parsed(self, name: str, index: int) -> Any:
-        """A cell of JSON text. Text that is no JSON stays text."""
+        """Parse a cell of JSON text. Text that isn't JSON stays text."""
         value = self.value(name, index)
         try:
             return json.loads(value) if isinstance(value, str) else value

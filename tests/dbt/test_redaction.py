@@ -110,9 +110,9 @@ def test_label_map_renames_predicted_types():
 
 
 def test_masking_whole_documents_scores_far_below_the_rules():
-    from evallake.warehouse.suites.redaction import DATASET
+    from evallake.ingest import corpora
 
-    corpus = DATASET.path / DATASET.files[0]
+    corpus = corpora.FOLDER / "pii.jsonl"
     blanket = evallake.evaluate(
         lambda texts: [spans((0, len(t), "x")) for t in texts], corpus, task="redaction"
     )

@@ -13,7 +13,7 @@ import openpyxl
 
 import evallake
 from evallake.ingest.digests import file_digest
-from evallake.ingest.known_datasets import OLMOCR_BENCH, REDFM
+from evallake.warehouse.suites.shipped import shipped
 from examples import stand_in
 from tests import figure_results, projects, redfm
 from tests.docs.files import PEOPLE, REVIEWS, SENTENCES, conll, write, write_rows
@@ -22,6 +22,9 @@ from tests.hub_stand_in import HubStandIn
 from tests.pdfs import write_pdf
 from tests.providers.hf import tiny
 from tests.providers.mock_server import mock_server
+
+OLMOCR_BENCH = shipped().datasets["olmOCR-bench"]
+REDFM = shipped().datasets["REDFM"]
 
 SCENES = {}
 TICKETS = [

@@ -10,8 +10,8 @@ import pytest
 
 import evallake
 from evallake.ingest.errors import InputError
-from evallake.ingest.parts.sources import SOURCES
 from evallake.warehouse.suites.registry import load_registry
+from evallake.warehouse.suites.shipped import part_sources
 from tests.laya_hub import ROWS, files_of, write_copy
 from tests.projects import measure_suite, page, sections
 
@@ -88,7 +88,7 @@ def test_the_colab_suite_runs_once_its_last_licence_is_recorded(cli, hub):
         write_copy(Path("copies"), name)
     command = ("run", "--suite", "laya_colab", *FIRST, "--dataset-root", "copies", "--limit", 3)
     assert "evallake pin sst5 --corpus-licence" in cli(*command, "--accept-non-commercial", status=1)
-    hub.add(SOURCES["sst5"].repo, files_of("sst5"), commit=SOURCES["sst5"].pin)
+    hub.add(part_sources()["sst5"].repo, files_of("sst5"), commit=part_sources()["sst5"].pin)
     cli("pin", "sst5", "--corpus-licence", "CC0-1.0", "--licence-source", "a generated copy")
     assert "--accept-non-commercial" in cli(*command, status=1)
     cli(*command, "--accept-non-commercial")
@@ -116,7 +116,7 @@ def test_the_colab_suite_runs_once_its_last_licence_is_recorded(cli, hub):
 
 
 def test_a_part_downloads_only_its_own_file(hub, data):
-    source = SOURCES["amazon_massive_intent"]
+    source = part_sources()["amazon_massive_intent"]
     files = {file: (data / "massive-intent" / file).read_bytes() for file in source.files}
     hub.add(source.repo, files, commit=source.pin)
     Path("evallake.toml").write_text('[suites.two]\nparts = ["massive51/ja", "massive51/zh-TW"]\n')
@@ -175,7 +175,7 @@ def stamps(data):
 
 
 def test_the_model_is_given_the_image_that_a_row_holds(data, tmp_path, monkeypatch):
-    monkeypatch.setattr("evallake.ingest.parts.pictures.cache_folder", tmp_path.joinpath)
+    monkeypatch.setattr("evallake.ingest.parts.images.cache_folder", tmp_path.joinpath)
     image = {"bytes": (data / "imagenet-stamps/images/koala.png").read_bytes(), "path": None}
     row = {"image": image, "question": "Which?", "choices": ["a", "b"], "answer": 1, "hint": "Look."}
     write_copy(Path("copies"), "ScienceQA", [row])

@@ -15,7 +15,10 @@ from evallake.ingest.acquisition import PinError, acquire
 from evallake.ingest.datasets import UNKNOWN_PIN, Dataset
 from evallake.ingest.errors import InputError, UnavailableError
 from evallake.ingest.hub import HubError
-from evallake.ingest.known_datasets import OMNIDOCBENCH, WIKIANN
+from evallake.warehouse.suites.shipped import shipped
+
+OMNIDOCBENCH = shipped().datasets["OmniDocBench"]
+WIKIANN = shipped().datasets["WikiANN"]
 
 REPO, TOKEN = "lab/scans", "hf_notARealToken0123456789"
 SCANS = {f"data/scans/{n} é.pdf": f"scan number {n}" for n in range(14)}

@@ -11,26 +11,25 @@ from PIL import Image
 
 from evallake.ingest.acquisition import PinError
 from evallake.ingest.errors import InputError, UnavailableError
-from evallake.ingest.parts.composite import Composite
-from evallake.ingest.parts.declarations import APPLICATIONS, COLAB, LANGUAGES, OPTION_ORDER, VISION
-from evallake.ingest.parts.email_bodies import cleaned
-from evallake.ingest.parts.locating import acquire_parts
-from evallake.ingest.parts.posing import built_cases, posed_examples
+from evallake.ingest.parts.acquisition import acquire_parts
+from evallake.ingest.parts.dataset import PartsDataset
+from evallake.ingest.parts.declarations import APPLICATIONS, COLAB, LANGUAGES, OPTION_ORDER, PARTS, VISION
+from evallake.ingest.parts.email_bodies import clean_body
+from evallake.ingest.parts.examples import build_cases, build_examples
 from evallake.ingest.parts.questions import shipped_wordings
-from evallake.ingest.parts.sources import SOURCES
+from evallake.warehouse.suites.shipped import part_sources
 from tests.laya_hub import ROWS, rows_of, write_copy
 
-PARTS = {part.name: part for part in (*APPLICATIONS, *COLAB, *OPTION_ORDER, *LANGUAGES, *VISION)}
-OPEN = {name: replace(source, corpus_licence="CC0-1.0") for name, source in SOURCES.items()}
+OPEN = {name: replace(source, corpus_licence="CC0-1.0") for name, source in part_sources().items()}
 
 
-def composite(*names, known=OPEN):
-    return Composite(name="test", parts=tuple(PARTS[name] for name in names), known=known)
+def dataset_of(*names, known=OPEN):
+    return PartsDataset(name="test", parts=tuple(PARTS[name] for name in names), known=known)
 
 
 def build(root, *names, limit=None):
-    acquired = acquire_parts(composite(*names), {}, root, False)
-    return {part.name: cases for part, cases in built_cases(acquired.composite, acquired.places, limit)}
+    acquired = acquire_parts(dataset := dataset_of(*names), {}, root, False)
+    return {part.name: cases for part, cases in build_cases(dataset, acquired.table_files, limit)}
 
 
 def pairs(cases):
@@ -134,8 +133,8 @@ def test_banking77_is_sorted_in_one_suite_and_listed_in_the_other(chart):
         assert pairs(cases) == [
             ({"message": row["text"]}, labels.index(row["category"])) for row in rows[:count]
         ]
-    assert acquire_parts(composite("colab/en.banking77_full"), {}, chart / "banking77", False).is_verified
-    assert not acquire_parts(composite("apps/jev.banking77_full"), {}, chart, False).is_verified
+    assert acquire_parts(dataset_of("colab/en.banking77_full"), {}, chart / "banking77", False).is_verified
+    assert not acquire_parts(dataset_of("apps/jev.banking77_full"), {}, chart, False).is_verified
 
 
 def shuffled_applications():
@@ -181,7 +180,7 @@ def test_a_part_says_which_earlier_part_it_needs():
     with pytest.raises(
         UnavailableError, match=r"go on from those of apps/app\.guardrails_jailbreak.*non-commercial"
     ):
-        composite("apps/app.rag_relevance", known=SOURCES).pass_gate(False)
+        dataset_of("apps/app.rag_relevance", known=part_sources()).pass_gate(False)
 
 
 def test_tickets_and_mails_are_selected_and_shortened(generated):
@@ -206,12 +205,13 @@ def test_tickets_and_mails_are_selected_and_shortened(generated):
     ],
 )
 def test_a_mail_loses_its_history_sign_off_and_notices(body, left):
-    assert cleaned(body) == left
+    assert clean_body(body) == left
 
 
 def test_every_colab_and_language_part_is_posed(generated):
-    acquired = acquire_parts(composite(*(part.name for part in (*COLAB, *LANGUAGES))), {}, generated, False)
-    examples = posed_examples(acquired.composite, acquired.places, None)
+    dataset = dataset_of(*(part.name for part in (*COLAB, *LANGUAGES)))
+    acquired = acquire_parts(dataset, {}, generated, False)
+    examples = build_examples(dataset, acquired.table_files, None)
     sizes = {part.name: part.cases for part in (*COLAB, *LANGUAGES)} | {"colab/typed_decisions": 1200}
     assert Counter(examples.slices["suite"].to_pylist()) == sizes
     gold = dict(zip(examples.ids.to_pylist(), examples.gold.to_pylist(), strict=True))
@@ -289,10 +289,10 @@ def test_our_wordings_differ_from_layas_which_can_replace_them(chart):
     for name, entry in shipped_wordings(theirs).items():
         [(question_id, ours)] = entry.items()
         assert ours["instructions"] != theirs[name][question_id]["instructions"]
-    own = composite(*PARTS)
-    supplied = own.reworded(chart / "questions.json")
+    own = dataset_of(*PARTS)
+    supplied = own.with_questions(chart / "questions.json")
     assert supplied.wordings == theirs
-    assert own.pin != supplied.pin == own.pin_under(supplied.supplied_digest)
+    assert own.pin != supplied.pin == own.pin_with(supplied.supplied_digest)
 
 
 @pytest.mark.parametrize(
@@ -311,4 +311,4 @@ def test_a_wording_that_would_change_the_gold_is_refused(tmp_path, change, messa
     entry = change and {"relation": {**shipped_wordings(["xnli"])["xnli"]["relation"], **change}}
     (file := tmp_path / "questions.json").write_text(json.dumps({"questions": {"xnli": entry}}))
     with pytest.raises(InputError, match=message):
-        composite("colab/xnli.en").reworded(file)
+        dataset_of("colab/xnli.en").with_questions(file)

@@ -10,7 +10,7 @@ from stdnum import iban, isbn, luhn
 from stdnum.de import idnr
 from stdnum.us import ssn
 
-from evallake.ingest.corpora import PIN
+from evallake.warehouse.suites.shipped import shipped
 from generators import pii, values
 
 TYPES = {
@@ -45,7 +45,10 @@ def test_committed_bytes_are_the_generators():
 
 
 def test_pin_is_the_digest_of_the_committed_bytes():
-    assert f"sha256:{hashlib.sha256(pii.PATH.read_bytes()).hexdigest()}" == PIN
+    assert (
+        f"sha256:{hashlib.sha256(pii.PATH.read_bytes()).hexdigest()}"
+        == shipped().datasets["evallake-pii"].pin
+    )
 
 
 def test_spans_are_disjoint_and_slice_to_their_values(documents):

@@ -10,13 +10,15 @@ import evallake
 from evallake.ingest.acquisition import PinError, acquire
 from evallake.ingest.errors import EvallakeError
 from evallake.ingest.github import download, github_folder
-from evallake.ingest.jevbench import JEVBENCH
 from evallake.providers.base import ProviderError
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.publisher import Destination, publish
-from evallake.warehouse.suites.jevbench import SUITES
 from evallake.warehouse.suites.measuring import Choices, measure
+from evallake.warehouse.suites.shipped import shipped
 from tests.providers.mock_server import Response, mock_server
+
+[SUITE] = (suite for suite in shipped().suites if suite.name == "jevbench")
+JEVBENCH = SUITE.dataset
 
 pytestmark = pytest.mark.slow
 
@@ -50,7 +52,7 @@ def suite(hub, monkeypatch, tmp_path):
     files = written_files()
     hub.add(JEVBENCH.repo, files, commit=JEVBENCH.pin)
     digests = {file: hashlib.sha256(text.encode()).hexdigest() for file, text in files.items()}
-    return replace(SUITES[0], dataset=replace(JEVBENCH, digests=digests))
+    return replace(SUITE, dataset=replace(JEVBENCH, digests=digests))
 
 
 class Scripted:

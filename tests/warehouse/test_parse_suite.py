@@ -9,9 +9,11 @@ from pathlib import Path
 import pytest
 
 from evallake.ingest.acquisition import PinError, acquire
-from evallake.ingest.known_datasets import OLMOCR_BENCH
-from evallake.warehouse.suites.parse import SUITES
+from evallake.warehouse.suites.shipped import shipped
 from tests.pdfs import write_pdf
+
+[SUITE] = (suite for suite in shipped().suites if suite.name == "parse")
+OLMOCR_BENCH = SUITE.dataset
 
 
 @pytest.fixture
@@ -63,7 +65,7 @@ def test_a_copy_needs_every_split_and_every_pdf(copy):
 
 def test_each_leaderboard_row_averages_to_its_overall():
     """Which a mistyped or misplaced figure would not."""
-    rows = [dict(claim.figures) for claim in SUITES[0].claims if "latence" not in claim.system]
+    rows = [dict(claim.figures) for claim in SUITE.claims if "latence" not in claim.system]
     assert len(rows) == 11
     for row in rows:
         overall = float(row.pop("Overall").split()[0])

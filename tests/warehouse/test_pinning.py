@@ -7,8 +7,11 @@ import pytest
 
 import evallake
 from evallake.ingest.acquisition import PinError, acquire
-from evallake.ingest.known_datasets import OMNIDOCBENCH, WIKIANN
 from evallake.warehouse.suites.registry import load_registry
+from evallake.warehouse.suites.shipped import shipped
+
+OMNIDOCBENCH = shipped().datasets["OmniDocBench"]
+WIKIANN = shipped().datasets["WikiANN"]
 
 ROWS = "text,label\ngood,yes\nbad,no\n"
 DIGEST = "sha256:" + hashlib.sha256(ROWS.encode()).hexdigest()

@@ -13,9 +13,9 @@ from evallake.warehouse.results.appendix import Published
 from evallake.warehouse.results.snapshot import Entry, PublishedClaim, Section, Snapshot, Unmeasured
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
-from evallake.warehouse.suites.measuring import Choices, hindrance, reproducing_command
-from evallake.warehouse.suites.parts import current_pin, with_parts
-from evallake.warehouse.suites.registry import shipped_suites
+from evallake.warehouse.suites.measuring import Choices, reproducing_command, why_not_runnable
+from evallake.warehouse.suites.parts import with_parts
+from evallake.warehouse.suites.shipped import shipped
 
 E = TypeVar("E", bound=Entry)
 
@@ -38,7 +38,7 @@ def next_snapshot(
 
     def is_pinned(entry: Entry) -> bool:
         suite = suites.get(entry.suite)
-        return suite is None or entry.pin == current_pin(suite, entry.supplied_questions)
+        return suite is None or entry.pin == suite.current_pin(entry.supplied_questions)
 
     latest = _by_place([section for section in candidates if is_pinned(section)])
     sections = [
@@ -102,7 +102,7 @@ def _completed(scores: Scores, section: Section, run: Run | None, suite: Suite |
 def _own_suites(suites: Mapping[str, Suite], run: set[str], listed: Collection[str]) -> list[Suite]:
     """The whole suites that the project declares or lists, or has run at least a part of."""
     wanted = {*listed, *run, *(suite.part_of for suite in suites.values() if suite.name in run)}
-    foreign = set() if "all" in listed else {suite.name for suite in shipped_suites()} - wanted
+    foreign = set() if "all" in listed else {suite.name for suite in shipped().suites} - wanted
     return [suite for suite in suites.values() if suite.name not in foreign and not suite.part_of]
 
 
@@ -115,7 +115,7 @@ def _unmeasured(suite: Suite, sections: Sequence[Section]) -> Iterator[Unmeasure
         yield Unmeasured(
             suite=suite.name,
             provider=provider,
-            reason=hindrance(suite, choices) or "No run of it has finished.",
+            reason=why_not_runnable(suite, choices) or "No run of it has finished.",
             command=reproducing_command(suite, choices, provider),
         )
 

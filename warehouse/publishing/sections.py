@@ -8,7 +8,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.ingest.parts.composite import SUPPLIED_QUESTIONS
+from evallake.ingest.parts.dataset import SUPPLIED_QUESTIONS
 from evallake.ingest.progress import log
 from evallake.warehouse.database import fetch, literal
 from evallake.warehouse.lake.records import Run, as_json

@@ -1,1 +1,1 @@
-"""Suites: what each is, where they are declared, and measuring one."""
+"""Suites: what each is, where it is declared, and measuring one."""

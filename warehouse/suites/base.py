@@ -1,14 +1,19 @@
 """A suite: a task, a pinned dataset and a default provider."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+import pyarrow as pa
+
+from evallake.ingest.acquisition import Acquired, acquire
 from evallake.ingest.datasets import Dataset
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.reading import Reading
+from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Columns, Examples, Reader
 from evallake.warehouse.comparing.gate import Gate
 from evallake.warehouse.lake.records import Origin
@@ -18,6 +23,7 @@ from evallake.warehouse.runs.writer import Recorded
 from evallake.warehouse.tasks import get_task
 
 if TYPE_CHECKING:
+    from evallake.ingest.parts.base import Part
     from evallake.providers.base import Provider
     from evallake.warehouse.results.appendix import Published
     from evallake.warehouse.results.snapshot import Appendix
@@ -47,11 +53,14 @@ class Measurer(Protocol):
         options: Mapping[str, Any],
         origin: Origin,
         force: bool,
-    ) -> Recorded: ...
+    ) -> Recorded:
+        """Measure the provider and save the run. Without `force`, a matching stored run is used."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Suite:
+    """A task, a pinned dataset and a default provider, which the CLI, Dagster and the page all know by name."""
+
     name: str
     task: str
     dataset: Dataset
@@ -72,13 +81,13 @@ class Suite:
     # Reads the dataset's folder, where giving its files to the task's reader won't do.
     read: Callable[[Reader, Path], Examples] | None = None
     # Wraps a live provider, for a protocol's own rules of calling it.
-    around: "Callable[[Provider], Provider] | None" = None
+    wrap_provider: "Callable[[Provider], Provider] | None" = None
     # Adds notes, tables and CSV exports to each of the suite's sections of the page.
     appendix: "Callable[[Published], Appendix] | None" = None
     measurer: Measurer | None = None
     # Keeps the suite out of a plain `evallake run`, although its dataset is at hand.
     provider_needs_download: bool = False
-    # The word that its provider, a function or a server, gives the answers that the lake has of it.
+    # Use the lake's stored answers of the default provider, although it is a function or a server.
     reuse: bool = False
     # How many times each example is asked.
     repeats: int = 1
@@ -100,14 +109,66 @@ class Suite:
 
     @property
     def gate(self) -> Gate | None:
-        asked = self.fail_on_regression
-        return asked if isinstance(asked, Gate) else Gate() if asked else None
+        """The regression gate that a run must pass to be published, if there is one."""
+        if isinstance(self.fail_on_regression, Gate):
+            return self.fail_on_regression
+        return Gate() if self.fail_on_regression else None
 
     @property
     def provider_task(self) -> str:
+        """The task that the provider answers. For latency, that is `decision`."""
         return get_task(self.task).answered_by or self.task
 
     @property
     def slug(self) -> str:
         """The name as Dagster allows it, which starts the names of the suite's assets."""
         return re.sub(r"\W", "_", self.name)
+
+    @property
+    def parts(self) -> tuple["Part", ...]:
+        """Those that it is made of. Only a `SuiteOfParts` has any."""
+        return ()
+
+    @property
+    def source_names(self) -> dict[str, list[str]]:
+        """For each dataset that its parts read, what `--dataset-root NAME=PATH` may call it."""
+        return {}
+
+    def with_questions(self, file: Path) -> "Suite":
+        """The suite with its parts' questions worded as in `file`."""
+        return self
+
+    def current_pin(self, supplied_questions: str) -> str:
+        """The pin that a run would get today, given the digest of the user's wordings if it had any."""
+        return self.dataset.pin
+
+    def acquire(
+        self, local_copy: Path | None, source_copies: Mapping[str, Path], accept_non_commercial: bool
+    ) -> Acquired:
+        """Get the dataset's files. `source_copies` are local copies of datasets in `source_names`."""
+        return acquire(self.dataset, local_copy, accept_non_commercial)
+
+    def read_examples(self, reader: Reader, acquired: Acquired, limit: int | None) -> Examples:
+        """Read the examples from the files that `acquire` returned."""
+        if self.read:
+            examples = self.read(reader, acquired.root)
+        else:
+            paths = (
+                acquired.root / self.dataset.place_in(acquired.root, file) for file in self.dataset.files
+            )
+            examples = reader.examples([Source(path, reading=self.reading) for path in paths])
+        return examples if limit is None else _first_of_each_group(examples, limit)
+
+
+def _first_of_each_group(examples: Examples, limit: int) -> Examples:
+    """The first `limit` examples of each language, split or task, so that a subset still has them all."""
+    column = next(
+        (examples.slices[name] for name in ("language", "split", "task") if name in examples.slices), None
+    )
+    seen: Counter[str | None] = Counter()
+    kept = []
+    for index, group in enumerate([None] * len(examples) if column is None else column.to_pylist()):
+        seen[group] += 1
+        if seen[group] <= limit:
+            kept.append(index)
+    return examples.take(pa.array(kept, pa.int64()))

@@ -10,7 +10,8 @@ from tomlkit.items import Comment, InlineTable, Table, Whitespace
 
 from evallake.ingest.errors import InputError
 from evallake.warehouse.lake.atomic import atomic_file
-from evallake.warehouse.suites.config import config_path, errors_of
+from evallake.warehouse.suites.config import config_path
+from evallake.warehouse.suites.declarations import errors_of
 
 
 def dataset_tables() -> dict[str, dict[str, Any]]:
@@ -23,7 +24,7 @@ def dataset_tables() -> dict[str, dict[str, Any]]:
 
 
 def update_dataset(name: str, changes: Mapping[str, Any]) -> None:
-    """A value of None removes its key."""
+    """Set keys in a dataset's table, adding the table if need be. A value of None removes its key."""
     path = config_path().resolve()
     with errors_of(config_path()):
         document = tomlkit.parse(_text())
@@ -45,6 +46,7 @@ def _text() -> str:
 
 
 def _update(table: Any, changes: Mapping[str, Any]) -> None:
+    """Set keys in a tomlkit table, in whichever way it is laid out: under a heading, inline or dotted."""
     # tomlkit counts a comment above the next table as the end of this one, and would write after it.
     closing = _take_closing_lines(table)
     for key, value in changes.items():
@@ -69,6 +71,7 @@ def _has_heading(table: Any) -> bool:
 
 
 def _take_closing_lines(table: Any) -> list[Comment | Whitespace]:
+    """Remove and return the comments and blank lines at the end of a table."""
     lines: list[Comment | Whitespace] = []
     if _has_heading(table):
         body = _last_table(table).value.body
@@ -79,5 +82,6 @@ def _take_closing_lines(table: Any) -> list[Comment | Whitespace]:
 
 
 def _last_table(table: Table) -> Table:
+    """The subtable that comes last in the file, or the table itself if it ends in a key."""
     last = table.value.body[-1][1] if table.value.body else None
     return _last_table(last) if isinstance(last, Table) else table

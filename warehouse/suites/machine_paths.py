@@ -13,14 +13,14 @@ _ABSOLUTE = re.compile(
 
 
 def without_folders(word: str) -> str:
-    """The folder becomes a short digest, so that two models of one name stay two entries."""
+    """Replace an absolute path's folder with a short digest, so that two models of one name stay apart."""
     if not (path := _ABSOLUTE.fullmatch(word)):
         return word
     return f"{path['before']}PATH-{value_digest(path['folder'])[:6]}/{path['name']}"
 
 
 def from_current_folder(word: str) -> str:
-    """A path inside the project works in every clone of it, once it is relative."""
+    """Make an absolute path inside the current folder relative, so that it works in every clone."""
     if not (path := _ABSOLUTE.fullmatch(word)) or not path["folder"].startswith(
         here := f"{Path.cwd()}{os.sep}"
     ):

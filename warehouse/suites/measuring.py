@@ -1,23 +1,15 @@
 """Runs one suite's provider over its dataset."""
 
 import shlex
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
-from evallake.ingest.acquisition import Acquired, acquire, fetch_shots
-from evallake.ingest.datasets import Dataset
+from evallake.ingest.acquisition import Acquired, fetch_shots
 from evallake.ingest.errors import InputError, UnavailableError
 from evallake.ingest.extras import require_extra
-from evallake.ingest.files.source import Source
-from evallake.ingest.parts.composite import Composite
-from evallake.ingest.parts.locating import AcquiredParts, acquire_parts, copy_names
 from evallake.ingest.progress import noting
-from evallake.ingest.readers.base import Examples, Reader
 from evallake.providers.credentials import refuse_secrets
 from evallake.providers.registry import find_registration, is_proven, provider_name
 from evallake.warehouse.cluster import choose_cluster
@@ -37,7 +29,7 @@ ANY_DATASET = "*"
 
 @dataclass(frozen=True)
 class Choices:
-    """What the user chose for this call, over what the suites declare."""
+    """The options of one `evallake run`. They take precedence over what the suites declare."""
 
     providers: Sequence[str] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -67,19 +59,20 @@ class Choices:
         ]
 
     def local_copy(self, suite: Suite) -> Path | None:
+        """The copy of the suite's dataset that `--dataset-root` names, if any."""
         return self._root(suite.dataset.name, suite.name, suite.part_of or "", ANY_DATASET)
 
     def source_copies(self, suite: Suite) -> dict[str, Path]:
-        """Those given for single sources of a suite of parts."""
-        names = copy_names(suite.dataset) if isinstance(suite.dataset, Composite) else {}
-        return {source: root for source in names if (root := self._root(*names[source]))}
+        """The local copies that the user named for single datasets that the suite's parts read."""
+        roots = {source: self._root(*names) for source, names in suite.source_names.items()}
+        return {source: root for source, root in roots.items() if root}
 
-    def dataset_of(self, suite: Suite) -> Dataset:
-        if self.questions and isinstance(suite.dataset, Composite):
-            return suite.dataset.reworded(Path(self.questions))
-        return suite.dataset
+    def with_questions(self, suite: Suite) -> Suite:
+        """The suite with the wordings of `--questions`, if any were given."""
+        return suite.with_questions(Path(self.questions)) if self.questions else suite
 
     def _root(self, *names: str) -> Path | None:
+        """The `--dataset-root` of the first of `names` that has one, in any letter case."""
         roots = {name.casefold(): root for name, root in self.dataset_roots.items()}
         return next(
             (Path(roots[key]).expanduser() for name in names if (key := name.casefold()) in roots), None
@@ -104,7 +97,8 @@ def check_available(suite: Suite, choices: Choices) -> None:
             require_extra(registration.extra, provider)
 
 
-def obstacle(suite: Suite, choices: Choices) -> str | None:
+def why_unavailable(suite: Suite, choices: Choices) -> str | None:
+    """What the user must supply before the suite can run, or None."""
     try:
         check_available(suite, choices)
     except UnavailableError as error:
@@ -112,34 +106,19 @@ def obstacle(suite: Suite, choices: Choices) -> str | None:
     return None
 
 
-def hindrance(suite: Suite, choices: Choices) -> str | None:
-    """An obstacle, or a mistake in the suite's declaration, for callers that only describe the suite."""
+def why_not_runnable(suite: Suite, choices: Choices) -> str | None:
+    """As `why_unavailable`, but a mistake in the suite's declaration is returned too, not raised."""
     try:
-        return obstacle(suite, choices)
+        return why_unavailable(suite, choices)
     except InputError as error:
         return str(error)
 
 
 def acquire_for(suite: Suite, choices: Choices) -> Acquired:
-    dataset, copy = choices.dataset_of(suite), choices.local_copy(suite)
-    if isinstance(dataset, Composite):
-        return acquire_parts(dataset, choices.source_copies(suite), copy, choices.accept_non_commercial)
-    return acquire(dataset, copy, choices.accept_non_commercial)
-
-
-def read_examples(suite: Suite, acquired: Acquired, limit: int | None) -> tuple[Reader, Examples]:
-    task = get_task(suite.task)
-    reader = task.reader(suite.columns, task.parse_scoring(suite.scoring))
-    if isinstance(acquired, AcquiredParts):
-        from evallake.ingest.parts.posing import posed_examples
-
-        return reader, posed_examples(acquired.composite, acquired.places, limit)
-    if suite.read:
-        examples = suite.read(reader, acquired.root)
-    else:
-        places = (suite.dataset.place_in(acquired.root, file) for file in suite.dataset.files)
-        examples = reader.examples([Source(acquired.root / place, reading=suite.reading) for place in places])
-    return reader, examples if limit is None else _first_of_each(examples, limit)
+    """Get the suite's files, from the local copies that the user named or else from their repositories."""
+    return choices.with_questions(suite).acquire(
+        choices.local_copy(suite), choices.source_copies(suite), choices.accept_non_commercial
+    )
 
 
 def measure(
@@ -150,41 +129,42 @@ def measure(
     options: Mapping[str, Any],
     is_last: bool = True,
 ) -> Recorded:
-    """Save the provider's run of the suite. Of several providers, the one that `is_last` gets the suite's name."""
-    task, acquired = get_task(suite.task), acquire_for(suite, choices)
+    """Run the provider on the suite and save the run. Of several providers, the last gets the suite's name."""
+    acquired = acquire_for(suite, choices)
+    suite, task = choices.with_questions(suite), get_task(suite.task)
+    reader = task.reader(suite.columns, task.parse_scoring(suite.scoring))
     with noting() as notes:
-        reader, examples = read_examples(suite, acquired, choices.limit)
-    dataset = acquired.composite if isinstance(acquired, AcquiredParts) else suite.dataset
+        examples = suite.read_examples(reader, acquired, choices.limit)
     origin = Origin(
         name=suite.name,
         suite=suite.name,
-        dataset=dataset.name,
-        pin=dataset.pin,
+        dataset=suite.dataset.name,
+        pin=suite.dataset.pin,
         revision=acquired.revision,
         is_verified=acquired.is_verified,
-        dataset_details=dataset.details(),
+        dataset_details=suite.dataset.details(),
         row_limit=choices.limit,
         command=reproducing_command(suite, choices, provider),
         tags=dict(choices.tags),
     )
-    # A suite vouches for its own provider only.
-    is_trusted = choices.reuse or (suite.reuse and provider == suite.provider)
+    # A suite's `reuse` applies to its own provider only.
+    may_reuse = choices.reuse or (suite.reuse and provider == suite.provider)
     if suite.measurer:
-        is_afresh = choices.force or not (
-            is_trusted or is_saved(provider) or is_proven(provider, suite.provider_task)
+        must_measure = choices.force or not (
+            may_reuse or is_saved(provider) or is_proven(provider, suite.provider_task)
         )
-        return suite.measurer.record(lake, examples, provider, options, origin, is_afresh)
+        return suite.measurer.record(lake, examples, provider, options, origin, must_measure)
     gold = Gold(task, reader, examples, notes)
     if is_saved(provider):
         draft = saved_draft(gold, saved_source(provider, options, suite.reading))
         return Recorded(save(lake, origin, draft, choices.force, is_last), len(examples))
-    prompted = {**_prompting(suite, choices, provider, options, acquired.root), **options}
+    prompted = {**_prompt_options(suite, choices, provider, options, acquired.root), **options}
     live = Live.build(
         gold.repeated(suite.repeats), provider, prompted, choose_cluster(choices.cluster, choices.workers)
     )
-    if suite.around:
-        live = replace(live, provider=suite.around(live.provider))
-    asking = Asking(live, lake, suite.name, Reuse(is_trusted, choices.force, choices.keep_failures))
+    if suite.wrap_provider:
+        live = replace(live, provider=suite.wrap_provider(live.provider))
+    asking = Asking(live, lake, suite.name, Reuse(may_reuse, choices.force, choices.keep_failures))
     with asking.draft() as draft:
         # The suite's own prompting is in the fingerprint. As an option it would name a file of this machine.
         stated = {
@@ -194,10 +174,10 @@ def measure(
         return Recorded(save(lake, origin, draft, choices.force, is_last), asking.asked_count)
 
 
-def _prompting(
+def _prompt_options(
     suite: Suite, choices: Choices, provider: Any, options: Mapping[str, Any], root: Path
 ) -> dict[str, Any]:
-    """The options by which a model is asked as the suite declares. A function is given the bare inputs."""
+    """The options that prompt a language model as the suite declares. Other providers get none."""
     if (scheme := provider_name(provider).partition(":")[0]) not in ("hf", "openai"):
         return {}
     declared, dataset = dict(suite.prompting), suite.dataset
@@ -214,6 +194,7 @@ def _prompting(
 
 
 def reproducing_command(suite: Suite, choices: Choices, provider: Any = None) -> str:
+    """The command that repeats this measurement, as the page shows it."""
     words = ["evallake", "run", "--suite", suite.name]
     if provider is None and suite.provider is None:
         words += ["--provider", "PROVIDER"]
@@ -226,25 +207,11 @@ def reproducing_command(suite: Suite, choices: Choices, provider: Any = None) ->
     words += ["--dataset-root", "PATH"] if choices.local_copy(suite) else []
     for source in choices.source_copies(suite):
         words += ["--dataset-root", f"{source}=PATH"]
-    words += ["--questions", "FILE"] if choices.questions and isinstance(suite.dataset, Composite) else []
+    words += ["--questions", "FILE"] if choices.questions and suite.parts else []
     words += ["--accept-non-commercial"] if suite.dataset.is_non_commercial else []
     return shlex.join(map(from_current_folder, words))
 
 
 def was_default(run: Run) -> bool:
-    """Whether a suite's run was of the provider and options that the suite had then, which its command omits."""
+    """Whether a run used the provider and options that its suite had then. Its command names no others."""
     return not {"--provider", "--option"} & set(shlex.split(run.command or ""))
-
-
-def _first_of_each(examples: Examples, limit: int) -> Examples:
-    """So that a subset still has every language, split or task."""
-    column = next(
-        (examples.slices[name] for name in ("language", "split", "task") if name in examples.slices), None
-    )
-    seen: Counter[str | None] = Counter()
-    kept = []
-    for index, group in enumerate([None] * len(examples) if column is None else column.to_pylist()):
-        seen[group] += 1
-        if seen[group] <= limit:
-            kept.append(index)
-    return examples.take(pa.array(kept, pa.int64()))

@@ -9,9 +9,10 @@ from typing import Any
 from evallake.ingest.acquisition import acquire, combined_digest, file_digests, hub_revision, name_some
 from evallake.ingest.datasets import COMMIT, UNKNOWN_PIN, Dataset, is_pin
 from evallake.ingest.errors import InputError, unknown_name
-from evallake.warehouse.suites.config import config_path, errors_of, read_dataset, spelled_as_in, unshadowed
+from evallake.warehouse.suites.config import config_path, without_shadowed
 from evallake.warehouse.suites.config_editing import dataset_tables, update_dataset
-from evallake.warehouse.suites.registry import built_in
+from evallake.warehouse.suites.declarations import build_dataset, errors_of, find_name
+from evallake.warehouse.suites.registry import known_without_config
 
 
 def pin(
@@ -34,7 +35,7 @@ def pin(
     """
     given = {
         "repo": repo,
-        "path": path and _beside_config(Path(path)),
+        "path": path and _relative_to_config(Path(path)),
         "files": [files] if isinstance(files, str) else list(files),
         "corpus_licence": corpus_licence,
         "toolkit_licence": toolkit_licence,
@@ -42,9 +43,9 @@ def pin(
         "credit": credit,
     }
     changes: dict[str, Any] = {key: value for key, value in given.items() if value}
-    tables, known = dataset_tables(), built_in()[1]
+    tables, known = dataset_tables(), known_without_config().datasets
     # With a credit, the user is adding a dataset of their own.
-    known = unshadowed(known, dict.fromkeys(known, changes) if credit else tables)
+    known = without_shadowed(known, dict.fromkeys(known, changes) if credit else tables)
     if name is None:
         if changes or revision:
             raise InputError("Name the dataset that these options are for: evallake pin NAME ...")
@@ -52,8 +53,8 @@ def pin(
     else:
         if "/" in name and name not in tables and not (repo or path):
             changes["repo"], _, after = name.partition("@")
-            name, revision = _name_for(changes["repo"], tables, known), revision or after
-        names = [spelled_as_in(tables, name) or spelled_as_in(known, name) or name]
+            name, revision = _dataset_name_for(changes["repo"], tables, known), revision or after
+        names = [find_name(tables, name) or find_name(known, name) or name]
         if names[0] not in {*tables, *known} and not changes:
             raise InputError(
                 f"{unknown_name('dataset', name, {*tables, *known})} "
@@ -62,60 +63,67 @@ def pin(
     pins = {}
     for each in names:
         stated = tables.get(each, {})
-        found = _find(each, stated | changes, known, revision, accept_non_commercial)
+        found = _pinning_keys(each, stated | changes, known, revision, accept_non_commercial)
         update_dataset(each, changes | found)
         pins[each] = found["pin"]
     return pins
 
 
-def _name_for(repo: str, tables: Mapping[str, Mapping[str, Any]], known: Mapping[str, Dataset]) -> str:
-    """The dataset that is in this repository already, or else a new one named after it."""
+def _dataset_name_for(
+    repo: str, tables: Mapping[str, Mapping[str, Any]], known: Mapping[str, Dataset]
+) -> str:
+    """The name of the dataset that is in this repository already, or else a new one after the repository."""
     repos = {name: each.repo for name, each in known.items()}
-    repos |= {name: table.get("repo") for name, table in tables.items() if not spelled_as_in(known, name)}
+    repos |= {name: table.get("repo") for name, table in tables.items() if not find_name(known, name)}
     names = [name for name in repos if repos[name] == repo]
     new = repo.rpartition("/")[2]
-    if len(names) > 1 or (not names and spelled_as_in(repos, new)):
+    if len(names) > 1 or (not names and find_name(repos, new)):
         raise InputError(f"Say which dataset {repo} is for: evallake pin NAME --repo {repo}")
     return names[0] if names else new
 
 
-def _beside_config(path: Path) -> str:
-    """The user types a path from the current folder, and the file holds it from its own."""
+def _relative_to_config(path: Path) -> str:
+    """Turn a path from the current folder into one from the folder of `evallake.toml`, which records it."""
     config_path().parent.mkdir(parents=True, exist_ok=True)
     is_rooted = path.expanduser().is_absolute()
     return (path if is_rooted else Path(os.path.relpath(path, config_path().parent))).as_posix()
 
 
 def _lacks_pin(name: str, table: Mapping[str, Any], known: Mapping[str, Dataset]) -> bool:
-    original = known.get(spelled_as_in(known, name) or "")
+    """Whether a plain `evallake pin` has work to do on this table: a pin, or a repository's digests."""
+    original = known.get(find_name(known, name) or "")
     return not is_pin(table.get("pin", original.pin if original else "")) or (
         "repo" in table and "digests" not in table
     )
 
 
-def _find(
-    name: str, table: dict[str, Any], known: Mapping[str, Dataset], revision: str | None, accepted: bool
+def _pinning_keys(
+    name: str,
+    table: dict[str, Any],
+    known: Mapping[str, Dataset],
+    revision: str | None,
+    accept_non_commercial: bool,
 ) -> dict[str, Any]:
-    """The keys that pin the dataset as `table` describes it."""
-    original = known.get(spelled_as_in(known, name) or "")
+    """Look up the keys that pin the dataset of `table`: `pin`, `digests`, and `files` if it had patterns."""
+    original = known.get(find_name(known, name) or "")
     default = original.pin if original else UNKNOWN_PIN
     stated = str(table.get("pin", default)).strip()
 
     def read(**keys: Any) -> Dataset:
         with errors_of(config_path()):
-            return read_dataset(name, table | {"digests": {}} | keys, known)[0]
+            return build_dataset(name, table | {"digests": {}} | keys, config_path().parent, known).dataset
 
     if table.get("repo_type", original and original.repo_type) == "github":
         raise InputError(f'"{name}" is on GitHub. Its "pin" and "digests" are stated, not looked up.')
     keys: dict[str, Any]
     dataset = read(pin=default)
-    dataset.pass_gate(accepted)
+    dataset.pass_gate(accept_non_commercial)
     if dataset.path:
         if revision:
             raise InputError(f'"{name}" is a folder, so it has no revision. It is pinned to its digest.')
         patterns = filter(_is_pattern, dataset.files)
         present = [path for pattern in patterns for path in dataset.path.glob(pattern) if path.is_file()]
-        files = _expanded(dataset, [path.relative_to(dataset.path).as_posix() for path in present])
+        files = _expand_patterns(dataset, [path.relative_to(dataset.path).as_posix() for path in present])
         digests = file_digests(replace(dataset, files=files), dataset.path)
         found = combined_digest(digests)
         # A new spelling of the same pin would withdraw the numbers published under the old one.
@@ -126,11 +134,14 @@ def _find(
         is_commit = COMMIT.fullmatch(wanted.lower())
         commit = wanted.lower() if is_commit else replace(hub_revision(dataset), revision=wanted).resolve()
         dataset = read(pin=commit)
-        files = _expanded(
+        files = _expand_patterns(
             dataset, hub_revision(dataset).tree() if any(map(_is_pattern, dataset.files)) else ()
         )
         dataset = replace(dataset, files=files)
-        keys = {"pin": commit, "digests": file_digests(dataset, acquire(dataset, None, accepted).root)}
+        keys = {
+            "pin": commit,
+            "digests": file_digests(dataset, acquire(dataset, None, accept_non_commercial).root),
+        }
     return keys if files == read(pin=keys["pin"]).files else {"files": list(files), **keys}
 
 
@@ -138,7 +149,7 @@ def _is_pattern(file: str) -> bool:
     return "*" in file
 
 
-def _expanded(dataset: Dataset, present: Collection[str]) -> tuple[str, ...]:
+def _expand_patterns(dataset: Dataset, present: Collection[str]) -> tuple[str, ...]:
     """The dataset's files, with each pattern replaced by those of `present` that it matches."""
     files: list[str] = []
     for file in dataset.files:

@@ -1,31 +1,15 @@
 """Every known suite and dataset: built in, added by packages, declared in `evallake.toml` or registered."""
 
 from dataclasses import dataclass, replace
-from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
-from pathlib import Path
 
 from evallake.ingest.datasets import Dataset
 from evallake.ingest.errors import InputError
-from evallake.ingest.known_datasets import KNOWN_DATASETS
-from evallake.ingest.parts.composite import Composite
-from evallake.ingest.parts.sources import SOURCES
 from evallake.providers import packages
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.config import read_config
-
-# Modules of this package that define `SUITES`, in the order of the results page.
-BUILT_IN = (
-    "redaction",
-    "parse",
-    "redfm",
-    "scifact",
-    "jevbench",
-    "laya",
-    "latency",
-)  # fmt: skip
-# Further suites, in the format of `evallake.toml`.
-_DECLARED = Path(__file__).with_name("declared")
+from evallake.warehouse.suites.declarations import Declared
+from evallake.warehouse.suites.shipped import shipped
 
 _registered: dict[str, Suite] = {}
 
@@ -42,42 +26,31 @@ def register_suite(suite: Suite) -> Suite:
     return suite
 
 
-def shipped_suites() -> list[Suite]:
-    """evallake's own."""
-    coded = [suite for module in BUILT_IN for suite in import_module(f"{__package__}.{module}").SUITES]
-    return coded + [
-        suite for path in sorted(_DECLARED.glob("*.toml")) for suite in read_config({}, (), path)[1]
-    ]
-
-
-def built_in() -> tuple[list[Suite], dict[str, Dataset]]:
-    """The suites and datasets that are known without `evallake.toml`."""
-    suites = shipped_suites()
-    suites += map(_packaged_suite, entry_points(group=packages.SUITES))
-    suites += _registered.values()
-    datasets = {each.dataset.name: each.dataset for each in suites if not isinstance(each.dataset, Composite)}
-    others = (*KNOWN_DATASETS, *SOURCES.values())
-    return suites, datasets | {each.name: each for each in others if each.name not in datasets}
-
-
-def _packaged_suite(entry: EntryPoint) -> Suite:
-    if not isinstance(suite := packages.load_entry(entry), Suite):
-        raise packages.entry_error(entry, f"names a {type(suite).__name__}, not an evallake.Suite")
-    return suite
-
-
 def load_registry() -> Registry:
-    suites, datasets = built_in()
-    declared_datasets, declared_suites = read_config(datasets, suites)
-    # The file may complete a built-in dataset.
-    suites = [
-        replace(each, dataset=each.dataset.completed(declared_datasets))
-        for each in (*suites, *declared_suites)
-    ]
+    """Gather the suites and datasets. `evallake.toml` is read anew, so that an edit takes effect at once."""
+    known = known_without_config()
+    config = read_config(known.datasets)
     by_slug: dict[str, Suite] = {}
-    for suite in suites:
-        if by_slug.setdefault(suite.slug, suite) is not suite:
+    for suite in (*known.suites, *config.suites):
+        if suite.slug in by_slug:
             raise InputError(
                 f'There is already a suite called "{by_slug[suite.slug].name}". Give yours another name.'
             )
-    return Registry({suite.name: suite for suite in by_slug.values()}, datasets | declared_datasets)
+        # The file may complete a built-in dataset.
+        by_slug[suite.slug] = replace(suite, dataset=suite.dataset.completed(config.datasets))
+    return Registry({suite.name: suite for suite in by_slug.values()}, known.datasets | config.datasets)
+
+
+def known_without_config() -> Declared:
+    """The suites and datasets that are built in, added by packages or registered."""
+    packaged = map(_load_packaged_suite, entry_points(group=packages.SUITES))
+    suites = [*shipped().suites, *packaged, *_registered.values()]
+    datasets = {suite.dataset.name: suite.dataset for suite in suites if not suite.parts}
+    others = {name: dataset for name, dataset in shipped().datasets.items() if name not in datasets}
+    return Declared(datasets | others, suites)
+
+
+def _load_packaged_suite(entry: EntryPoint) -> Suite:
+    if not isinstance(suite := packages.load_entry(entry), Suite):
+        raise packages.entry_error(entry, f"names a {type(suite).__name__}, not an evallake.Suite")
+    return suite

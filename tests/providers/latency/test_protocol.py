@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 from evallake.ingest.acquisition import content_digest
-from evallake.ingest.corpora import WORKLOADS, WORKLOADS_PIN
+from evallake.ingest.corpora import WORKLOADS
 from evallake.providers.decisions.objects import Function
 from evallake.providers.latency.protocol import time_case
+from evallake.warehouse.suites.shipped import shipped
 from generators.latency import generate
 
 CASES = json.loads(WORKLOADS.read_bytes())
@@ -24,7 +25,7 @@ def answered(questions, answer=None):
 
 def test_the_shipped_workload_is_the_generators_and_the_pins():
     assert WORKLOADS.read_bytes() == generate()
-    assert content_digest(WORKLOADS.parent, [WORKLOADS.name]) == WORKLOADS_PIN
+    assert content_digest(WORKLOADS.parent, [WORKLOADS.name]) == shipped().datasets["evallake-latency"].pin
 
 
 def test_the_workload_has_the_published_shapes_in_other_words(data):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from evallake.ingest.cache import cache_folder
-from evallake.ingest.parts.base import Case, Decision, Materials
+from evallake.ingest.parts.base import BuildInputs, Case, Decision
 from evallake.ingest.parts.rows import Rows
 
 _QUESTION_ID = "answer"
@@ -15,9 +15,9 @@ _HELD_OUT_PREFIX = "doh-vqa:coco:"
 _HELD_OUT_PERCENT = 10
 
 
-def pictured_choices(given: Materials, *, label: str, context: str | None = None) -> Iterator[Case]:
-    """The rows that have an image, and whose choices can be told apart."""
-    rows = given.tables[0].rows("image", "question", "choices", label, *filter(None, [context]))
+def choices_about_images(inputs: BuildInputs, *, label: str, context: str | None = None) -> Iterator[Case]:
+    """A case for each row that has an image and no choice twice."""
+    rows = inputs.tables[0].rows("image", "question", "choices", label, *filter(None, [context]))
     contexts = rows.texts(context) if context else None
     for index, (instructions, gold) in enumerate(
         zip(rows.texts("question"), rows.labels(label), strict=True)
@@ -28,19 +28,19 @@ def pictured_choices(given: Materials, *, label: str, context: str | None = None
         if len(set(choices)) == len(choices) and rows.value("image", index) is not None:
             question = {"type": "choice", "instructions": instructions, "criteria": dict.fromkeys(choices)}
             state = {"context": contexts[index]} if contexts and contexts[index] else {}
-            yield Case(state, [Decision(_QUESTION_ID, question, int(gold))], _unpacked(rows, index))
+            yield Case(state, [Decision(_QUESTION_ID, question, int(gold))], _image_file(rows, index))
 
 
-def voted_yes_or_no(given: Materials) -> Iterator[Case]:
-    """The gold is the majority of the annotators who said yes or no, and a tie is no."""
-    for rows in given.tables[0].each("image", "image_id", "question", "answer_type", "answers"):
+def voted_yes_or_no(inputs: BuildInputs) -> Iterator[Case]:
+    """The yes/no questions on held-out images. The gold is the annotators' majority, and a tie is no."""
+    for rows in inputs.tables[0].each("image", "image_id", "question", "answer_type", "answers"):
         columns = zip(rows.texts("question"), rows.texts("answer_type"), rows.labels("image_id"), strict=True)
         for index, (instructions, kind, image_id) in enumerate(columns):
             if kind == "yes/no" and _is_held_out(image_id) and (votes := _votes(rows, index)):
                 yes = votes.count("yes") / len(votes)
                 question = {"type": "noul", "instructions": instructions}
                 decision = Decision(_QUESTION_ID, question, int(yes > 0.5), [1 - yes, yes])
-                yield Case({}, [decision], _unpacked(rows, index))
+                yield Case({}, [decision], _image_file(rows, index))
 
 
 def _is_held_out(image_id: str) -> bool:
@@ -56,8 +56,8 @@ def _votes(rows: Rows, index: int) -> list[str]:
     return [answer for answer in answers if answer in ("yes", "no")]
 
 
-def _unpacked(rows: Rows, index: int) -> Path:
-    """Providers are given files. Each is named by its content, so it is written once."""
+def _image_file(rows: Rows, index: int) -> Path:
+    """Write a row's image to the cache, since providers take files. Named by its content, it is written once."""
     image = rows.value("image", index)
     content = image.get("bytes") if isinstance(image, dict) else None
     if not isinstance(content, bytes) or not content:
