@@ -21,6 +21,8 @@ class PinError(EvallakeError):
 
 @dataclass(frozen=True)
 class Acquired:
+    """A dataset's files on this machine, and whether they are known to be the pinned ones."""
+
     root: Path
     # The pin if `is_verified`, and otherwise the digest of what is there.
     revision: str
@@ -32,32 +34,35 @@ class Acquired:
 def acquire(
     dataset: Dataset, local_copy: Path | None = None, accept_non_commercial: bool = False
 ) -> Acquired:
+    """Pass the licence gate, and get the dataset's files: from `local_copy`, from its folder, or by download."""
     dataset.pass_gate(accept_non_commercial)
     if local_copy and dataset.places_in_copy:
-        dataset = _rearranged(dataset, dataset.places_in_copy(local_copy.absolute()))
+        dataset = _with_files_at(dataset, dataset.places_in_copy(local_copy.absolute()))
     if local_copy and dataset.in_copy:
         is_named = local_copy.is_file() and any(map(local_copy.match, dataset.in_copy.values()))
         local_copy = local_copy.parent if is_named else local_copy
-        dataset = _rearranged(dataset, {file: dataset.place_in(local_copy, file) for file in dataset.files})
+        dataset = _with_files_at(
+            dataset, {file: dataset.place_in(local_copy, file) for file in dataset.files}
+        )
     if local_copy:
-        return _examine(dataset, _root_of(local_copy.absolute(), dataset.files), is_copy=True)
+        return _verify_folder(dataset, _root_of(local_copy.absolute(), dataset.files), is_copy=True)
     dataset.require_pin()
     if dataset.path:
-        return _examine(dataset, dataset.path, is_copy=False)
+        return _verify_folder(dataset, dataset.path, is_copy=False)
     if not dataset.is_on_hub:
         return Acquired(_fetch_from_github(dataset, dataset.files), dataset.pin, is_verified=True)
     revision = hub_revision(dataset)
     files = [PurePosixPath(file).as_posix() for file in dataset.files]
-    _fetch(dataset, revision, files)
-    _fetch(dataset, revision, _listed(dataset, revision.folder))
+    _fetch_from_hub(dataset, revision, files)
+    _fetch_from_hub(dataset, revision, _listed_files(dataset, revision.folder))
     return Acquired(revision.folder, dataset.pin, is_verified=True)
 
 
 def fetch_shots(dataset: Dataset) -> None:
-    """Put them beside the files that `acquire` fetched. Only a prompt with shots needs them."""
+    """Download the files of a prompt's shots, beside those that `acquire` fetched. Most runs need none."""
     names = list(dict.fromkeys(dataset.shots.replace("{task}", task_of(file)) for file in dataset.files))
     if dataset.is_on_hub:
-        _fetch(dataset, hub_revision(dataset), names)
+        _fetch_from_hub(dataset, hub_revision(dataset), names)
     elif dataset.repo:
         _fetch_from_github(dataset, names)
 
@@ -69,12 +74,13 @@ def hub_revision(dataset: Dataset) -> Revision:
 def file_digests(dataset: Dataset, root: Path) -> dict[str, str]:
     """The digest of every file that the dataset requires. Refuses a folder that lacks one."""
     _refuse_missing(dataset, root, [file for file in dataset.files if not (root / file).is_file()])
-    listed = _listed(dataset, root)
+    listed = _listed_files(dataset, root)
     _refuse_missing(dataset, root, [file for file in listed if not (root / file).is_file()])
     return {file: DIGEST_PREFIX + remembered_digest(root / file) for file in (*dataset.files, *listed)}
 
 
 def content_digest(root: Path, files: Sequence[str]) -> str:
+    """The digest that pins these files of a folder."""
     return combined_digest({file: DIGEST_PREFIX + remembered_digest(root / file) for file in files})
 
 
@@ -87,24 +93,26 @@ def combined_digest(digests: Mapping[str, str]) -> str:
 
 
 def name_some(files: Sequence[str]) -> str:
+    """List the first few files for a message, and count the rest."""
     rest = f" and {len(files) - _MAX_NAMED:,} more" if len(files) > _MAX_NAMED else ""
     return ", ".join(files[:_MAX_NAMED]) + rest
 
 
-def _rearranged(dataset: Dataset, places: Mapping[str, str]) -> Dataset:
+def _with_files_at(dataset: Dataset, places: Mapping[str, str]) -> Dataset:
+    """The dataset with each file, and its digest, under the name that it has in a local copy."""
     digests = {place: dataset.digests[file] for file, place in places.items() if file in dataset.digests}
     return replace(dataset, files=tuple(places.values()), digests=digests)
 
 
 def _fetch_from_github(dataset: Dataset, files: Sequence[str]) -> Path:
-    """Makes no request if the files are in the cache, whole and as pinned."""
+    """Download the files that the cache lacks or holds changed, and return its folder."""
     root = github_folder(str(dataset.repo), dataset.pin)
 
     def lacking(among: Sequence[str]) -> list[str]:
         return [file for file in among if not is_whole(root / file, dataset.digests.get(file))]
 
     def is_whole(path: Path, digest: str | None) -> bool:
-        """Only shots may have no digest."""
+        """Whether the file is there and has its digest. Only files of shots may have none."""
         return path.is_file() and (digest is None or _has_hash(path, digest))
 
     if wanted := lacking(files):
@@ -118,16 +126,18 @@ def _fetch_from_github(dataset: Dataset, files: Sequence[str]) -> Path:
 
 
 def _root_of(copy: Path, files: Collection[str]) -> Path:
-    """The user may name the dataset's one file, or the one folder that all its files are in."""
+    """The folder that `files` are relative to. The user may have named the one file or folder inside it."""
     tops = {PurePosixPath(file).parts[:1] for file in files}
     is_inside = tops == {(copy.name,)} and not (copy / copy.name).exists()
     return copy.parent if is_inside else copy
 
 
-def _listed(dataset: Dataset, root: Path) -> list[str]:
+def _listed_files(dataset: Dataset, root: Path) -> list[str]:
+    """The further files that the dataset's own files name. One outside `root` is refused."""
     listed = sorted(set(dataset.listed_files(root) if dataset.listed_files else ()) - set(dataset.files))
-    for file in filter(lies_outside, listed):
-        raise PinError(f'Dataset "{dataset.name}" names the file "{file}", which lies outside {root}.')
+    for file in listed:
+        if lies_outside(file):
+            raise PinError(f'Dataset "{dataset.name}" names the file "{file}", which lies outside {root}.')
     return listed
 
 
@@ -136,7 +146,8 @@ def _refuse_missing(dataset: Dataset, place: object, missing: Sequence[str]) -> 
         raise PinError(f'Dataset "{dataset.name}" is incomplete. Missing from {place}: {name_some(missing)}.')
 
 
-def _examine(dataset: Dataset, root: Path, is_copy: bool) -> Acquired:
+def _verify_folder(dataset: Dataset, root: Path, is_copy: bool) -> Acquired:
+    """Compare a folder with the pin. A changed copy is labelled unverified, and the dataset's own is refused."""
     digests = file_digests(dataset, root)
     found = combined_digest(digests)
     # A digest cut to a commit's length is a pin too.
@@ -151,14 +162,14 @@ def _examine(dataset: Dataset, root: Path, is_copy: bool) -> Acquired:
             f"Nothing was run. If the data changed on purpose, `evallake pin {dataset.name}` pins the new "
             "digest; earlier results stay with the old one."
         )
-    doubt = _doubt(dataset, root, list(digests)) if is_commit else "its digest is not the pin."
+    doubt = _why_unverified(dataset, root, list(digests)) if is_commit else "its digest is not the pin."
     if doubt is None:
         return Acquired(root, dataset.pin, is_verified=True)
     doubt = f'The copy of "{dataset.name}" in {root} is labelled as unverified: {doubt}'
     return Acquired(root, found, is_verified=False, doubts=(doubt,))
 
 
-def _doubt(dataset: Dataset, root: Path, files: Sequence[str]) -> str | None:
+def _why_unverified(dataset: Dataset, root: Path, files: Sequence[str]) -> str | None:
     """Why the files can't be shown to be those of the pinned commit. Makes no request."""
     if dataset.pin == UNKNOWN_PIN:
         return "no revision is pinned."
@@ -171,14 +182,14 @@ def _doubt(dataset: Dataset, root: Path, files: Sequence[str]) -> str | None:
 
 
 def _hub_hashes(revision: Revision, files: Sequence[str]) -> dict[str, str]:
-    """Those that this machine already knows."""
+    """The hub's hashes of those files for which this machine already knows them. Makes no request."""
     tree = revision.known_tree() or {}
     hashes = {file: tree[file].hash if file in tree else revision.known_hash(file) for file in files}
     return {file: found for file, found in hashes.items() if found}
 
 
 def _has_hash(path: Path, expected: str) -> bool:
-    """`expected` is a SHA-256, or git's SHA-1 of a blob."""
+    """Whether the file has the hash `expected`, which is a SHA-256 or git's SHA-1 of a blob."""
     expected = expected.removeprefix(DIGEST_PREFIX)
     found = remembered_digest(path) if len(expected) == 64 else remembered_digest(path, _blob_hash)
     return found == expected
@@ -190,7 +201,7 @@ def _blob_hash(path: Path) -> str:
         return hashlib.file_digest(file, lambda: start).hexdigest()
 
 
-def _fetch(dataset: Dataset, revision: Revision, files: Sequence[str]) -> None:
+def _fetch_from_hub(dataset: Dataset, revision: Revision, files: Sequence[str]) -> None:
     """Leave `files` in the hub's cache, whole and as pinned. Makes no request if they are already."""
     root, hashes = revision.folder, _hub_hashes(revision, files)
     if wanted := [file for file in files if file not in hashes or not (root / file).is_file()]:

@@ -20,7 +20,7 @@ _REPO = re.compile(r"(?!.*(--|\.\.))(\w([\w.-]*\w)?/)?\w([\w.-]*\w)?", re.ASCII)
 
 @dataclass(frozen=True, kw_only=True)
 class Dataset:
-    """Its files lie in the folder `path`, or in the repository `repo` on the hub or on GitHub."""
+    """Pinned files with their licences, in the folder `path` or in `repo` on the hub or on GitHub."""
 
     name: str
     # A 40-hex commit, or for a folder `sha256:` and the content digest of the files.
@@ -86,10 +86,11 @@ class Dataset:
         return found[0].relative_to(root).as_posix() if len(found) == 1 else file
 
     def completed(self, declared: Mapping[str, "Dataset"]) -> "Dataset":
-        """With what the user has recorded about it."""
+        """The record as the user's `declared` datasets complete it, with a pin or a licence that it lacked."""
         return declared.get(self.name, self)
 
     def pass_gate(self, accept_non_commercial: bool) -> None:
+        """Raise UnavailableError unless both licences allow this use."""
         pass_gate(self.name, self.licences, accept_non_commercial)
 
     def require_pin(self) -> None:
@@ -118,8 +119,9 @@ class Dataset:
             raise InputError('"repo_type" is "dataset", "model" or "github".')
         if not self.files:
             raise InputError("it lists no files.")
-        for file in filter(lies_outside, (*self.files, self.shots, *self.in_copy.values())):
-            raise InputError(f'the file "{file}" lies outside its folder. Put the folder in "path".')
+        for file in (*self.files, self.shots, *self.in_copy.values()):
+            if lies_outside(file):
+                raise InputError(f'the file "{file}" lies outside its folder. Put the folder in "path".')
 
     def _check_pin(self) -> None:
         if self.pin != UNKNOWN_PIN and not is_pin(self.pin):
@@ -149,13 +151,16 @@ def task_of(file: str) -> str:
 
 
 def is_pin(text: str) -> bool:
+    """Whether the text is a commit or a SHA-256, and not a branch or a tag."""
     return any(pattern.fullmatch(_prefixed(text)) for pattern in (COMMIT, _DIGEST))
 
 
 def lies_outside(file: str) -> bool:
+    """Whether a path is absolute or climbs out of its folder, on any operating system."""
     return any(path.anchor or ".." in path.parts for path in (PurePosixPath(file), PureWindowsPath(file)))
 
 
 def _prefixed(digest: str) -> str:
+    """The pin in lower case, with `sha256:` before a bare SHA-256."""
     text = str(digest).strip().lower()
     return DIGEST_PREFIX + text if len(text) == 64 else text

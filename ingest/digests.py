@@ -23,7 +23,7 @@ def value_digest(value: Any) -> str:
 
 
 def remembered_digest(path: Path, digest: Callable[[Path], str] = file_digest) -> str:
-    """Reads the file only if this process hasn't since it last changed."""
+    """The file's digest, cached in this process until the file changes."""
     state = path.stat()
     if time.time_ns() - max(state.st_mtime_ns, state.st_ctime_ns) < _SETTLING_NANOSECONDS:
         return digest(path)
@@ -31,7 +31,7 @@ def remembered_digest(path: Path, digest: Callable[[Path], str] = file_digest) -
 
 
 def file_version(state: os.stat_result) -> tuple[int, ...]:
-    """A copy can keep the time of modification, but not that of the last change."""
+    """What changes whenever a file does. It has the ctime, since a copy can keep the mtime."""
     return state.st_dev, state.st_ino, state.st_size, state.st_mtime_ns, state.st_ctime_ns
 
 

@@ -14,7 +14,7 @@ from evallake.ingest.progress import log
 
 ENDPOINT_VARIABLE = "EVALLAKE_GITHUB_ENDPOINT"
 _ENDPOINT = "https://raw.githubusercontent.com"
-_ANSWER_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 _RETRIES = 4
 
 
@@ -24,6 +24,7 @@ def github_folder(repo: str, commit: str) -> Path:
 
 
 def download(repo: str, commit: str, files: Sequence[str]) -> None:
+    """Download the files into `github_folder`."""
     import requests
     from requests.adapters import HTTPAdapter, Retry
 
@@ -37,14 +38,14 @@ def download(repo: str, commit: str, files: Sequence[str]) -> None:
         status_forcelist=statuses,
         raise_on_status=False,
         # By default it would obey a Retry-After of six hours, in silence.
-        retry_after_max=_ANSWER_SECONDS,
+        retry_after_max=_TIMEOUT_SECONDS,
     )
     with requests.Session() as session:
         session.mount(endpoint, HTTPAdapter(max_retries=retry))
         for file in files:
             url = f"{endpoint}/{repo}/{commit}/{quote(file)}"
             try:
-                with session.get(url, timeout=_ANSWER_SECONDS, stream=True) as response:
+                with session.get(url, timeout=_TIMEOUT_SECONDS, stream=True) as response:
                     response.raise_for_status()
                     _store(response.iter_content(limits.MIB), github_folder(repo, commit) / file)
             except requests.RequestException as error:
@@ -55,7 +56,7 @@ def download(repo: str, commit: str, files: Sequence[str]) -> None:
 
 
 def _explain(error: Any) -> str:
-    """The library's own message quotes the address, and a mirror's may hold a password."""
+    """Say why a request failed. The library's message quotes the address, and a mirror's may hold a password."""
     status = None if error.response is None else error.response.status_code
     if status == 404:
         return "(HTTP 404). Check the repository, the commit and the file's name. It must be public."
@@ -65,7 +66,7 @@ def _explain(error: Any) -> str:
 
 
 def _store(blocks: Iterable[bytes], path: Path) -> None:
-    """By rename, because another run may have verified the file and be reading it."""
+    """Write a file under a temporary name and rename it, since another run may be reading the old one."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=path.parent) as drafts:
         with (draft := Path(drafts, path.name)).open("wb") as file:

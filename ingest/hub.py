@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 # A git blob's SHA-1, or the SHA-256 of a file in large-file storage.
 _HASH = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
-_ANSWER_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 _ATTEMPTS = 5
 _THREADS = 8
 
@@ -28,7 +28,7 @@ class HubError(EvallakeError):
     """The hub or GitHub could not be reached, or refused."""
 
 
-class Entry(NamedTuple):
+class RemoteFile(NamedTuple):
     size: int
     # None where the hub withholds it, as it does for a gated repository.
     hash: str | None
@@ -44,7 +44,10 @@ def hub_client() -> ModuleType:
 
 
 def transferred(download: Callable[[], T]) -> T:
-    """Xet's transfers fail on some networks, with errors that look like a refused token. Plain HTTP works there."""
+    """Call `download`, and again over plain HTTP if its transfer by Xet fails.
+
+    Xet fails on some networks, with errors that look like a refused token.
+    """
     try:
         return download()
     except Exception as error:
@@ -74,36 +77,40 @@ class Revision:
         return self._storage / "snapshots" / self.revision
 
     def resolve(self) -> str:
-        info = self._ask(lambda api: api.repo_info(**self._place, timeout=_ANSWER_SECONDS))
+        """Ask the hub which commit the revision names now."""
+        info = self._request(lambda api: api.repo_info(**self._place, timeout=_TIMEOUT_SECONDS))
         return str(info.sha)
 
     def known_hash(self, file: str) -> str | None:
-        """The client names each file in its cache by the hub's hash, and links to it."""
+        """The hub's hash of a cached file. The client links to each file under a name that is its hash."""
         link = self.folder / file
         name = link.readlink().name if link.is_symlink() else ""
         return name if _HASH.fullmatch(name) else None
 
-    def known_tree(self) -> dict[str, Entry] | None:
+    def known_tree(self) -> dict[str, RemoteFile] | None:
         """What `tree` found earlier. Makes no request."""
         try:
-            return {file: Entry(*entry) for file, entry in json.loads(self._tree_file.read_bytes()).items()}
+            return {
+                file: RemoteFile(*entry) for file, entry in json.loads(self._tree_file.read_bytes()).items()
+            }
         except (OSError, ValueError):
             return None
 
-    def tree(self) -> dict[str, Entry]:
+    def tree(self) -> dict[str, RemoteFile]:
         """Every file of the revision."""
         if (known := self.known_tree()) is not None:
             return known
         # The listing has no time limit of its own, so this is what notices a server that never answers.
         self.resolve()
-        found = self._ask(lambda api: list(api.list_repo_tree(**self._place, recursive=True)))
-        tree = {each.path: _entry(each) for each in found if isinstance(each, hub_client().RepoFile)}
+        found = self._request(lambda api: list(api.list_repo_tree(**self._place, recursive=True)))
+        tree = {each.path: _remote_file(each) for each in found if isinstance(each, hub_client().RepoFile)}
         if all(entry.hash for entry in tree.values()):
             self._tree_file.parent.mkdir(parents=True, exist_ok=True)
             self._tree_file.write_text(json.dumps(tree), encoding="utf-8")
         return tree
 
     def download(self, files: Sequence[str], replace: bool = False) -> None:
+        """Download the files into the client's cache. With `replace`, even those that are there already."""
         tree = self.tree()
         size = sum(tree[file].size for file in files)
         log.info("Downloading %s of the files of %s (%.1f MB).", f"{len(files):,}", self, size / 1e6)
@@ -112,7 +119,7 @@ class Revision:
             if replace and not (self.folder / file).is_symlink():
                 (self.folder / file).unlink(missing_ok=True)
             options = {"filename": file, "force_download": replace, "tqdm_class": bar}
-            self._ask(
+            self._request(
                 lambda api: transferred(partial(api.hf_hub_download, **self._place, **options)),
                 statuses_are_retried=True,
             )
@@ -135,17 +142,20 @@ class Revision:
         # Beside the files, so that it is copied and deleted with them.
         return self._storage / "evallake" / f"{self.revision}.json"
 
-    def _ask(self, request: Callable[[Any], T], statuses_are_retried: bool = False) -> T:
-        """The client retries a download's 429 itself, but neither a listing's nor a reset connection."""
+    def _request(self, request: Callable[[Any], T], statuses_are_retried: bool = False) -> T:
+        """Call the hub's API, with retries, and turn any failure into a HubError.
+
+        The client retries a download's 429 itself, but neither a listing's nor a reset connection.
+        """
         from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
-        def may_pass(error: BaseException) -> bool:
+        def is_transient(error: BaseException) -> bool:
             if (status := _status(error)) is None:
                 return type(error).__name__ in ("ReadError", "RemoteProtocolError")
             return not statuses_are_retried and (status == 429 or status >= 500)
 
         retrying = Retrying(
-            retry=retry_if_exception(may_pass),
+            retry=retry_if_exception(is_transient),
             stop=stop_after_attempt(_ATTEMPTS),
             wait=wait_exponential(multiplier=0.5),
             reraise=True,
@@ -158,7 +168,7 @@ class Revision:
 
 
 def _forwarding_bar(advance: Callable[[int], object]) -> type:
-    """For the client to use in place of a bar for each file, so that one bar shows them all."""
+    """A tqdm class that passes each file's progress to `advance`, so that one bar shows them all."""
     from tqdm import tqdm
 
     class Forwarding(tqdm):
@@ -176,9 +186,9 @@ def _forwarding_bar(advance: Callable[[int], object]) -> type:
     return Forwarding
 
 
-def _entry(file: Any) -> Entry:
+def _remote_file(file: Any) -> RemoteFile:
     found = file.lfs.sha256 if file.lfs else file.blob_id
-    return Entry(file.size, found if _HASH.fullmatch(found) else None)
+    return RemoteFile(file.size, found if _HASH.fullmatch(found) else None)
 
 
 def _causes(error: BaseException | None) -> list[BaseException]:
@@ -191,6 +201,7 @@ def _status(error: BaseException) -> int | None:
 
 
 def _explain(error: Exception) -> str:
+    """Say why a request failed and what to do, without quoting the client's message."""
     names, status = [type(cause).__name__ for cause in _causes(error)], _status(error)
     log_in = "run `hf auth login` or set HF_TOKEN"
     if "GatedRepoError" in names:

@@ -26,7 +26,7 @@ _NON_COMMERCIAL = re.compile(r"\bNC\b|NCGL|non-?commercial|research", re.IGNOREC
 
 
 def terms_of(licence: str) -> Terms:
-    """Wording that isn't understood is an error, since guessing could open the gate."""
+    """Classify a licence. Wording that isn't understood is an error, since a guess could open the gate."""
     spelled = licence.strip()
     hyphenated = "-".join(spelled.split())
     if hyphenated.lower() in _PLAIN_WORDS:
@@ -44,15 +44,18 @@ def terms_of(licence: str) -> Terms:
 
 
 def pass_gate(dataset: str, licences: dict[str, str], accept_non_commercial: bool) -> None:
-    """`licences` maps what is licensed (corpus, toolkit) to its licence."""
+    """Raise UnavailableError unless the `licences`, of the corpus and of the toolkit, allow this use."""
     terms = {part: terms_of(licence) for part, licence in licences.items()}
-    for part in (part for part in terms if terms[part] == "unverified"):
+    if unverified := [part for part in terms if terms[part] == "unverified"]:
+        part = unverified[0]
         raise UnavailableError(
             f'The {part} licence of "{dataset}" is {UNVERIFIED}, which no flag lifts. '
             f"Once you have found out its terms, record them with: evallake pin {shlex.quote(dataset)} "
             f"--{part}-licence LICENCE --licence-source WHERE"
         )
-    for part in (part for part in terms if terms[part] == "non-commercial" and not accept_non_commercial):
+    restricted = [part for part in terms if terms[part] == "non-commercial"]
+    if restricted and not accept_non_commercial:
+        part = restricted[0]
         raise UnavailableError(
             f'The {part} licence of "{dataset}" ({licences[part]}) forbids commercial use. '
             "If your use is allowed, pass --accept-non-commercial."

@@ -32,7 +32,7 @@ def progress(label: str, total: int, unit: str = "examples") -> Iterator[Callabl
 
 @contextmanager
 def logging_progress() -> Iterator[None]:
-    """Within it, progress is a line of the log every few seconds, for a reader who sees no terminal."""
+    """Report progress as a line of the log every few seconds, for a reader who has no terminal."""
     token = _is_logged.set(True)
     try:
         yield

@@ -43,7 +43,7 @@ def read_logs(path: str | os.PathLike[str], refused: list[InputError] | None = N
 
 
 def _read(file: Path, is_named: bool) -> Iterator[LoggedRun]:
-    """A JSON file is told by its keys, since a folder of logs holds others too."""
+    """Read the runs of one file. A JSON file is recognised by its keys, since a folder of logs holds others too."""
     if file.suffix.lower() == ".eval" and file.is_file():
         yield inspect_ai.read_archive(file)
     elif file.suffix.lower() == ".json" and file.is_file():
@@ -55,7 +55,7 @@ def _read(file: Path, is_named: bool) -> Iterator[LoggedRun]:
 
 
 def _document(file: Path, is_named: bool) -> dict[str, Any]:
-    """In a folder, a file that isn't JSON may be no log at all, and mustn't stop those that are."""
+    """Parse a JSON file. In a folder, a broken one that may be no log is skipped, so that the logs still load."""
     try:
         document = read_json(file)
     except InputError as error:

@@ -20,7 +20,7 @@ _ZSTANDARD = 93
 
 @contextmanager
 def json_members(path: Path) -> Iterator[dict[str, Callable[[], Any]]]:
-    """Each member's name, to what reads it."""
+    """Yield a function for each JSON member, by name, that reads it. An archive that unpacks too large is refused."""
     try:
         with zipfile.ZipFile(path) as archive:
             # A sample that was run again is written again, and the last one counts.
@@ -39,7 +39,7 @@ def json_members(path: Path) -> Iterator[dict[str, Callable[[], Any]]]:
 
 
 def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    """`zipfile` lacks Zstandard before Python 3.14, so it hands over the packed bytes as if they were stored."""
+    """A member's bytes. `zipfile` lacks Zstandard before Python 3.14, so those are read raw and unpacked here."""
     if member.compress_type != _ZSTANDARD:
         with archive.open(member) as file:
             return file.read(member.file_size)

@@ -33,7 +33,7 @@ class Figure:
     is_lower_better: bool = False
 
     def is_as_reported(self, value: float) -> bool:
-        """A percentage may have been rounded to two places."""
+        """Whether `value` is the tool's own figure. A percentage may have been rounded to two places."""
         tolerance = 0.00501 if self.aggregation == "percent" else 1e-9
         return self.reported is not None and math.isclose(
             value, self.reported, rel_tol=1e-6, abs_tol=tolerance
@@ -83,7 +83,7 @@ def read_text(path: Path) -> bytes:
 
 
 def parse(data: bytes, name: str) -> Any:
-    """Both tools write NaN, which only the standard library's parser takes. It becomes None."""
+    """Parse JSON, with NaN as None. Both tools write NaN, which only the standard library's parser takes."""
     try:
         return json.loads(data, parse_constant=lambda constant: None)
     except RecursionError:
@@ -92,7 +92,8 @@ def parse(data: bytes, name: str) -> Any:
         raise InputError(f"{name} isn't whole JSON ({error}). Copy the log again.") from None
 
 
-def shaped(document: Any, shape: type[T], name: str) -> T:
+def validated(document: Any, shape: type[T], name: str) -> T:
+    """Convert a document to `shape`, or raise an InputError that names it."""
     try:
         return msgspec.convert(document, shape)
     except (msgspec.ValidationError, UnicodeEncodeError) as error:
@@ -100,12 +101,12 @@ def shaped(document: Any, shape: type[T], name: str) -> T:
 
 
 def number(value: Any) -> float | None:
-    """None for whatever isn't a finite number of a size that can be summed."""
+    """The value as a float, or None if it isn't a finite number of a size that can be summed."""
     return float(value) if isinstance(value, int | float) and abs(value) < 1e15 else None
 
 
 def as_text(value: Any) -> str:
-    """Lists and records become JSON. Lone surrogates, which Parquet can't hold, become `?`."""
+    """The value as text: JSON for lists and records, and `?` for lone surrogates, which Parquet can't hold."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return text.encode(errors="replace").decode()
 

@@ -19,7 +19,7 @@ from evallake.ingest.logs.base import (
     as_text,
     number,
     plain_settings,
-    shaped,
+    validated,
 )
 
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
@@ -118,7 +118,7 @@ class _Sample(msgspec.Struct):
 
 def read_document(document: Mapping[str, Any], path: Path) -> LoggedRun:
     header = _finished(document, path)
-    samples = shaped(document.get("samples") or [], list[Any], f"The samples of {path}")
+    samples = validated(document.get("samples") or [], list[Any], f"The samples of {path}")
     return _run(header, samples, document.get("reductions"), path)
 
 
@@ -135,7 +135,7 @@ def read_archive(path: Path) -> LoggedRun:
 
 
 def _finished(document: Any, path: Path) -> _Header:
-    header = shaped(document, _Header, str(path))
+    header = validated(document, _Header, str(path))
     if header.status != "success":
         raise UnscoredLogError(
             f'{path} is of a run whose status is "{header.status}". Use `inspect eval-retry`.'
@@ -147,7 +147,7 @@ def _finished(document: Any, path: Path) -> _Header:
 
 def _run(header: _Header, documents: Iterable[Any], reductions: Any, path: Path) -> LoggedRun:
     assert header.results
-    logged = [_resolved(shaped(each, _Sample, f"A sample of {path}")) for each in documents]
+    logged = [_resolved(validated(each, _Sample, f"A sample of {path}")) for each in documents]
     if not logged:
         raise UnscoredLogError(f"{path} holds no samples. Run it without --no-log-samples.")
     if len(logged) < header.results.completed_samples:
@@ -155,7 +155,7 @@ def _run(header: _Header, documents: Iterable[Any], reductions: Any, path: Path)
     logged.sort(key=lambda each: (isinstance(each.id, str), each.id, each.epoch))
     reduced = {
         (each.scorer, each.reducer): {score.sample_id: score.value for score in each.samples}
-        for each in shaped(reductions or [], list[_Reduction], f"The reductions of {path}")
+        for each in validated(reductions or [], list[_Reduction], f"The reductions of {path}")
     }
     figures: list[Figure] = []
     columns: dict[str, list[tuple[float | None, float]]] = {}
@@ -215,14 +215,14 @@ def _headline(results: _Results) -> str | None:
 
 
 def _name(result: _Result, metric: str, results: list[_Result]) -> str:
-    """As `scorer/metric`, with the key of a score that is a record, and the reducer if there are several."""
+    """A figure's name: `scorer/metric`, with a record score's key, and the reducer if there are several."""
     prefix = result.scorer if result.name == result.scorer else f"{result.scorer}/{result.name}"
     suffix = f",{result.reducer}" if len({each.reducer for each in results}) > 1 and result.reducer else ""
     return f"{prefix}/{metric}{suffix}"
 
 
 def _figures(result: _Result, results: list[_Result], logged: list[_Sample]) -> Iterator[tuple[Figure, str]]:
-    """Each with the key that it reads in a score that is a record. Where the tool reports no mean, one is added."""
+    """A result's figures, each with its key in a score that is a record. If none is a mean, one is added."""
     values = (score.value for sample in logged if (score := _score_of(sample, result.scorer)))
     keys = list(dict.fromkeys(key for value in values if isinstance(value, dict) for key in value))
     for metric, reported in result.metrics.items():
@@ -238,7 +238,7 @@ def _figures(result: _Result, results: list[_Result], logged: list[_Sample]) -> 
 
 
 def _as_percentage(figure: Figure, scores: list[tuple[float | None, float]]) -> Figure:
-    """vitals, which writes these logs from R, reports 62.5 for 0.625."""
+    """Mark a figure that is reported in percent. vitals, which writes these logs from R, has 62.5 for 0.625."""
     scored = [(value, weight) for value, weight in scores if value is not None]
     mean = sum(value * weight for value, weight in scored) / (sum(weight for _, weight in scored) or 1)
     percent = replace(figure, aggregation="percent")
@@ -250,7 +250,7 @@ def _as_percentage(figure: Figure, scores: list[tuple[float | None, float]]) -> 
 
 
 def _score_of(sample: _Sample, scorer: str) -> _Score | None:
-    """vitals adds the grading model to the scorer's name, in brackets."""
+    """A sample's score by one scorer. vitals adds the grading model to the scorer's name, in brackets."""
     scores = sample.scores or {}
     return scores.get(scorer) or next(
         (scores[name] for name in scores if name.startswith(f"{scorer} (")), None
@@ -286,7 +286,7 @@ def _as_number(value: Any) -> float | None:
 
 
 def _resolved(sample: _Sample) -> _Sample:
-    """With its messages as text. Attachments are let go, since they hold the images and every long prompt."""
+    """The sample with its messages as text, and without its attachments, which hold images and long prompts."""
 
     def text(content: Any) -> str:
         if isinstance(content, list):

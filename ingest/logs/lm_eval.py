@@ -24,7 +24,7 @@ from evallake.ingest.logs.base import (
     parse,
     read_json,
     read_text,
-    shaped,
+    validated,
 )
 
 # What lm-eval uses for a metric whose task names no aggregation. For all others it is the mean.
@@ -96,7 +96,7 @@ def read_samples_file(path: Path) -> list[LoggedRun]:
 
 
 def read_results(document: Any, path: Path, only: str | None = None) -> list[LoggedRun]:
-    results = shaped(document, _Results, str(path))
+    results = validated(document, _Results, str(path))
     if not any(_samples_file(path, task).exists() for task in results.configs):
         raise UnscoredLogError(
             f"{path} has no samples files beside it. Run lm-eval 0.4.3 or later with --log_samples."
@@ -165,7 +165,7 @@ def _figures(results: _Results, task: str) -> list[Figure]:
 
 
 def _task_samples(results: _Results, results_path: Path, task: str) -> list[Sample]:
-    """A document has a line for each filter, and becomes one sample."""
+    """Read a task's samples. A document has a line for each filter, and those become one sample."""
     path, config, figures = _samples_file(results_path, task), results.configs[task], _figures(results, task)
     filters = list(
         dict.fromkeys(key.partition(",")[2] for key in results.results.get(task, {}) if "," in key)
@@ -176,7 +176,7 @@ def _task_samples(results: _Results, results_path: Path, task: str) -> list[Samp
     for row, text in enumerate(read_text(path).split(b"\n"), 1):
         if text.strip():
             document = parse(text, where := f"{path}, line {row}")
-            line = shaped(document, _Line, where)
+            line = validated(document, _Line, where)
             line.filter = line.filter or next(iter(filters[seen[line.doc_id] :]), "none")
             seen[line.doc_id] += 1
             hashes.update(as_text(line.doc_hash + line.prompt_hash + line.target_hash).encode())
@@ -253,7 +253,7 @@ def _output(line: _Line, config: _Config) -> str:
 
 
 def _likeliest(line: _Line, config: _Config) -> str | None:
-    """Spelled as the target is: by number or by text."""
+    """The choice with the highest likelihood, spelled as the target is: by number or by text."""
     # `acc_mutual_info` adds each choice again without a prompt.
     requests = [each for each in line.requests if each[0]] or line.requests
     try:
@@ -277,7 +277,7 @@ def _leaves(results: _Results, task: str) -> list[str]:
 
 
 def _group_samples(results: _Results, group: str, samples_of: _SamplesOf) -> list[Sample]:
-    """A group's figure weighs its tasks by size or alike. The log doesn't say which, but the figure shows it."""
+    """A group's samples, weighted as its figures weigh its tasks: by size, or equally."""
     tasks = _leaves(results, group)
     alike = [
         figure.name
@@ -297,6 +297,7 @@ def _group_samples(results: _Results, group: str, samples_of: _SamplesOf) -> lis
 
 
 def _weighs_alike(results: _Results, figure: Figure, tasks: list[str], samples_of: _SamplesOf) -> bool:
+    """Whether a group's figure weighs its tasks equally. The log doesn't say, but the value shows it."""
     members = [
         (each.reported, len(samples_of(task)))
         for task in tasks
