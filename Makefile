@@ -24,8 +24,10 @@ lint: $(TESTING)
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/sqlfluff lint dbt/models --processes 0
 
-# Writes site/index.html. A broken link, or a page that docs/index.md doesn't list, fails the build.
+# Updates docs/reference.md, and writes site/index.html. A broken link, or a page that docs/index.md doesn't list,
+# fails the build.
 docs: $(VENV)/docs.stamp
+	$(BIN)/python -m docs.site.reference
 	rm -rf site
 	$(BIN)/sphinx-build --quiet --fail-on-warning --nitpicky --conf-dir docs/site . site
 

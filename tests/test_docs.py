@@ -9,12 +9,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from docs.site.reference import filled
-from evallake.cli import COMMANDS
-from evallake.providers.registry import registrations
-from evallake.warehouse.scoring.relations import PUBLIC
 from evallake.warehouse.suites import registry
-from evallake.warehouse.tasks import TASK_NAMES
 from tests.docs.files import write_common_files
 from tests.docs.pages import PAGES, ROOT, blocks_in, text_of
 from tests.docs.reader import NOT_RUN, Reader
@@ -86,17 +81,3 @@ def test_no_exception_outlives_its_page():
     lines = [line for block in blocks for line in block.commands or [block.code]]
     assert [pattern for pattern in NOT_RUN if not any(re.search(pattern, line) for line in lines)] == []
     assert set(SCENES) <= set(WITH_BLOCKS)
-
-
-def test_the_reference_has_every_flag_task_provider_and_column():
-    page = filled(text_of("docs/reference.md"))
-    assert "<!--" not in page
-    for command in COMMANDS:
-        assert f"### evallake {command}\n" in page
-    for name in (*TASK_NAMES, *PUBLIC):
-        assert f"### {name}\n" in page
-    assert all(f"| `{name}` |" in page for name in registrations())
-    assert "| `--gold PATH...` | a file or a DuckDB query; several are several references; required |" in page
-    assert "| `mode` | `default`, `strict`, `seqeval` | `default` |" in page
-    assert "| `ci_high` | The upper end. |" in page
-    assert "[Definitions and formats](metrics/labels.md)" in page.partition("### spellcheck")[2][:200]

@@ -1,7 +1,13 @@
 """Scoring saved outputs against the official olmOCR-bench scorer, with a cold and a warm equation cache.
 
-EVALLAKE_OLMOCR_PYTHON names the Python of an environment with `olmocr`; docs/metrics/parse.md says how to
-make one. EVALLAKE_PARSE_TESTS sets the number of tests of both cases.
+EVALLAKE_OLMOCR_PYTHON names the Python of an environment with `olmocr`. To make one:
+
+    uv venv olmocr-env
+    uv pip install -p olmocr-env --no-deps olmocr==0.4.27
+    uv pip install -p olmocr-env beautifulsoup4 fuzzysearch lxml numpy pillow playwright pypdf rapidfuzz tqdm
+
+That release predates the current table rules, so table tests are checked against recorded verdicts.
+EVALLAKE_PARSE_TESTS sets the number of tests of both cases.
 """
 
 import json

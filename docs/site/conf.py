@@ -15,7 +15,7 @@ release = tomllib.loads((HERE.parents[1] / "pyproject.toml").read_text(encoding=
     "version"
 ]
 
-extensions = ["myst_parser", "navigation", "reference"]
+extensions = ["myst_parser", "navigation"]
 root_doc = "docs/index"
 source_suffix = {".md": "markdown"}
 include_patterns = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/**", "examples/*/README.md"]

@@ -1,4 +1,4 @@
-"""Fills each `<!-- generated: NAME -->` of docs/reference.md from the code and the dbt project."""
+"""Rewrites the generated parts of docs/reference.md from the code and the dbt project."""
 
 import argparse
 import dataclasses
@@ -7,7 +7,7 @@ import re
 import typing
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import yaml
 
@@ -18,10 +18,8 @@ from evallake.warehouse.scoring.relations import PUBLIC
 from evallake.warehouse.tasks import TASK_NAMES, get_task
 from evallake.warehouse.tasks.base import Task
 
-if TYPE_CHECKING:
-    from sphinx.application import Sphinx
-
 ROOT = Path(__file__).parents[2]
+PAGE = ROOT / "docs/reference.md"
 _TYPES = {
     bool: "`true`, `false`",
     int: "A whole number",
@@ -63,19 +61,21 @@ def _meaning(action: argparse.Action) -> str:
 
 def tasks() -> Iterator[str]:
     for task in map(get_task, sorted(TASK_NAMES)):
-        yield f"### {task.name}\n\n{task.summary}. [Definitions and formats]({page_of(task.name)})."
-        yield f"Headline: `{task.headline}`. dbt source: `{task.scorer}`."
-        if not task.why_no_early_stop:
-            yield "It can [stop early](comparing.md#stop-early)."
+        yield f"### {task.name}\n\n[{task.summary}]({page_of(task.name)})."
+        early_stop = "" if task.why_no_early_stop else " It can [stop early](comparing.md#stop-early)."
+        yield f"Headline: `{task.headline}`. dbt source: `{task.scorer}`.{early_stop}"
         if task.settings:
             yield table(["`--scoring`", "Takes", "Default"], _scoring_options(task))
 
 
 def page_of(task: str) -> str:
-    """The page that docs/index.md lists for a task, as in "[Labels](metrics/labels.md): `classification`"."""
+    """A link to the page that docs/index.md lists for a task, and to the task's heading if it has one."""
     index = (ROOT / "docs/index.md").read_text(encoding="utf-8")
-    found = re.search(rf"^- \[[^\]]+\]\(([^)]+)\).*`{task}`", index, re.MULTILINE)
-    return found[1] if found else "index.md#tasks"
+    found = re.search(rf"^- \[[^\]]+\]\((tasks/[^)]+)\).*`{task}`", index, re.MULTILINE)
+    if not found:
+        return "index.md#tasks"
+    has_heading = f"\n## {task}\n" in (ROOT / "docs" / found[1]).read_text(encoding="utf-8")
+    return f"{found[1]}#{task}" if has_heading else found[1]
 
 
 def _scoring_options(task: Task) -> Iterator[list[str]]:
@@ -110,6 +110,8 @@ def relations() -> Iterator[str]:
     models = {model["name"]: model for schema in schemas for model in schema.get("models", [])}
     for name in sorted(PUBLIC):
         yield f"### {name}\n\n{models[name]['description']}"
+        if name == "latest_runs":
+            continue  # Its description says that it has the columns of `runs`.
         columns = [
             [f"`{column['name']}`", column["description"].strip()] for column in models[name]["columns"]
         ]
@@ -129,14 +131,14 @@ _PARTS = {part.__name__: part for part in (commands, tasks, providers, relations
 
 
 def filled(page: str) -> str:
+    """The page, with fresh text between each `<!-- generated: PART -->` and its `<!-- end -->`."""
     return re.sub(
-        r"^<!-- generated: (\w+) -->$", lambda mark: "\n\n".join(_PARTS[mark[1]]()), page, flags=re.M
+        r"(<!-- generated: (\w+) -->).*?(<!-- end -->)",
+        lambda part: "\n\n".join([part[1], *_PARTS[part[2]](), part[3]]),
+        page,
+        flags=re.DOTALL,
     )
 
 
-def fill(app: "Sphinx", name: str, source: list[str]) -> None:
-    source[0] = filled(source[0])
-
-
-def setup(app: "Sphinx") -> None:
-    app.connect("source-read", fill)
+if __name__ == "__main__":
+    PAGE.write_text(filled(PAGE.read_text(encoding="utf-8")), encoding="utf-8")

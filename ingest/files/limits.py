@@ -1,4 +1,4 @@
-"""The largest input that is read. docs/inputs.md lists the same figures."""
+"""The largest input that is read. docs/limits.md lists the same figures."""
 
 from evallake.ingest.errors import InputError
 

@@ -1,4 +1,4 @@
-"""The public datasets that the parts read. docs/laya-suites.md says where each pin and licence was found."""
+"""The public datasets that the parts read. docs/licences.md says where each pin and licence was found."""
 
 from collections.abc import Iterable
 from dataclasses import replace

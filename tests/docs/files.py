@@ -5,7 +5,6 @@ import json
 from pathlib import Path
 
 from tests.figure_results import MODELS, QUESTION
-from tests.redfm import DOCUMENTS
 from tests.treebanks import conllu
 
 SENTENCES = ["Jane Doe sat in Berlin", "the cat ran in Acme", "Jane sat on the mat", "a dog ran"] * 3
@@ -13,10 +12,6 @@ _TAGS = {"Jane": "B-PER", "Doe": "I-PER", "Berlin": "B-LOC", "Acme": "B-ORG"}
 REVIEWS = [
     {"id": n, "text": f"a {word} cat", "label": label, "country": "DE" if n % 3 else "US"}
     for n, (word, label) in enumerate([("good", "positive"), ("bad", "negative"), ("ok", "positive")] * 4)
-]
-PEOPLE = [
-    {"id": n, "text": text, "label": [{"start": 0, "end": 4, "type": "person_name"}]}
-    for n, text in enumerate(["Jane sat", "John ran"])
 ]
 _MODEL = f"""{MODELS}
 model = predictor = decider = first
@@ -47,9 +42,9 @@ def write_rows(name, rows):
         writer.writerows(rows)
 
 
-def conll(*missed, columns=1):
+def conll(*missed):
     def line(word):
-        return "\t".join([word, *["O" if word in missed else _TAGS.get(word, "O")] * columns]) + "\n"
+        return f"{word}\t{'O' if word in missed else _TAGS.get(word, 'O')}\n"
 
     return "\n".join("".join(map(line, sentence.split())) for sentence in SENTENCES)
 
@@ -62,22 +57,15 @@ def write_common_files():
         "test.conll": conll(),
         "system.conll old.conll": conll("Acme"),
         "new.conll": conll("Berlin"),
-        "conlleval-output.txt": conll(columns=2),
         "test.conllu system.conllu": tree.replace("PROPN\t_", "PROPN\tNNP").replace("VERB\t_", "VERB\tVBD"),
-        "sentences.txt references.txt system.txt ref.A.en ref.B.en system.en gold.txt segmented.txt": lines,
+        "sentences.txt references.txt system.txt ref.A.en ref.B.en system.en": lines,
     }.items():
         for name in names.split():
             write(name, text)
     decision = {"id": "a", "state": "x", "question": QUESTION, "label": "a"}
-    answered = decision | {"probabilities": {"a": 0.7, "b": 0.2, "c": 0.1}}
     for names, rows in {
         "reviews.csv gold.csv test.csv": REVIEWS,
-        "payments.csv": [{"label": "ok" if n % 3 else "fraud", "score": 1 - n / 12} for n in range(12)],
-        "tagged.jsonl": [{"labels": ["art", "law"][: n % 3], "prediction": ["art"]} for n in range(12)],
-        "prices.csv": [{"label": n * 1.5, "prediction": n + n % 3} for n in range(12)],
         "tasks.jsonl": [decision],
-        "answers.jsonl predictions.jsonl": [answered],
-        "documents.jsonl": DOCUMENTS[:1],
     }.items():
         for name in names.split():
             write_rows(name, rows)

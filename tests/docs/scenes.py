@@ -16,7 +16,7 @@ from evallake.ingest.digests import file_digest
 from evallake.ingest.known_datasets import OLMOCR_BENCH, REDFM
 from examples import stand_in
 from tests import figure_results, projects, redfm
-from tests.docs.files import PEOPLE, REVIEWS, SENTENCES, write, write_rows
+from tests.docs.files import REVIEWS, SENTENCES, write, write_rows
 from tests.docs.pages import ROOT
 from tests.hub_stand_in import HubStandIn
 from tests.pdfs import write_pdf
@@ -63,23 +63,21 @@ def numbered_labels(scene):
     write_rows("reviews.csv", [row | {"label": int(row["label"] == "positive")} for row in REVIEWS])
 
 
-@before("knowledge")
+@before("built-in-suites")
 def redfm_on_the_hub(scene):
     scene.hub.add(REDFM.repo, redfm.write_copy("redfm"), commit=REDFM.pin)
 
 
-@before("parse", "metrics/parse")
+@before("built-in-suites", "tasks/parsing")
 def olmocr_bench(scene):
     for file in map(Path, OLMOCR_BENCH.files):
         write(f"copy/bench_data/pdfs/{file.stem}/page.pdf", "corrupt")
         test = {"pdf": f"{file.stem}/page.pdf", "page": 1, "id": file.stem, "type": "present", "text": "Some"}
         write_rows(f"copy/{file}", [test])
         write(f"outputs/marker/{file.stem}/page_pg1_repeat1.md", "Other words")
-    # One is enough for OCR, which is slow.
     write_pdf("copy/bench_data/pdfs/old_scans/page.pdf", "Some text")
     shutil.copytree("copy/bench_data", "bench_data")
     scene.hub.add(OLMOCR_BENCH.repo, Path("copy"), commit=OLMOCR_BENCH.pin)
-    scene.filled["/data/olmOCR-bench"] = "copy"
 
 
 @before("suites")
@@ -95,7 +93,7 @@ def a_decision_suites_run(scene):
     )
 
 
-@before("jevbench", "metrics/decision")
+@before("built-in-suites", "tasks/decisions")
 def jevbench(scene):
     Path("jevbench/datasets").mkdir(parents=True)
     figure_results.write_jevbench(public := Path("jevbench/datasets/public"))
@@ -106,18 +104,6 @@ def jevbench(scene):
     write_rows("runs/my-model/predictions.jsonl", answers)
     # Its files are checked against their real digests, so generated ones can only be a local copy.
     scene.filled["run --suite jevbench"] = f"run --dataset-root jevbench={public} --suite jevbench"
-
-
-@before("metrics/decision")
-def a_saved_decision_run(scene):
-    evallake.evaluate(data="answers.jsonl", task="decision", save="my-run")
-
-
-@before("latency")
-def latency_samples(scene):
-    samples = [{"case": "one", "questions": 1, "end_to_end_ms": 10 + n} for n in range(8)]
-    write_rows("latency-samples.csv", samples)
-    scene.filled["threads=4"] = "threads=1"
 
 
 @before("cluster")
@@ -160,12 +146,6 @@ def another_environment(scene):
     venv.create(".venv-old", symlinks=True)
 
 
-@before("redaction")
-def detections(scene):
-    write_rows("documents.jsonl", PEOPLE)
-    write_rows("detections.csv", [{"id": 0, "start": 0, "end": 4, "type": "person_name"}])
-
-
 @before("servers")
 def a_server(scene):
     url, _ = scene.stack.enter_context(mock_server(lambda call: "positive"))
@@ -198,34 +178,27 @@ def two_taggers(scene):
         evallake.evaluate(data="test.conll", predictions=f"{name}.conll", task="ner", save=name)
 
 
-@before("metrics/dependencyparsing")
-def parses(scene):
-    gold = {"tokens": ["Jane", "sat"], "head": [2, 0], "deprel": ["nsubj", "root"]}
-    write_rows("parses.jsonl", [gold | {"heads": [2, 0], "relations": ["obj", "root"]}])
+@before("latency")
+def one_thread(scene):
+    scene.filled["threads=4"] = "threads=1"
 
 
-@before("metrics/labels")
-def predicted_labels(scene):
-    write_rows("model.csv", [{"id": row["id"], "prediction": f"LABEL_{row['id'] % 2}"} for row in REVIEWS])
+@before("tasks/labels")
+def a_labelled_image(scene):
     write_rows("labels.csv", [{"file": "crane.png", "label": "crane"}])
-    ranked = enumerate(["stork", "crane", "heron"], 1)
-    write_rows("top10.csv", [{"file": "crane.png", "rank": rank, "label": label} for rank, label in ranked])
 
 
-@before("metrics/questionanswering")
-def questions(scene):
+@before("tasks/texts")
+def squad_and_a_transcript(scene):
     asked = {"id": "q", "question": "Who sat?", "answers": [{"text": "Jane", "answer_start": 0}]}
     article = {"title": "Sitting", "paragraphs": [{"context": "Jane sat", "qas": [asked]}]}
     write("dev-v2.0.json", json.dumps({"version": "v2.0", "data": [article]}))
     write("predictions.json", json.dumps({"q": "Jane"}))
-    write_rows("questions.csv", [{"question": "Who sat?", "context": "Jane sat", "label": "Jane"}])
-    write("my_model.py", "def answer(asked):\n    return [each['context'].split()[0] for each in asked]\n")
+    write("output.trn", "He was not. (clip-1)\nshe is (clip-2)\n")
 
 
-@before("metrics/retrieval")
-def a_test_collection(scene):
-    write("qrels.txt", "1 0 a 2\n1 0 b 0\n2 0 b 1\n")
-    write("run.txt", "1 Q0 b 1 0.9 mine\n1 Q0 a 2 0.4 mine\n")
+@before("tasks/retrieval")
+def a_beir_folder(scene):
     write("scifact/qrels/test.tsv", "query-id\tcorpus-id\tscore\n1\ta\t1\n2\tb\t1\n")
     write_rows("scifact/queries.jsonl", [{"_id": "1", "text": "cat"}, {"_id": "2", "text": "dog"}])
     write_rows("scifact/corpus.jsonl", [{"_id": "a", "text": "the cat"}, {"_id": "b", "text": "a dog"}])
@@ -234,20 +207,6 @@ def a_test_collection(scene):
 @before("language-models")
 def a_pin(scene):
     scene.filled["sha256:..."] = f"sha256:{'0' * 64}"
-
-
-@before("metrics/speechrecognition")
-def transcripts(scene):
-    for name in ("reference.trn", "output.trn"):
-        write(name, "he was not (clip-1)\nshe was (clip-2)\n")
-    for name in ("nlp_references/call.nlp", "output/call.nlp"):
-        write(name, "token|speaker|ts|endTs|punctuation|case|tags\nhe|0||||LC|[]\nwas|0||||LC|[]\n")
-
-
-@before("metrics/summarization")
-def summaries(scene):
-    write_rows("test.jsonl", [{"label": text} for text in SENTENCES])
-    write_rows("system.jsonl", [{"prediction": text} for text in SENTENCES])
 
 
 @before("judges")

@@ -10,7 +10,7 @@ models:
       One row per run and decision. `outcome` is valid, invalid, failed or unattempted. A valid answer has
       `probabilities` and `logits` in the order of `labels`, its `confidence` and `predicted_place`. Places are from 1.
   - name: decision_statistics
-    description: One row per run, decision and statistic. docs/metrics/decision.md lists them.
+    description: One row per run, decision and statistic. docs/tasks/decisions.md lists them.
   - name: decision_sums
     description: One row per run, slice, class and statistic, summed over decisions.
   - name: decision_ranks
