@@ -63,7 +63,7 @@ def read_parquet(parts: Sequence[Path | bytes], name: str) -> Sheet:
 
 
 def parquet_names(part: Path | bytes) -> list[str]:
-    """The columns of a file. A damaged one has none, and is refused when it is read."""
+    """Return the file's column names. A damaged one has none, and is refused when it is read."""
     import pyarrow.parquet as pq
 
     try:
@@ -149,6 +149,6 @@ def _named(cells: pa.Array, feature: Any) -> pa.Array:
 
 
 def _class_names(feature: Any) -> list[str]:
-    """Classes that share a name are told apart by their numbers."""
+    """Return a ClassLabel's names. Classes that share one get their numbers added."""
     uses = Counter(feature.names)
     return [name if uses[name] == 1 else f"{name} ({number})" for number, name in enumerate(feature.names)]

@@ -83,7 +83,7 @@ def check_nesting(text: bytes, name: str) -> None:
 
 
 def is_json_lines(source: Source) -> bool:
-    """The content decides, since either kind of JSON is often saved under the other's extension."""
+    """Whether the file is JSON Lines, by its content: either kind is often saved under the other's extension."""
     lines = [line for _, line in islice(_filled_lines(source.blocks(block_sizes())), 2)]
     if len(lines) < 2:
         return bool(lines) and source.suffix != ".json" and not re.match(rb"\s*(\[\s*)?\{", lines[0])
@@ -147,7 +147,10 @@ def read_records(blocks: Iterator[Block], name: str) -> pa.Table | None:
 
 
 def _read_as(block: Block, schema: pa.Schema) -> pa.Table | None:
-    """As one chunk. A block to each thread is faster than Arrow's own threads, which wait while the next is read."""
+    """Read a block with this schema, or return None if it doesn't fit.
+
+    A block to each thread is faster than Arrow's own threads, which wait while the next is read.
+    """
     whole = pyarrow.json.ReadOptions(use_threads=False, block_size=len(block.text) + 1)
     fixed = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
     try:
@@ -159,12 +162,12 @@ def _read_as(block: Block, schema: pa.Schema) -> pa.Table | None:
 
 
 def _has_one_a_line(block: Block, count: int) -> bool:
-    """The fast parsers would also take two values on one line, or one value on two."""
+    """Whether there are `count` lines. The fast parsers would also take two values on a line, or one on two."""
     return count == block.line_count or count == sum(1 for _ in _filled_lines([block]))
 
 
 def block_sizes() -> Iterator[int]:
-    """They start small, so that little is left to Python if a rare key turns up early."""
+    """Yield block sizes that start small, so that little is left to Python if a rare key turns up early."""
     size = _SAMPLE_BYTES
     while True:
         yield size

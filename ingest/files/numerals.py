@@ -14,7 +14,7 @@ _SAMPLE_ROWS = 1000
 
 
 def plain_numerals(sheet: Sheet, column: str, texts: pa.ChunkedArray, is_whole: bool) -> pa.ChunkedArray:
-    """With a decimal point and no grouping. Text that is no number stays text."""
+    """Rewrite numbers with a decimal point and no grouping. Text that is no number stays as it is."""
     texts = pc.utf8_normalize(texts, "NFKC")
     is_doubtful = pc.match_substring_regex(texts, _DOUBTFUL)
     clear = texts.filter(pc.invert(is_doubtful))
@@ -32,7 +32,7 @@ def plain_numerals(sheet: Sheet, column: str, texts: pa.ChunkedArray, is_whole: 
 
 
 def refuse_doubtful_points(sheet: Sheet, column: str) -> None:
-    """Whole numbers such as `1.200` show no decimal comma, but another column of their table may."""
+    """Refuse numbers such as `1.200` if another column has decimal commas: the point may group thousands."""
     head = sheet.table[:_SAMPLE_ROWS]
 
     def holds(name: str, pattern: str, mark: str) -> bool:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Query(str):
-    """Tells a query from a label or a segment, where a list could hold either."""
+    """A string that is marked as a query, for a list that could also hold labels or segments."""
 
 
 def is_query(text: str) -> bool:

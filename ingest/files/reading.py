@@ -1,4 +1,4 @@
-"""The user's word on how to read files that could be read in two ways."""
+"""`--encoding` and `--reading`: the user's choices for files that could be read in two ways."""
 
 import shlex
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ from evallake.ingest.errors import InputError
 class Reading:
     """`--encoding`, and the options of `--reading`. Under "auto", a file that is in doubt is refused."""
 
-    # Of the files that aren't Unicode.
+    # The encoding of the files that aren't Unicode.
     encoding: str | None = None
-    # Of a workbook in which several worksheets have the expected columns.
+    # The worksheet to read, where several have the expected columns.
     worksheet: str | None = None
     # A first row that has no expected column name, or one of units below the header.
     first_row: Literal["auto", "data", "header"] = "auto"

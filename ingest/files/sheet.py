@@ -40,7 +40,7 @@ def match_name(wanted: Sequence[str], present: Sequence[str]) -> str | None:
 
 
 def take_rows(rows: Any, indices: pa.Array | pa.ChunkedArray) -> Any:
-    """Of a column or table. Arrow's own `take` first joins all the chunks, however few rows are wanted."""
+    """Take rows of a column or table. Arrow's own `take` first joins all the chunks, however few rows are wanted."""
     low, high = pc.min_max(indices).as_py().values()
     if low is None:
         return rows.take(indices)
@@ -59,7 +59,7 @@ class Sheet:
     class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # Numbers stand as text, as in a CSV file.
     untyped: bool = False
-    # Of a Spark table, whose column metadata and vector types are lost in Arrow.
+    # The schema of a Spark table, whose column metadata and vector types are lost in Arrow.
     spark_schema: Any = None
     # Where the blank rows stood that were skipped inside a single column. They may have been empty cells.
     blank_rows: Sequence[int] = ()
@@ -68,7 +68,7 @@ class Sheet:
     # pandas' index, which is no column but may show that the rows were moved.
     index: pa.Array | None = None
     reading: Reading = field(default_factory=Reading)
-    # Data in memory has not been through an editor or a spreadsheet.
+    # Whether it came from a file. Data in memory has not been through an editor or a spreadsheet.
     is_file: bool = False
 
     def __len__(self) -> int:

@@ -27,7 +27,7 @@ _nested_as_json = ContextVar("nested_as_json", default=False)
 
 @contextmanager
 def nested_as_json() -> Iterator[None]:
-    """Within it, `to_array` keeps lists and objects as JSON text, whichever reader of files calls it.
+    """Make `to_array` keep lists and objects as JSON text during the block, whichever reader calls it.
 
     One Arrow type for a whole column would change values: `1` beside `"a"` becomes text, and beside a list, a list.
     """
@@ -59,7 +59,7 @@ def as_json_texts(values: Sequence[Any]) -> pa.Array:
 
 
 def to_array(values: Sequence[Any], depth: int = 0) -> pa.Array:
-    """Scalars of several types become text, and a scalar among lists becomes a list of one.
+    """Convert values to one array. Scalars of several types become text, and a scalar among lists a list of one.
 
     Raises RecursionError for values nested past the limit.
     """

@@ -25,13 +25,13 @@ def read_workbook(data: bytes, name: str, expected: Sequence[str], reading: Read
     try:
         _check_size(data, name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        pages = [book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names]
-        page = _choose([page for page in pages if page.height], name, expected, reading)
+        worksheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in book.sheet_names]
+        worksheet = _choose([each for each in worksheets if each.height], name, expected, reading)
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"{name} can't be read as a workbook ({error}). Save it again as xlsx.") from None
-    if page is None:
+    if worksheet is None:
         return Sheet(name, pa.table({}))
-    rows = page.to_python(skip_empty_area=True)
+    rows = worksheet.to_python(skip_empty_area=True)
     head = _head(rows)
     at = header.find_header(head, expected)
     headless = header.is_data(head, at, expected, reading)
@@ -42,24 +42,24 @@ def read_workbook(data: bytes, name: str, expected: Sequence[str], reading: Read
         pa.array([to_text(row[at]) or empty for row in body], pa.string()) for at in range(len(rows[0]))
     ]
     cells = pa.table(columns, names=[str(number) for number in range(len(columns))])
-    top = (page.start or (0, 0))[0] + first + 1
+    top = (worksheet.start or (0, 0))[0] + first + 1
     return header.build_sheet(
         name, None if headless else head[at], cells, expected, lambda row: f"row {top + row}", reading
     )
 
 
 def _choose(
-    pages: list[CalamineSheet], name: str, expected: Sequence[str], reading: Reading
+    worksheets: list[CalamineSheet], name: str, expected: Sequence[str], reading: Reading
 ) -> CalamineSheet | None:
-    if len(pages) > 1 and reading.worksheet:
-        titles = {page.name: page for page in pages}
+    if len(worksheets) > 1 and reading.worksheet:
+        titles = {worksheet.name: worksheet for worksheet in worksheets}
         if reading.worksheet not in titles:
             raise unknown_name(f"worksheet of {name}", reading.worksheet, titles)
         return titles[reading.worksheet]
-    fits = [_fit(page, expected) for page in pages]
-    best = [page for page, fit in zip(pages, fits, strict=True) if fit == max(fits)]
+    fits = [_fit(worksheet, expected) for worksheet in worksheets]
+    best = [worksheet for worksheet, fit in zip(worksheets, fits, strict=True) if fit == max(fits)]
     if len(best) > 1 and max(fits):
-        choices = " or ".join(advice("--reading", f"worksheet={page.name}") for page in best[:5])
+        choices = " or ".join(advice("--reading", f"worksheet={worksheet.name}") for worksheet in best[:5])
         raise InputError(
             f"{name} has several worksheets with the expected columns. Say which with {choices}."
         )
@@ -70,12 +70,16 @@ def _head(rows: Sequence[Sequence[object]]) -> list[list[str]]:
     return [[to_text(cell) for cell in row] for row in islice(rows, header.HEAD_ROWS)]
 
 
-def _fit(page: CalamineSheet, expected: Sequence[str]) -> int:
-    return max(header.known_names(row, expected) for row in _head(page.to_python(nrows=header.HEAD_ROWS)))
+def _fit(worksheet: CalamineSheet, expected: Sequence[str]) -> int:
+    head = _head(worksheet.to_python(nrows=header.HEAD_ROWS))
+    return max(header.known_names(row, expected) for row in head)
 
 
 def _check_size(data: bytes, name: str) -> None:
-    """Calamine lays out the whole grid and copies shared text into each cell, so both are measured first."""
+    """Refuse a workbook that would be too large in memory.
+
+    Calamine lays out the whole grid and copies shared text into each cell, so both are measured first.
+    """
     limit = limits.unpacked_limit(len(data))
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(part.file_size for part in archive.infolist()) > limit:

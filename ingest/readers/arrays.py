@@ -9,13 +9,14 @@ from evallake.ingest.files.cells import Column, first_true
 
 
 def whole(column: Column) -> pa.Array:
-    """One array. A column that already is one isn't copied."""
+    """Return the column as one array. A column that already is one isn't copied."""
     if not isinstance(column, pa.ChunkedArray):
         return column
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def items(lists: Column) -> pa.Array:
+    """Return the items of all the lists, as one array."""
     return whole(pc.list_flatten(lists))
 
 
@@ -24,7 +25,7 @@ def lengths(lists: Column) -> pa.Array:
 
 
 def running_total(counts: pa.Array) -> pa.Array:
-    """Zero, and then the total after each count."""
+    """Return 0 and then the total after each count: the offsets of lists with these lengths."""
     return pa.concat_arrays([pa.array([0], pa.int64()), pc.cumulative_sum(counts.cast(pa.int64()))])
 
 
@@ -33,7 +34,7 @@ def grouped(offsets: pa.Array, values: pa.Array) -> pa.Array:
 
 
 def like(lists: Column, values: pa.Array) -> pa.Array:
-    """`values`, grouped as the items of `lists` are."""
+    """Group `values` into lists of the same lengths, and with the same nulls, as `lists`."""
     offsets = running_total(lengths(lists)).cast(pa.int32())
     return pa.ListArray.from_arrays(offsets, values, mask=whole(lists.is_null()))
 
@@ -62,7 +63,7 @@ def first_item(lists: Column, is_wanted: Column) -> tuple[int, int] | None:
 
 
 def shifted(values: pa.Array, first: object) -> pa.Array:
-    """The value before each one."""
+    """Shift the values one place on, so that each place has the value before it. The first gets `first`."""
     return pa.concat_arrays([pa.array([first], values.type), values])[: len(values)]
 
 

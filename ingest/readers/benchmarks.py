@@ -20,9 +20,9 @@ REPLY_NAMES = ("prediction", "response", "reply", "completion", "output", "gener
 
 
 class BenchmarkReader(Reader):
-    """Several gold files are read one after another.
+    """Reads a gold that may be several files, one for each of a benchmark's tasks.
 
-    Unless they have such columns, each example gets the `task` of its file, and an `id` such as `navigate/0`.
+    Unless the files have such columns, each example gets the `task` of its file, and an `id` such as `navigate/0`.
     """
 
     def read_examples(self, sources: Sequence[Source]) -> Examples:
@@ -53,18 +53,18 @@ class BenchmarkReader(Reader):
 
 
 class RepliesReader(BenchmarkReader, ReferencesReader):
-    """The gold is an answer, or a list of those that are accepted. A reply is kept as it was given."""
+    """Reads a gold answer, or a list of accepted ones, and replies in free text, which are kept as given."""
 
     text_names = ("text", "question", "input", "prompt", "problem")
     label_names = ("label", "answer", "target", "answers", "reference", "references", "gold", "solution")
     prediction_names = REPLY_NAMES
     # A model may write anything, so nothing in a reply is a sign of another format.
     signs = ()
-    # The task refuses it, unless nothing is scored.
+    # An empty gold is left for the task to refuse, since it is allowed where nothing is scored.
     allows_no_reference = True
 
     def examples_from(self, sheet: Sheet) -> Examples:
-        """Prompts whose replies are only kept, as for a judge, need no gold."""
+        """Read the examples. They need no gold if the replies are only kept, as for a judge."""
         is_scored = getattr(self.scoring, "extract", None) != "none"
         if not (is_scored or self.columns.label or sheet.find(*self.label_names)):
             table = sheet.table.rename_columns(["text"]) if sheet.names == [VALUE] else sheet.table
@@ -73,7 +73,7 @@ class RepliesReader(BenchmarkReader, ReferencesReader):
         return super().examples_from(sheet)
 
     def read_predictions(self, source: Source | None, examples: Examples) -> Predictions:
-        """A column `finish_reason` shows which replies reached the cap."""
+        """Read the replies, and from a column `finish_reason`, which of them were cut off at the token limit."""
         sheet, column, (rows, notes) = self.paired(source, examples)
         columns = {"prediction": self.predicted_values(sheet, column)}
         if reasons := sheet.find("finish_reason"):

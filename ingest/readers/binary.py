@@ -17,7 +17,7 @@ from evallake.ingest.readers.labels import ClassColumnsReader
 from evallake.ingest.readers.numbers import NumberReader, finite_numbers
 from evallake.ingest.readers.rankings import candidate_names, rankings
 
-# The names that need no explaining, in any case.
+# Class names, in any case, from which it is clear which class is the positive one.
 _PLAINLY_POSITIVE = ("1", "+1", "true", "yes", "positive", "pos")
 _PLAINLY_NEGATIVE = ("0", "-1", "false", "no", "negative", "neg")
 _LISTED = 6
@@ -26,10 +26,10 @@ _ROUNDING = 0.02
 
 
 def positive_class(classes: Collection[str], stated: str | None) -> str:
-    """As the gold spells it. Raises InputError unless the gold has at most two classes, and it is clear which."""
-    shown = ", ".join(f'"{name[:60]}"' for name in sorted(classes)[:_LISTED]) + ", ..." * (
-        len(classes) > _LISTED
-    )
+    """Return the positive class as the gold spells it. Raise InputError if that isn't clear, or there are over two."""
+    shown = ", ".join(f'"{name[:60]}"' for name in sorted(classes)[:_LISTED])
+    if len(classes) > _LISTED:
+        shown += ", ..."
     if any(name.casefold() == "nan" for name in classes):
         raise InputError(f"The gold's classes are {shown}, and NaN is none. Fill it in or drop those rows.")
     if len(classes) > 2:
@@ -54,7 +54,7 @@ def positive_class(classes: Collection[str], stated: str | None) -> str:
 
 
 class BinaryReader(NumberReader, ClassColumnsReader):
-    """Where a prediction has a score for each class, only the positive one's is kept."""
+    """Reads two classes and a score. Of a prediction with a score for each class, it keeps the positive one's."""
 
     gold_type = pa.string()
     label_names = ("label", "target", "y_true")
@@ -63,11 +63,11 @@ class BinaryReader(NumberReader, ClassColumnsReader):
         *("y_score", "y_prob", "y_proba", "y_pred"),
     )
     detail_names = ()
-    # Those of the whole gold, of which a provider's outputs may be for a part.
+    # The classes of the whole gold. A provider's outputs are read in parts, which may have only one.
     classes: Sequence[str] = ()
 
     def examples(self, sources: Sequence[Source]) -> Examples:
-        """The classes are checked here, before a provider is paid."""
+        """Read the examples and check their classes, before any provider is paid."""
         found = super().examples(sources)
         self.classes = found.gold.unique().to_pylist()
         positive_class(self.classes, self.scoring.positive)
@@ -77,7 +77,10 @@ class BinaryReader(NumberReader, ClassColumnsReader):
         return rename(as_keys(sheet, column), self.columns.label_map)
 
     def saved_column(self, sheet: Sheet, examples: Examples) -> tuple[Sheet, str]:
-        """`--predicted-col prediction,score` names a predicted class, and the model's confidence in it."""
+        """Find the column of scores.
+
+        `--predicted-col prediction,score` names a class and the model's confidence in it.
+        """
         chosen = self.columns.prediction
         own_label = None if sheet is examples.sheet else sheet.find(*self.label_names)
         label = sheet.find("prediction", "y_pred") or own_label
@@ -141,8 +144,8 @@ class BinaryReader(NumberReader, ClassColumnsReader):
                 "Say which of the gold's classes each is, with --label-map PREDICTED=GOLD.",
             )
         # A vector's position 1 needn't be the class "1", if the classes are 1 and 2, or the model has three.
-        is_stranger = pc.invert(pc.is_in(folded, value_set=pa.array([*positives, *negatives])))
-        at = first_true(pc.and_(is_stranger, items(ranked).field("label").is_null()))
+        is_unknown = pc.invert(pc.is_in(folded, value_set=pa.array([*positives, *negatives])))
+        at = first_true(pc.and_(is_unknown, items(ranked).field("label").is_null()))
         if at is not None and len(self.classes) == 2:
             raise sheet.error(
                 pc.list_parent_indices(ranked)[at].as_py(),
@@ -156,16 +159,18 @@ class BinaryReader(NumberReader, ClassColumnsReader):
         """What a prediction may call the positive class, and the other, in lower case."""
         positive = positive_class(self.classes, self.scoring.positive).lower()
         others = [name.lower() for name in self.classes if name.lower() != positive]
-        plain = [_PLAINLY_POSITIVE, _PLAINLY_NEGATIVE][:: -1 if positive in _PLAINLY_NEGATIVE else 1]
+        plain = [_PLAINLY_POSITIVE, _PLAINLY_NEGATIVE]
+        if positive in _PLAINLY_NEGATIVE:
+            plain.reverse()
         if positive in plain[0] and all(name in plain[1] for name in others):
             return list(plain[0]), list(plain[1])
         return [positive], others or [""]
 
 
 def _refuse_logits(sheet: Sheet, column: str, ranked: pa.Array) -> None:
-    """A softmax depends on all of a row's logits, so one of them alone would rank the examples otherwise.
+    """Refuse a logit for each class. Log-probabilities pass, and so does a margin beside its negation.
 
-    Log-probabilities pass, and so does a margin beside its negation.
+    A softmax depends on all of a row's logits, so one of them alone would rank the examples differently.
     """
     scores, rows = items(ranked).field("score"), pc.list_parent_indices(ranked)
     is_outside = pc.greater(pc.abs(pc.subtract(scores, 0.5)), 0.5 + _ROUNDING)
@@ -192,7 +197,7 @@ def _refuse_logits(sheet: Sheet, column: str, ranked: pa.Array) -> None:
 
 
 def _may_be_confidences(sheet: Sheet, column: str) -> bool:
-    """The likelier of two classes has at least a half."""
+    """Whether the column may be the confidence in the predicted class, which is never under a half."""
     if pa.types.is_nested(as_nested(replace(sheet, table=sheet.table[:1]), column).type):
         return False
     lowest, highest = pc.min_max(finite_numbers(sheet, column)).as_py().values()

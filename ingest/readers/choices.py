@@ -37,7 +37,7 @@ _FLAT_LIST = re.compile(r"\s*\[([^\[\]]+)\]\s*")
 
 
 class Choices(NamedTuple):
-    """One question's. Without `texts`, the file doesn't say what or how many they are."""
+    """The choices of one question. `texts` is None if the file doesn't say what or how many they are."""
 
     texts: Sequence[str] | None = None
     # What the file calls them, such as "A" or "1".
@@ -111,7 +111,7 @@ class ChoicesReader(BenchmarkReader):
         return Predictions(_answers(cells, places, choices, error), (column,), notes)
 
     def outputs(self, outputs: Sequence[Any], examples: Examples) -> Column:
-        """Each is read by itself, so that its reading doesn't depend on the others in its batch."""
+        """Read a provider's outputs, each by itself, so that its reading doesn't depend on the others in its batch."""
         cells, choices = list(map(_parsed, outputs)), self._choices(examples.sheet)
         places = [
             _first_place(_plain_text(cell), each, _readings(not isinstance(cell, str)))
@@ -127,7 +127,7 @@ class ChoicesReader(BenchmarkReader):
         return next(((index, problem) for index, problem in enumerate(problems) if problem), None)
 
     def _choice_columns(self, sheet: Sheet) -> list[str]:
-        """One column of lists, or a column for each choice."""
+        """Return the columns of the choices: one of lists, or one for each choice."""
         chosen = self.columns.fields.get("choices")
         if column := self.optional_column(sheet, chosen, _LIST_NAMES, "--field choices=C"):
             return [column]
@@ -146,11 +146,12 @@ class ChoicesReader(BenchmarkReader):
         found = list(map(_as_choices, cells))
         labels = as_text(sheet, self.label_column(sheet))
         # A row with no label either is padding, or is refused for that.
-        for row in (row for row, each in enumerate(found) if not each.texts and labels[row].as_py()):
-            raise sheet.error(
-                row,
-                f'"{columns[0]}" takes a list of two or more choices, such as ["yes", "no"], with none missing.',
-            )
+        for row, each in enumerate(found):
+            if not each.texts and labels[row].as_py():
+                raise sheet.error(
+                    row,
+                    f'"{columns[0]}" takes a list of two or more choices, such as ["yes", "no"], with none missing.',
+                )
         return found
 
 
@@ -160,7 +161,7 @@ def _without_last_blanks(texts: Sequence[str | None]) -> list[str | None]:
 
 
 def _as_choices(cell: Any) -> Choices:
-    """From a list of texts or of `{"text", "label"}`, from two lists under those names, or from texts by key."""
+    """Read choices from a list of texts or of `{"text", "label"}`, two lists under those names, or texts by key."""
     keys = None
     if isinstance(cell, dict) and "text" in cell:
         cell, keys = cell["text"], cell.get("label")
@@ -176,7 +177,7 @@ def _as_choices(cell: Any) -> Choices:
 
 
 def _readings(is_number: bool) -> list[str]:
-    """Those that a value may have, in the order that its type suggests."""
+    """Return the ways in which a value may name a choice, in the order that its type suggests."""
     return ["index", "text", "letter"] if is_number else ["text", "letter", "index"]
 
 
@@ -270,7 +271,10 @@ def _answer(cell: Any, place: int | None, choices: Choices) -> dict[str, Any]:
 
 
 def _scores(given: Any, choices: Choices) -> list[float]:
-    """From a list, or by each choice's letter or text. lm-evaluation-harness gives a pair, whose first is the score."""
+    """Read a score for each choice, from a list or by letter or text.
+
+    Of lm-evaluation-harness's pairs, take the first.
+    """
     if isinstance(given, Mapping):
         named = {key: score for key, score in given.items() if score is not None}
         for reading in _readings(is_number=False):

@@ -98,11 +98,11 @@ class ClusterReader(DocumentReader):
         for name in filter(None, map(documents.find, ("language", *self.columns.by))):
             table = with_column(table, name, documents.table[name].take(owners))
         if (clusters := documents.find(self.columns.prediction or "prediction")) and clusters != column:
-            table = with_column(table, clusters, self._beside(documents, clusters, lists))
+            table = with_column(table, clusters, self._clusters_of_mentions(documents, clusters, lists))
         return replace(mentions, table=table)
 
-    def _beside(self, documents: Sheet, column: str, mentions: Column) -> Column:
-        """A document's own list of clusters, which has one for each of its mentions."""
+    def _clusters_of_mentions(self, documents: Sheet, column: str, mentions: Column) -> Column:
+        """Read a column in which each document lists a cluster for each of its mentions."""
         clusters = as_nested(documents, column)
         is_list = pa.types.is_list(clusters.type)
         at = first_true(pc.not_equal(lengths(clusters), lengths(mentions))) if is_list else 0
@@ -139,7 +139,7 @@ def _names(sheet: Sheet, column: str) -> Column:
 
 
 def _languages(sheet: Sheet) -> pa.Array:
-    """Each language is a corpus of its own, so a slip in its spelling would part mentions that belong together."""
+    """Read the languages, refusing two that look alike. Each is a corpus of its own, so a slip would split one."""
     languages = _optional(sheet, "language")
     spellings: dict[str, str] = {}
     for language in languages.unique().drop_null().to_pylist():

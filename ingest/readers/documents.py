@@ -18,7 +18,7 @@ from evallake.ingest.readers.ids import unique_ids
 
 
 class DocumentReader(Reader):
-    """Several gold files are read one after the other. Ids need be unique only within a language."""
+    """Reads one or several gold files of documents. Ids need be unique only within a language."""
 
     id_names: ClassVar[tuple[str, ...]] = ("id", "doc_id", "docid", "example_id")
     text_names: ClassVar[tuple[str, ...]] = ("text", "full_text")
@@ -43,7 +43,7 @@ class DocumentReader(Reader):
     def read_examples(self, sources: Sequence[Source]) -> Examples:
         self._ids_hold_language = len(sources) > 1
         parts = [self.examples_from(self.load(source, "gold")) for source in sources]
-        return parts[0] if len(parts) == 1 else _one_after_another(parts)
+        return parts[0] if len(parts) == 1 else _concatenate(parts)
 
 
 def with_column(table: pa.Table, name: str, values: Column) -> pa.Table:
@@ -51,7 +51,7 @@ def with_column(table: pa.Table, name: str, values: Column) -> pa.Table:
     return others.append_column(name, values)
 
 
-def _one_after_another(parts: Sequence[Examples]) -> Examples:
+def _concatenate(parts: Sequence[Examples]) -> Examples:
     def columns(part: Examples) -> dict[str, Column]:
         own = {"id": part.ids, "text": part.inputs, "label": part.gold}
         found = {name: values for name, values in own.items() if values is not None}

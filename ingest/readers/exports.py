@@ -22,7 +22,7 @@ _GUARD = "^'([ \n\f\v\u00a0\u3000]*[=+\\-@\t\r])"
 
 
 def is_export(source: Source) -> bool:
-    """Goes by the names of the columns, without reading the rows."""
+    """Whether `evallake export` wrote the source. Only the names of its columns are read."""
     if source.format == "memory":
         return EXPORT_NAMES.issubset(map(str, _names_in_memory(source.data)))
     if source.is_folder or source.format == "workbook":
@@ -38,7 +38,7 @@ def is_export(source: Source) -> bool:
 
 
 def _names_in_memory(data: Any) -> Iterable[Any]:
-    """Of a table of Polars, of Arrow or a query, or of pandas and its like."""
+    """Return the column names of a table of Polars, Arrow, pandas or their like."""
     if hasattr(type(data), "collect_schema"):
         return list(data.collect_schema())
     return list((data.column_names or ()) if hasattr(data, "column_names") else getattr(data, "columns", ()))
@@ -62,7 +62,7 @@ def scoring_of(source: Source) -> dict[str, Any]:
 def read_examples(
     source: Source, names: Columns, input_type: pa.DataType, gold_type: pa.DataType, gold_is_optional: bool
 ) -> Examples:
-    """The run's slices come back as they were, and `names.by` adds to them."""
+    """Read an export's examples, with the run's slices and those that `names.by` adds."""
     sheet = _sheet(source)
     gold = _stored(sheet, "gold", gold_type)
     if gold.null_count and not gold_is_optional:
@@ -91,7 +91,7 @@ def read_predictions(
     kind: pa.DataType,
     find_misfit: Callable[[Examples, Column], tuple[int, str] | None],
 ) -> Predictions:
-    """With no `source`, from the export that the examples came from.
+    """Read an export's predictions. With no `source`, it is the export that the examples came from.
 
     `called` has the gold's own names for the export's "input" and "gold".
     """
@@ -106,7 +106,10 @@ def read_predictions(
 
 
 def _pair(examples: Examples, sheet: Sheet, names: Columns, called: Mapping[str, str]) -> Pairing:
-    """A run without ids numbered its rows, so only its inputs, or else its gold, can show another order."""
+    """Pair the export's rows with the gold's.
+
+    A run without ids numbered its rows, so only its inputs, or else its gold, can show that the order differs.
+    """
     has_inputs = (
         examples.inputs is not None and "input" in sheet.names and not sheet.table["input"].null_count
     )
@@ -127,7 +130,7 @@ def _pair(examples: Examples, sheet: Sheet, names: Columns, called: Mapping[str,
 
 
 def _sheet(source: Source) -> Sheet:
-    """With its text as it was before it was exported."""
+    """Read the export as a sheet, with its text as it was before it was made safe for spreadsheets."""
     sheet = source.sheet(sorted(EXPORT_NAMES))
     if missing := EXPORT_NAMES.difference(sheet.names):
         raise InputError(
@@ -144,7 +147,7 @@ def _sheet(source: Source) -> Sheet:
 
 
 def unguarded(cells: Column) -> Column:
-    """Text of a CSV export, as it was before it was made safe for spreadsheets."""
+    """Remove the quote that a CSV export puts before text that a spreadsheet would run."""
     return pc.replace_substring_regex(cells, _GUARD, r"\1")
 
 

@@ -55,12 +55,12 @@ class Features:
             )
 
     def table(self, names: Sequence[str]) -> pa.Table:
-        """Those columns, and the task's input as INPUT where there is one."""
+        """Return a table of these columns, with the task's input as INPUT where there is one."""
         own = {} if self.inputs is None else {INPUT: self.inputs}
         return pa.table({name: self._typed(name) for name in names} | own)
 
     def _typed(self, name: str) -> Column:
-        """A CSV file's cells are all text, so its columns get the types that pandas would give them."""
+        """Return a column with the type that pandas would give it, since a CSV file's cells are all text."""
         cells = self.sheet.table[name]
         if not self.sheet.untyped or name == self.text or not pa.types.is_string(cells.type):
             return cells

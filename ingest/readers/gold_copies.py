@@ -1,4 +1,4 @@
-"""A file of predictions may call them by the gold's name, or carry the gold along under that name."""
+"""Checks a column of predictions that has the gold's name: it may be the predictions, or a copy of the gold."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -28,7 +28,10 @@ def check_is_no_copy(
     known: Collection[str | None],
     inputs: Collection[str | None],
 ) -> None:
-    """Refuse to score `column` where another could be the predictions. `known` ones can't, and `inputs` rarely."""
+    """Refuse to score `column` if another could be the predictions.
+
+    The columns in `known` never are. Those in `inputs` are considered only if `column` equals the gold.
+    """
 
     def repeats(theirs: str, ours: str | None) -> bool:
         return ours is not None and first_difference(gold.table[ours], sheet.table[theirs], rows) is None
@@ -38,14 +41,18 @@ def check_is_no_copy(
             f'"{column}" of {gold.name} would be scored against itself. Name another with --predicted-col.'
         )
     others = [name for name in sheet.names if name != column and name not in known]
-    rivals = [name for name in others if not repeats(name, gold.find(name)) and not _counts_rows(sheet, name)]
-    if rivals and not repeats(column, label):
-        rivals = [name for name in rivals if name not in inputs and not _is_confidence(sheet, name, column)]
-    if rivals:
+    candidates = [
+        name for name in others if not repeats(name, gold.find(name)) and not _counts_rows(sheet, name)
+    ]
+    if candidates and not repeats(column, label):
+        candidates = [
+            name for name in candidates if name not in inputs and not _is_confidence(sheet, name, column)
+        ]
+    if candidates:
         raise InputError(
             f'{sheet.name} has no column "prediction". Its "{column}" may be the predictions, or a copy of the '
-            f'gold beside predictions in another column, such as "{rivals[-1]}". Say which with '
-            f"{advice('--predicted-col', column)} or {advice('--predicted-col', rivals[-1])}."
+            f'gold beside predictions in another column, such as "{candidates[-1]}". Say which with '
+            f"{advice('--predicted-col', column)} or {advice('--predicted-col', candidates[-1])}."
         )
 
 

@@ -65,7 +65,7 @@ class ImageReader(ClassColumnsReader):
         return rankings.one_each(rankings.candidates(sheet, column, index))
 
     def _index_column(self, sheet: Sheet, column: str) -> str | None:
-        """Class numbers belong to the usual label column. Beside any other, they may be another labelling's."""
+        """Return the column of class numbers, if `column` is the usual one of labels. Other labels may differ."""
         return sheet.find(*rankings.INDEX_NAMES) if column == sheet.find(*self.label_names) else None
 
     def gold_classes(self, examples: Examples) -> Column:
@@ -89,7 +89,7 @@ class ImageReader(ClassColumnsReader):
         )
 
     def pair(self, examples: Examples, sheet: Sheet, column: str) -> Pairing:
-        """The predictions' key is compared with the gold's ids or with its paths, whichever it holds."""
+        """Pair the predictions' key with the gold's ids or with its paths, whichever it holds."""
         gold, key, own = (
             examples.sheet,
             self.id_column(sheet, "prediction"),
@@ -109,7 +109,7 @@ class ImageReader(ClassColumnsReader):
         return super().id_column(sheet, role) or path
 
     def _from_rows(self, sheet: Sheet, column: str) -> Sheet:
-        """A row for each candidate, with its rank or score beside it, as a row for each image."""
+        """Gather a table with a row for each candidate, and its rank or score, into a row for each image."""
         key, rank = self.id_column(sheet, "prediction"), sheet.find("rank")
         score = None if rank else sheet.find(*SCORE_NAMES)
         if key is None or not (rank or score):

@@ -40,7 +40,7 @@ class ItemReader(DocumentReader):
     tuple_fields: ClassVar[tuple[str, ...]]
 
     def items(self, sheet: Sheet, label_map: Mapping[str, str]) -> pa.Array:
-        """From a sheet with one item in each row."""
+        """Read the items from a sheet that has one in each row."""
         raise NotImplementedError
 
     def is_item_per_row(self, sheet: Sheet) -> bool:
@@ -159,12 +159,12 @@ class ItemReader(DocumentReader):
         labels = filled(sheet, column, as_keys(sheet, column))
         # A word such as "type" or "label" means one thing to one tool and another to the next.
         is_loose = match_name(_LOOSE_NAMES, [column]) and column != sheet.find(self.columns.fields.get(field))
-        for rival in filter(None, map(sheet.find, usual if is_loose else ())):
-            if rival != column and first_difference(sheet.table[column], sheet.table[rival]) is not None:
+        for other in filter(None, map(sheet.find, usual if is_loose else ())):
+            if other != column and first_difference(sheet.table[column], sheet.table[other]) is not None:
                 raise sheet.error(
                     0,
-                    f'both "{column}" and "{rival}" could be the {field}. Say which with --field {field}={column} '
-                    f"or --field {field}={rival}.",
+                    f'both "{column}" and "{other}" could be the {field}. Say which with --field {field}={column} '
+                    f"or --field {field}={other}.",
                 )
         return rename(labels, label_map)
 
@@ -172,7 +172,7 @@ class ItemReader(DocumentReader):
         return self.items(sheet, label_map) if len(sheet) else pa.array([], self.gold_type.value_type)
 
     def _gather_rows(self, sheet: Sheet, examples: Examples) -> Predictions:
-        """Predictions saved as one row per item, where a document without rows has none."""
+        """Read predictions that were saved as one row per item. A document without rows has no items."""
         id_column = self.id_column(sheet, "prediction")
         if id_column is None or examples.ids is None:
             raise InputError(
@@ -194,7 +194,7 @@ class ItemReader(DocumentReader):
 def item_sheet(
     sheet: Sheet, column: str, lists: Column, shape: str, tuple_fields: tuple[str, ...] = ()
 ) -> Sheet:
-    """The items of a column of lists, one to a row, each placed at the row that holds it."""
+    """Return a sheet with a row for each item of `lists`. An error in one names the row that held it."""
     is_list = pa.types.is_list(lists.type) or pa.types.is_large_list(lists.type)
     items = pc.list_flatten(lists) if is_list else lists
     if is_list and not len(items):
@@ -227,7 +227,7 @@ def group_by_owner(items: pa.Array, owners: Column, count: int) -> pa.Array:
 
 
 def _parts(lists: pa.ChunkedArray) -> Iterator[tuple[int, int]]:
-    """Ranges of rows. Only small chunks are joined, because a part within one chunk can share its memory."""
+    """Yield ranges of rows to convert. Only small chunks are joined, since a range in one chunk shares its memory."""
     start = end = 0
     for chunk in lists.chunks:
         end += len(chunk)
@@ -237,7 +237,7 @@ def _parts(lists: pa.ChunkedArray) -> Iterator[tuple[int, int]]:
 
 
 def _halves(pairs: Column) -> list[pa.Array]:
-    """Of lists that all have two items. It is several times faster than `list_element`."""
+    """Return the first and the second items of lists of two. This is several times faster than `list_element`."""
     both = whole(pc.list_flatten(pairs))
     return [both.take(pa.arange(first, len(both), 2)) for first in (0, 1)]
 

@@ -48,7 +48,7 @@ class JudgementsReader(Reader):
         return [*super().expected_names(), *self.verdict_names]
 
     def sheet(self, source: Source, role: Role) -> Sheet:
-        """The gold always has a column of labels, which may be empty."""
+        """Read the table. The gold always gets a column of labels, which may be empty."""
         sheet = self.table_in(source, role)
         if role == "prediction":
             return sheet
@@ -59,13 +59,17 @@ class JudgementsReader(Reader):
             return sheet
         if not (self.columns.label or sheet.find(*self.label_names)):
             sheet = self._with_label_column(sheet)
-        return self._joined(sheet, self.table_in(self._saved, "prediction")) if self._saved else sheet
+        return (
+            self._with_judges_columns(sheet, self.table_in(self._saved, "prediction"))
+            if self._saved
+            else sheet
+        )
 
     def table_in(self, source: Source, role: Role) -> Sheet:
         return super().sheet(source, role)
 
     def other_columns(self, sheet: Sheet, read: Collection[str | None]) -> dict[str, Column]:
-        """The `parts` are there under our own names too."""
+        """Return the gold's other columns, with each of `parts` also under its standard name."""
         columns = super().other_columns(sheet, read)
         for part, usual in self.parts.items():
             found = self.optional_column(
@@ -119,8 +123,8 @@ class JudgementsReader(Reader):
             return replace(gold, table=gold.table.rename_columns({found: "label"}))
         return with_columns(gold, {"label": pa.nulls(len(gold), pa.string())})
 
-    def _joined(self, gold: Sheet, saved: Sheet) -> Sheet:
-        """With the other columns of the judge's file, and its other rows if the gold is only a labelled sample."""
+    def _with_judges_columns(self, gold: Sheet, saved: Sheet) -> Sheet:
+        """Add the other columns of the judge's file to the gold, and its other rows if the gold is only a sample."""
         key, their_key = self.id_column(gold), self.id_column(saved, "prediction")
         if not (key and their_key and len(gold)) or saved.unnamed:
             return gold
@@ -161,7 +165,7 @@ class RatingsReader(JudgementsReader):
     parts = {"response": ("response", "answer", "output", "completion")}  # noqa: RUF012
 
     def table_in(self, source: Source, role: Role) -> Sheet:
-        """TREC's qrels are ratings too."""
+        """Read a table, or TREC's qrels as ratings."""
         head = [line for line in source.head_lines() if line.strip()]
         if not head or not all(re.match(_QREL, line) for line in head):
             return super().table_in(source, role)
@@ -189,7 +193,7 @@ class RatingsReader(JudgementsReader):
         return ratings
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
-        """A record, such as a judge's structured output, is read as the JSON that it was."""
+        """Read replies as text. A record, such as a judge's structured output, becomes JSON."""
         return as_keys_or_json(sheet, column)
 
 

@@ -28,7 +28,7 @@ Row = dict[str, Any]
 
 
 class WorkloadReader(Reader):
-    """An example is a case: its request as JSON, and as gold how many questions that asks."""
+    """The types of a latency run: an example is a case's request as JSON, and its gold the number of questions."""
 
     gold_type = pa.int64()
     prediction_type = pa.string()

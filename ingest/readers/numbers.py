@@ -28,7 +28,7 @@ _LARGEST = 1e100
 
 
 def finite_numbers(sheet: Sheet, column: str) -> Column:
-    """Blank and NaN are null. A number may stand alone in a list, as a model with one output gives it."""
+    """Read a column of numbers, each alone or in a list of one. Blank and NaN are null."""
     refuse_doubtful_points(sheet, column)
     cells = sheet.table[column]
     if pa.types.is_nested(cells.type) or str(cells[0]).lstrip().startswith("["):
@@ -43,7 +43,10 @@ def finite_numbers(sheet: Sheet, column: str) -> Column:
 
 
 def refuse_blanks(sheet: Sheet, column: str, is_blank: Column) -> None:
-    """Tools write NaN as a blank, and NaN is more often a fault in the program than a model's silence."""
+    """Refuse a blank prediction, unless `--reading` says that it is missing.
+
+    Tools write NaN as a blank, and NaN is more often a bug than a model's refusal to answer.
+    """
     if sheet.reading.blank_numbers == "auto" and (row := first_true(is_blank)) is not None:
         raise sheet.error(
             row, f'"{column}" is NaN or empty. To count such predictions against the model, add {AS_MISSING}.'
@@ -51,7 +54,10 @@ def refuse_blanks(sheet: Sheet, column: str, is_blank: Column) -> None:
 
 
 class NumberReader(Reader):
-    """A run stores a pair of texts as two lines, and keeps their columns. A provider gets a list of the two."""
+    """Reads a predicted number, for an input of one text or two.
+
+    A run stores two texts as two lines, and keeps their columns. A provider gets them as a list.
+    """
 
     prediction_type = pa.float64()
     input_columns = (

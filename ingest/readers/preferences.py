@@ -31,7 +31,7 @@ _NOUNS = {
 
 
 def numbers_in(words: Column) -> str | None:
-    """What the numbers among some choices must mean. None if there is no telling, or no need."""
+    """Return what numbers among the choices mean: "position", "probability", or None if there are only 1s or none."""
     numerals = words.filter(pc.match_substring_regex(words, r"^\d*[.,]?\d+(e-\d+)?$")).unique().to_pylist()
     numbers = {float(numeral.replace(",", ".")) for numeral in numerals}
     if any(1 < number <= 2 for number in numbers):
@@ -77,11 +77,11 @@ class PreferencesReader(JudgementsReader):
         return [text, first, *(self.companions(sheet, first) if first else ())]
 
     def gold_values(self, sheet: Sheet, column: str) -> Column:
-        """Each is "A", "B" or "tie". A label may also be the name of the better system."""
+        """Read each label as "A", "B" or "tie". It may also be the name of the better system."""
         words = self.label_words(sheet, column)
         asked = getattr(self.scoring, "numbers", "auto")
         known = CHOICE_WORDS | _NUMBERS[(numbers_in(words) or "position") if asked == "auto" else asked]
-        # Whoever labels an exported sample isn't told the systems.
+        # An exported sample doesn't name the systems, so its labels can't either.
         sides = [] if sheet.find(REVERSED) else ["system_a", "system_b"]
         systems = [_lowered(sheet, self.columns.fields.get(part), *self.parts[part]) for part in sides]
         choices = []
@@ -107,7 +107,7 @@ class PreferencesReader(JudgementsReader):
         """The column of the replies with B shown first, if there is one."""
         if named := self.columns.fields.get("swapped"):
             return [sheet.require(named, flag="--field swapped=COLUMN")]
-        # Whoever names the column of one order asks for that order alone.
+        # A column that the user named is one order's, and gets no partner by dropping `_original`.
         stem = column if self.columns.prediction else re.sub("(?i)[ _]original$", "", column)
         return [
             sheet.find(
@@ -129,7 +129,7 @@ class PreferencesReader(JudgementsReader):
         return pa.array([list(pair) if any(pair) else None for pair in orders], self.prediction_type)
 
     def _listed(self, sheet: Sheet, column: str, cells: list[str | None]) -> Column:
-        """A cell holds one order's reply, or both: as a list, or as a record of `original` and `swapped`."""
+        """Read cells that hold one order's reply, or both: as a list, or as a record of `original` and `swapped`."""
         replies = pa.array(map(_orders, cells), self.prediction_type)
         if (index := first_true(pc.greater(pc.list_value_length(replies), 2))) is not None:
             raise sheet.error(index, f'"{column}" lists more than two replies. It takes one for each order.')

@@ -40,13 +40,16 @@ class QuestionsReader(ReferencesReader):
         return super().gold_values(self._answer_texts(sheet, column), column)
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
-        """A record among plain answers is a model's slip, and is scored as the text that it is."""
+        """Read the answers. A record among plain answers is a model's slip, and is scored as text."""
         cells = sheet.table[column]
         is_text = pa.types.is_string(cells.type) and not (sheet.untyped and _are_records(cells))
         return as_text(sheet if is_text else self._answer_texts(sheet, column), column)
 
     def paired(self, source: Source | None, examples: Examples) -> tuple[Sheet, str, Pairing]:
-        """pandas saves a column of whole numbers as `1969.0` once one of them is missing."""
+        """Pair the predictions, and refuse whole numbers that only one side has as floats.
+
+        pandas saves `1969` as `1969.0` once a value in its column is missing.
+        """
         sheet, column, pairing = super().paired(source, examples)
         sides = [(examples.sheet, self.label_column(examples.sheet)), (sheet, column)]
         rows = [_first_whole_float(side.table[name]) for side, name in sides]
@@ -100,7 +103,7 @@ class QuestionsReader(ReferencesReader):
 
 
 def _first_whole_float(cells: Column) -> int | None:
-    """Of a column of text in which every value has a decimal point."""
+    """Return the first row that ends in `.0`, if every value in the column has a decimal point."""
     if not pa.types.is_string(cells.type):
         return None
     are_floats = all(
@@ -120,7 +123,7 @@ def _are_records(cells: Column) -> bool:
 
 
 def _parsed_records(sheet: Sheet, column: str) -> Column:
-    """A spreadsheet's cells hold answer records as text. Any other text is an answer, braces or not."""
+    """Parse the answer records that a spreadsheet holds as text. Any other text is an answer, braces or not."""
     is_record = pc.match_substring_regex(sheet.table[column], _ANSWER_RECORD)
     if (index := first_true(is_record)) is None:
         return sheet.table[column]

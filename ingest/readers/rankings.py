@@ -31,7 +31,7 @@ _SAMPLE_ROWS = 100
 
 
 def rankings(sheet: Sheet, column: str) -> pa.ChunkedArray:
-    """From a label, ranked labels, a score for each class number or label, or `{label, score}` records."""
+    """Read rankings from a label, ranked labels, a score for each class, or `{label, score}` records."""
     cells = as_nested(sheet, column)
     if pa.types.is_list(cells.type) and pa.types.is_floating(cells.type.value_type):
         # Vectors are the bulk of their file, so its pieces aren't copied into one.
@@ -71,7 +71,7 @@ def candidate_names(items: Column) -> Column:
 def candidates(
     sheet: Sheet, label: str | None = None, index: str | None = None, score: str | None = None
 ) -> pa.Array:
-    """One from each row of `sheet`, out of the columns that are named."""
+    """Build a candidate from each row of `sheet`, out of the columns that are named."""
     fields = [
         as_keys(sheet, label) if label else None,
         as_numbers(sheet, index, pa.int32()) if index else None,
@@ -87,12 +87,13 @@ def from_records(sheet: Sheet) -> pa.Array:
 
 
 def one_each(items: pa.Array) -> pa.Array:
+    """Make each candidate a ranking of its own."""
     offsets = pa.arange(0, len(items) + 1).cast(pa.int32())
     return _without_blanks(pa.ListArray.from_arrays(offsets, items, RANKING))
 
 
 def from_score_columns(sheet: Sheet, names: Sequence[str]) -> pa.Array:
-    """From a column of scores for each of the classes `names`."""
+    """Build rankings from a column of scores for each of the classes `names`."""
     columns = [as_numbers(sheet, name, pa.float64(), keeps_nan=True).combine_chunks() for name in sheet.names]
     # A top five of many classes leaves most cells empty, so only the filled ones are handled.
     filled = [pc.indices_nonzero(cells.is_valid()).cast(pa.int64()) for cells in columns]
@@ -141,7 +142,7 @@ def _items(sheet: Sheet, column: str, lists: pa.Array) -> Sheet:
 
 
 def _from_parallel_lists(fields: Sheet, labels: str) -> pa.Array:
-    """`{"labels": [...], "scores": [...]}`, as zero-shot pipelines return."""
+    """Build rankings from `{"labels": [...], "scores": [...]}`, as zero-shot pipelines return."""
     lists = fields.table[labels].combine_chunks()
     items = _items(fields, labels, lists)
     scores = match_name([f"{name}s" for name in SCORE_NAMES], fields.table.column_names)
@@ -154,12 +155,12 @@ def _from_parallel_lists(fields: Sheet, labels: str) -> pa.Array:
 
 
 def _repeats_within_rows(lists: pa.Array) -> bool:
-    """A ranking names no class twice, so whole numbers that repeat are scores: votes, or one-hot."""
+    """Whether a row repeats a number. A ranking names no class twice, so such numbers are votes or one-hot."""
     return any(len(set(row)) < len(row) for row in lists[:_SAMPLE_ROWS].to_pylist() if row)
 
 
 def _from_vectors(lists: pa.Array, scores: pa.Array) -> pa.Array:
-    """A class's number is the place of its score."""
+    """Build rankings from vectors, in which a class's number is the place of its score."""
     if len(widths := _lengths(lists).unique()) == 1:
         places = pa.scalar(list(range(widths[0].as_py())), pa.list_(pa.int32()))
         indices = pa.repeat(places, len(lists)).values

@@ -1,4 +1,4 @@
-"""Finding the JSON record in a model's reply. Nothing is repaired: a record that is broken or cut off is none."""
+"""Finds the JSON record in a model's reply. Nothing is repaired: a record that is broken or cut off is none."""
 
 import re
 from collections.abc import Iterator
@@ -27,23 +27,23 @@ def parse_record(text: str) -> Record | None:
 
 
 def find_record(reply: str) -> Record | None:
-    """After any thoughts: the whole reply, else its last fence of JSON, else its last object.
+    """Return the reply's record, after any thoughts: the whole text, else its last JSON fence, else its last object.
 
     An earlier object never stands in for a last one that is broken, since it may be a draft.
     """
     if (whole := parse_record(reply)) is not None:
         return whole
-    said = reply[thoughts.end() :] if (thoughts := THOUGHTS.match(reply)) else reply
-    if OPENING.match(said):
+    answer = reply[thoughts.end() :] if (thoughts := THOUGHTS.match(reply)) else reply
+    if OPENING.match(answer):
         return None
-    for text in (said, *_fenced(said)[-1:]):
+    for text in (answer, *_fenced(answer)[-1:]):
         if (record := parse_record(text)) is not None:
             return record
-    spans = list(_object_spans(said))
+    spans = list(_object_spans(answer))
     # After a key, it is only a part of a record that closed too early.
-    if not spans or said[: spans[-1].start].rstrip().endswith('":'):
+    if not spans or answer[: spans[-1].start].rstrip().endswith('":'):
         return None
-    return parse_record(said[spans[-1]])
+    return parse_record(answer[spans[-1]])
 
 
 def _fenced(reply: str) -> list[str]:
@@ -52,7 +52,7 @@ def _fenced(reply: str) -> list[str]:
 
 
 def _object_spans(text: str) -> Iterator[slice]:
-    """What stands in outermost braces and has a colon, with any list around it. The last may never close."""
+    """Yield each outermost `{...}` that has a colon, with any list around it. The last may never close."""
     end = 0
     while start := _START.search(text, end):
         depth, end = 0, len(text)

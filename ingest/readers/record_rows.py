@@ -23,7 +23,7 @@ _TYPED_CELL = re.compile(r"(?=.{,16}$)-?(0|[1-9][0-9]*)\.[0-9]+|TRUE|True|true|F
 def with_row_records(
     source: Source, sheet: Sheet, others: Collection[str | None], kept: Sequence[str | None] = ()
 ) -> Sheet:
-    """With a column of records in place of the columns that aren't among `others`. Those `kept` are both."""
+    """Gather the columns that aren't in `others` into one column of records. Those in `kept` also stay."""
     fields = [name for name in sheet.names if name not in others]
     rows = _rows_as_given(source, sheet) or [
         {
@@ -53,12 +53,12 @@ def refuse_flattened(sheet: Sheet, row: int, gold: dict[str, Any], predicted: di
 
 
 def _cell_value(text: str, is_untyped: bool) -> Any:
-    """In a file that keeps no types, `12.50` is the number 12.5."""
+    """Parse one cell. In a file that keeps no types, `12.50` is the number 12.5."""
     return json.loads(text.lower()) if is_untyped and _TYPED_CELL.fullmatch(text) else parse_cell(text)
 
 
 def _rows_as_given(source: Source, sheet: Sheet) -> list[Any]:
-    """The objects that the sheet's rows were made from, if any. A column of mixed types has lost those."""
+    """Return the objects that the sheet was made from, if any. A column of mixed types has lost their types."""
     data = source.json() if source.format in ("json", "memory") else None
     items = data.values() if isinstance(data, dict) else data if isinstance(data, list | tuple) else ()
     rows, names = list(map(plain, items)), set(sheet.names)

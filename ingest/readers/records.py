@@ -80,14 +80,17 @@ class RecordReader(Reader):
         return _stored_texts(sheet, column, _gold_record)
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
-        """Python's spelling is how pandas saves records. Beside JSON, or outside a table, it is a bad reply."""
+        """Read each reply's record.
+
+        Python's spelling is accepted only in a table without JSON, since that is how pandas saves records.
+        """
         cells = sheet.table[column]
         is_text = sheet.untyped and cells.type == pa.string()
         is_python = is_text and not pc.any(pc.match_substring_regex(cells, r'\{\s*"')).as_py()
         return _stored_texts(sheet, column, partial(_predicted_record, is_python=is_python))
 
     def paired(self, source: Source | None, examples: Examples) -> tuple[Sheet, str, Pairing]:
-        """In a file of their own, the rows may themselves be the records."""
+        """Pair the predictions. In a file of their own, each row may itself be the record."""
         if source is None or self.columns.prediction not in (None, WHOLE_ROW):
             return super().paired(source, examples)
         sheet = self.load(source, "prediction")
@@ -193,5 +196,5 @@ def _tidied(value: Any, lengths: list[int], depth: int = 0, path_length: int = 0
 
 
 def whole_if_possible(number: float) -> int | float:
-    """By its shortest spelling, so that 1e23 is 1 with 23 zeros."""
+    """Convert a whole float to an int by its shortest spelling, so that 1e23 is 1 with 23 zeros."""
     return int(Decimal(repr(number))) if math.isfinite(number) and number.is_integer() else number

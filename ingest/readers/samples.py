@@ -47,7 +47,7 @@ class SampledSource(Source):
         return replace(rows, table=rows.table.drop_columns(column))
 
     def each_sample(self) -> Iterator["SampledSource"]:
-        """Itself, showing each sample that reading it has found. It yields nothing if there are none."""
+        """Yield this source once for each sample that reading found, showing that sample. Without samples, nothing."""
         for sample in self._samples:
             self._shown = sample
             yield self
@@ -98,7 +98,7 @@ def read_predictions(
 
 
 def _sample_names(sheet: Sheet, column: str, ids: Column, samples: Column) -> list[str]:
-    """In the order of their numbers, or if they aren't numbers, as they first appear."""
+    """Return the samples' names: by number, or if they aren't numbers, in the order in which they first appear."""
     if samples.null_count:
         raise sheet.error(first_true(samples.is_null()) or 0, f'"{column}" is empty. Number every sample.')
     names: list[str] = samples.unique().to_pylist()

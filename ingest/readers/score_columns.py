@@ -24,9 +24,9 @@ _SAMPLE_ROWS = 1000
 def gather_scores(
     sheet: Sheet, chosen: str | None, classes: Collection[str], taken: Collection[str | None]
 ) -> tuple[Sheet, str] | None:
-    """`sheet` with one column of rankings in place of its columns of scores, and that column's name.
+    """Replace the sheet's columns of scores by one of rankings. Return it and that column's name, or None.
 
-    `chosen` lists the columns, or patterns for them, with commas between. `taken` are no scores.
+    `chosen` lists the columns, or patterns for them, with commas between. The columns in `taken` aren't scores.
     """
     free = [name for name in sheet.names if name not in taken]
     if chosen:
@@ -44,7 +44,7 @@ def gather_scores(
 
 
 def _score_columns(sheet: Sheet, classes: Collection[str]) -> list[str]:
-    """Those with a prefix such as `p_`, or else those named after classes, which the gold needn't all have."""
+    """Find the columns of scores: those with a prefix such as `p_`, or else those named after classes."""
     numbers = {name: cells for name in sheet.names if (cells := _numbers(sheet, name)) is not None}
     if len(prefixed := list(filter(_PREFIX.match, numbers))) > 1:
         if len({_PREFIX.split(name)[1] for name in prefixed}) == 1:
@@ -52,16 +52,16 @@ def _score_columns(sheet: Sheet, classes: Collection[str]) -> list[str]:
         raise _which_columns(sheet, prefixed, "are scores of more than one kind")
     folded = set(map(fold_name, classes))
     known = [name for name in numbers if fold_name(name) in folded]
-    strangers = [name for name in numbers if name not in known]
-    if not strangers or _add_up(numbers.values(), least=1):
+    others = [name for name in numbers if name not in known]
+    if not others or _add_up(numbers.values(), least=1):
         return list(numbers)
     if _add_up([numbers[name] for name in known], least=1):
         return known
     if not known:
         return []
-    if _add_up(numbers.values(), least=0) or all(map(str.isdecimal, numbers)) or len(strangers) > 10:
+    if _add_up(numbers.values(), least=0) or all(map(str.isdecimal, numbers)) or len(others) > 10:
         return list(numbers)
-    raise _which_columns(sheet, known, f'are classes of the gold, and "{strangers[0]}" may be another or not')
+    raise _which_columns(sheet, known, f'are classes of the gold, and "{others[0]}" may be another or not')
 
 
 def _numbers(sheet: Sheet, name: str) -> Column | None:

@@ -29,7 +29,7 @@ _SPANS_CHECKED = 5000
 
 
 def to_spans(output: Any) -> list[dict[str, Any]]:
-    """A provider's output for one text. A span may be a mapping or a (start, end, type) tuple."""
+    """Read a provider's output for one text. A span may be a mapping or a (start, end, type) tuple."""
     if type(output) is list and not output:
         return []
     try:
@@ -83,7 +83,7 @@ class SpanReader(ItemReader):
         return sheet, column, (rows, notes)
 
     def check_items(self, items: Sheet, owners: Column, examples: Examples) -> None:
-        """Where spans repeat their text, offsets in bytes, in UTF-16 or with inclusive ends are caught."""
+        """Refuse a span whose own text isn't at its offsets, as with offsets in bytes or UTF-16, or inclusive ends."""
         name = self.find_field(items, "value", VALUE_NAMES)
         if examples.inputs is None or name is None or items.reading.verbatim:
             return
@@ -101,7 +101,7 @@ class SpanReader(ItemReader):
                 raise items.error(at, f"{problem} {OFFSET_RULE} {VERBATIM}")
 
     def _check_lists(self, sheet: Sheet, column: str, rows: Column | None, examples: Examples) -> None:
-        """Other conventions show in the first texts, or else in the first that aren't ASCII."""
+        """Check the spans of the first texts, and of the first that aren't ASCII, where other conventions show."""
         if examples.inputs is None:
             return
         is_wide = pc.invert(pc.string_is_ascii(examples.inputs))
@@ -117,12 +117,12 @@ class SpanReader(ItemReader):
 
 
 def _bare(text: str) -> str:
-    """Models give a span's text as their tokeniser left it."""
+    """Drop spaces, case and `##`, since models give a span's text as their tokeniser left it."""
     return "".join(text.replace("##", "").split()).casefold()
 
 
 class MentionReader(SpanReader):
-    """RED^FM has a few gold mentions of no length, which nothing could find. They are dropped and counted."""
+    """Reads spans, dropping and counting gold mentions of no length. RED^FM has a few, which nothing could find."""
 
     _dropped = 0
 

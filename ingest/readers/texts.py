@@ -28,7 +28,7 @@ _NUMPY_ARRAY = r"""^\s*\[\s*('[^']*'|"[^"]*")(\s+('[^']*'|"[^"]*"))+\s*\]\s*$"""
 
 
 class ReferencesReader(Reader):
-    """A cell holds one reference or a list of them. Numbered columns and further gold files add their own."""
+    """Reads one reference or a list of them in a cell. Numbered columns and further gold files add more."""
 
     gold_type = REFERENCES
     prediction_type = pa.string()
@@ -48,7 +48,7 @@ class ReferencesReader(Reader):
         return references
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
-        """A spreadsheet in which every cell is a list of one was saved from batches of one."""
+        """Read the texts. If every cell of a spreadsheet is a list of one, as from batches of one, unwrap them."""
         if sheet.untyped and _are_lists(sheet.table[column][:1]) and _are_lists(sheet.table[column]):
             sheet = replace(sheet, table=pa.table({column: _with_lists_parsed(sheet, column)}))
         return as_text(sheet, column)
@@ -136,7 +136,7 @@ def _are_lists(cells: Column) -> bool:
 
 
 def _with_lists_parsed(sheet: Sheet, column: str) -> pa.ChunkedArray:
-    """Only a list of quoted strings is a list: `[Music]`, `[1]` and `{"a": 1}` are text."""
+    """Parse the cells that are lists of quoted strings. `[Music]`, `[1]` and `{"a": 1}` stay text."""
     cells = sheet.table[column]
     is_list = pc.match_substring_regex(cells, _LIST_OF_STRINGS)
     if not pc.any(is_list).as_py():

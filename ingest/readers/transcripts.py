@@ -34,7 +34,7 @@ _KALDI_ID = r"^([^\s\pZ]*[\pL_-]\d|[^\s\pZ]*\d[^\s\pZ]*\t)"
 
 
 class TranscriptReader(Reader):
-    """The input is the path of a recording."""
+    """Reads transcripts. An example's input is the path of its recording."""
 
     gold_type = pa.string()
     prediction_type = pa.string()
@@ -54,7 +54,10 @@ class TranscriptReader(Reader):
         return sheet
 
     def label_column(self, sheet: Sheet) -> str:
-        """Beside a column of recordings, or where it is all there is to score, `text` is what is said."""
+        """Find the transcripts' column.
+
+        It may be `text` only beside a column of recordings, or if it is the only one.
+        """
         text = sheet.find("text")
         is_alone = self.predictions_from == "file" and {*sheet.names} <= {text, self.id_column(sheet)}
         if not text or is_alone or sheet.find(*_AUDIO_NAMES):
@@ -91,7 +94,10 @@ class TranscriptReader(Reader):
         return self.gold_values(sheet, column)
 
     def pair(self, examples: Examples, sheet: Sheet, column: str) -> Pairing:
-        """Two `.nlp` files belong together whatever their names. Tables without ids join on their paths."""
+        """Pair the predictions.
+
+        Two `.nlp` files belong together whatever their names, and tables without ids join on paths.
+        """
         if all(side.name.lower().endswith(_NLP_SUFFIXES) for side in (examples.sheet, sheet)):
             return None, {}
         if examples.ids is None or not self.id_column(sheet, "prediction"):
@@ -153,7 +159,7 @@ def _trn_sheet(lines: Sheet) -> Sheet:
 
 
 def _kaldi_sheet(lines: Sheet) -> Sheet | None:
-    """None unless there are several lines, each of which starts with an id that is its own."""
+    """Split Kaldi's `id words` lines. Return None unless there are several, each with an id of its own."""
     head = lines.table[VALUE][: header.HEAD_ROWS]
     if not _start_with_ids(head.filter(pc.invert(header.is_blank(head)))):
         return None
@@ -169,7 +175,7 @@ def _start_with_ids(lines: Column) -> bool:
 
 
 def _recordings_beside(source: Source, examples: Examples) -> Column | None:
-    """Where the gold names no files, each id may be that of a recording in the gold's folder."""
+    """Return the path of each id's recording in the gold's folder, if the first id has one."""
     if source.path is None or examples.ids is None:
         return None
     first = source.path.parent / examples.ids[0].as_py()

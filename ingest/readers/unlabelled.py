@@ -18,7 +18,7 @@ _NEWER_TYPES = {".flac": "audio/flac", ".ogg": "audio/ogg", ".webp": "image/webp
 
 
 def read_inputs(reader: Reader, source: Source, task: str) -> Examples:
-    """From a table or a file of lines, from a task's native gold, or from a folder of the files it takes."""
+    """Read inputs from a table, a file of lines, a task's native gold, or a folder of the files that it takes."""
     media = _MEDIA.get(task)
     if media and source.path and (files := _media_files(source.path, media)):
         return reader.unlabelled(Source([{reader.text_names[0]: file} for file in files], source.name))

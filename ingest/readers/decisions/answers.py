@@ -1,4 +1,4 @@
-"""Answers as they were given. Whether one is valid is for the SQL to say."""
+"""Reads decisions' answers as they were given. The SQL decides whether one is valid."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,7 +21,7 @@ PREDICTION = pa.struct(
         # What was no number is null. An answer that held no distribution has an empty list.
         ("probabilities", _NUMBERS),
         ("logits", _NUMBERS),
-        # Of a saved run. A provider's are among the run's `details`.
+        # These two are set only for saved answers. A provider's are in the run's `details`.
         ("seconds", pa.float64()),
         ("input_tokens", pa.float64()),
     ]
@@ -42,28 +42,28 @@ def read_answers(
     seconds: pa.Array | None = None,
     tokens: pa.Array | None = None,
 ) -> pa.StructArray:
-    """An answer is a distribution by label or in order, P(yes), or the record that a model returns."""
-    kinds, spreads, missing = set(map(type, answers)), answers, None
+    """Read answers, each a distribution by label or in order, P(yes), or the record that a model returns."""
+    kinds, distributions, missing = set(map(type, answers)), answers, None
     if type(None) in kinds:
         missing = pa.array([answer is None for answer in answers])
-        spreads = [{} if answer is None else answer for answer in answers]
+        distributions = [{} if answer is None else answer for answer in answers]
         kinds = kinds - {type(None)} | {dict}
     labels = (
-        _labels(spreads, kinds)
-        if kinds <= {dict, list} and not _is_ranking(next(filter(None, spreads), None))
+        _labels(distributions, kinds)
+        if kinds <= {dict, list} and not _is_ranking(next(filter(None, distributions), None))
         else None
     )
     if labels is None or not _ANSWER_FIELDS.isdisjoint(labels.spellings):
-        unwrapped = list(map(_unwrapped, spreads))
-        spreads, inner = [each[0] for each in unwrapped], [each[1] for each in unwrapped]
+        unwrapped = list(map(_unwrapped, distributions))
+        distributions, inner = [each[0] for each in unwrapped], [each[1] for each in unwrapped]
         logits = inner if any(inner) else logits
-        kinds = set(map(type, spreads))
-        labels = _labels(spreads, kinds)
+        kinds = set(map(type, distributions))
+        labels = _labels(distributions, kinds)
     nothing = pa.nulls(len(answers), pa.float64())
     fields = [
         labels.lists,
-        _numbers(spreads, kinds),
-        _logits(spreads, logits) if any(logits) else pa.nulls(len(answers), _NUMBERS),
+        _numbers(distributions, kinds),
+        _logits(distributions, logits) if any(logits) else pa.nulls(len(answers), _NUMBERS),
         nothing if seconds is None else seconds,
         nothing if tokens is None else tokens,
     ]
@@ -101,13 +101,13 @@ def _unwrapped(answer: Any) -> tuple[dict[Any, Any] | list[Any], Any]:
 
 
 def _is_ranking(answer: Any) -> bool:
-    """What a Hugging Face pipeline returns."""
+    """Whether it is a list of `{label, score}`, as a Hugging Face pipeline returns."""
     is_filled = isinstance(answer, list) and len(answer) > 0
     return is_filled and all(isinstance(each, dict) and each.keys() >= {"label", "score"} for each in answer)
 
 
 def _is_record(answer: dict[Any, Any]) -> bool:
-    """A distribution's labels may be spelled like a record's fields, but it holds only numbers."""
+    """Whether it is a model's record. A distribution may have labels like its fields, but holds only numbers."""
     fields = _ANSWER_FIELDS & answer.keys()
     is_named_like_types = "choice" in fields and _number(answer["choice"]) is not None
     return ("noul" in fields and not is_named_like_types) or any(
@@ -120,34 +120,36 @@ def _number(value: Any) -> float | None:
     return float(value) if type(value) is float or (type(value) is int and abs(value) < 2**63) else None
 
 
-def _labels(spreads: list[Any], kinds: set[type]) -> _Labels:
+def _labels(distributions: list[Any], kinds: set[type]) -> _Labels:
     if dict not in kinds:
-        return _Labels(pa.nulls(len(spreads), _TEXTS), set())
+        return _Labels(pa.nulls(len(distributions), _TEXTS), set())
     if kinds != {dict}:
-        firsts, places = distinct(tuple(s) if type(s) is dict else None for s in spreads)
-    elif _have_one_order(spreads):
-        firsts, places = [0], pa.repeat(0, len(spreads))
+        firsts, places = distinct(tuple(s) if type(s) is dict else None for s in distributions)
+    elif _have_one_order(distributions):
+        firsts, places = [0], pa.repeat(0, len(distributions))
     else:
-        firsts, places = distinct(map(tuple, spreads))
-    named = [spreads[row] for row in firsts]
-    lists = [list(spread) if type(spread) is dict else None for spread in named]
+        firsts, places = distinct(map(tuple, distributions))
+    named = [distributions[row] for row in firsts]
+    lists = [list(distribution) if type(distribution) is dict else None for distribution in named]
     spellings = set().union(*filter(None, lists))
     if any(spelled(label) != label for label in spellings):
         lists = [labels and list(map(spelled, labels)) for labels in lists]
     return _Labels(pa.array(lists, _TEXTS).take(places), spellings)
 
 
-def _have_one_order(spreads: list[dict[Any, Any]]) -> bool:
-    """No record repeats a key, so the keys of all can't line up in any other way."""
-    first = list(spreads[0])
-    return list(spreads[-1]) == first and list(chain.from_iterable(spreads)) == first * len(spreads)
+def _have_one_order(distributions: list[dict[Any, Any]]) -> bool:
+    """Whether all have the same keys in the same order. None repeats a key, so one long comparison shows it."""
+    first = list(distributions[0])
+    return list(distributions[-1]) == first and list(chain.from_iterable(distributions)) == first * len(
+        distributions
+    )
 
 
-def _numbers(spreads: list[Any], kinds: set[type], is_null: pa.Array | None = None) -> pa.Array:
+def _numbers(distributions: list[Any], kinds: set[type], is_null: pa.Array | None = None) -> pa.Array:
     each = (
-        map(dict.values, spreads)
+        map(dict.values, distributions)
         if kinds == {dict}
-        else (s.values() if type(s) is dict else s for s in spreads)
+        else (s.values() if type(s) is dict else s for s in distributions)
     )
     values: list[Any] = list(chain.from_iterable(each))
     try:
@@ -156,21 +158,23 @@ def _numbers(spreads: list[Any], kinds: set[type], is_null: pa.Array | None = No
         numbers = pa.array(
             [value if type(value) is float else _number(value) for value in values], pa.float64()
         )
-    offsets = as_array("i", list(accumulate(map(len, spreads), initial=0)), pa.int32())
+    offsets = as_array("i", list(accumulate(map(len, distributions), initial=0)), pa.int32())
     return pa.ListArray.from_arrays(offsets, numbers, mask=is_null)
 
 
-def _logits(spreads: list[Any], logits: Sequence[Any]) -> pa.Array:
-    """In the order of the probabilities."""
-    ordered = [_in_order(spread, each) for spread, each in zip(spreads, logits, strict=True)]
+def _logits(distributions: list[Any], logits: Sequence[Any]) -> pa.Array:
+    """Return each answer's logits, in the order of its probabilities."""
+    ordered = [
+        _in_order(distribution, each) for distribution, each in zip(distributions, logits, strict=True)
+    ]
     return _numbers(ordered, {list}, pa.array([not each for each in ordered]))
 
 
-def _in_order(spread: Any, logits: Any) -> list[Any]:
+def _in_order(distribution: Any, logits: Any) -> list[Any]:
     if not isinstance(logits, dict):
         return logits if isinstance(logits, list) else []
-    if isinstance(spread, dict):
-        return list(map(logits.get, spread))
+    if isinstance(distribution, dict):
+        return list(map(logits.get, distribution))
     if set(map(truth_of, logits)) == {0, 1}:
         return [logits[label] for label in sorted(logits, key=lambda label: truth_of(label) or 0)]
     return list(logits.values())

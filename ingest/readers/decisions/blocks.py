@@ -29,7 +29,7 @@ _BLOCK_BYTES = limits.MIB
 def read_blocks(
     sources: Sequence[Source], expected: Sequence[str], convert: Callable[[Rows], Sheet], content: str
 ) -> Sheet:
-    """What `convert` makes of each block, as one sheet. A column that a block lacks is null there."""
+    """Convert each block of the sources with `convert`, and join the results. A column that a block lacks is null."""
     files = [file for source in sources for file in _files(source)]
     if has_tiers := all(map(_tier, files)):
         files.sort(key=lambda file: list(_TIERS.values()).index(_tier(file) or ""))
@@ -55,7 +55,7 @@ def read_blocks(
 
 @contextmanager
 def _parsing(source: Source) -> Iterator[None]:
-    """Records hold no cycles, and looking for some among them takes as long as parsing them."""
+    """Pause the garbage collector while a file is parsed. Records have no cycles, and the search doubles the time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -163,7 +163,7 @@ def _without_padding(column: pa.ChunkedArray) -> list[Any]:
 
 
 def _unpadded(value: Any) -> Any:
-    """A struct has a null for each key that only other rows have. Among criteria, null is a description too."""
+    """Drop the nulls that Arrow adds for keys that only other rows have. In `criteria`, a null is kept as a value."""
     if not isinstance(value, dict):
         return value
     return {

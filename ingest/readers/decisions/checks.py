@@ -1,4 +1,4 @@
-"""Saved answers that are all invalid in the same way, which is a mix-up more often than a result."""
+"""Refuses saved answers that are all invalid in the same way, which is more often a mix-up than a result."""
 
 from typing import Any
 
@@ -19,16 +19,20 @@ def check_answers(name: str, gold: Column, answers: Column) -> None:
 
 
 def _number_problem(answered: list[Pair]) -> str | None:
-    spreads = [answer["probabilities"] for _, answer in answered]
-    if len(spreads) < 2:
-        spreads = [each for each in spreads if not all(0 <= share <= 1 for share in filter(None, each))]
-    if spreads and all(set(each) == {None} for each in spreads):
+    distributions = [answer["probabilities"] for _, answer in answered]
+    if len(distributions) < 2:
+        distributions = [
+            each for each in distributions if not all(0 <= share <= 1 for share in filter(None, each))
+        ]
+    if distributions and all(set(each) == {None} for each in distributions):
         return "the probabilities are no numbers. Write them without quotes."
     invalid = [
-        each for each in spreads if abs(sum(filter(None, each)) - 1) > 0.1 or min(filter(None, each)) < 0
+        each
+        for each in distributions
+        if abs(sum(filter(None, each)) - 1) > 0.1 or min(filter(None, each)) < 0
     ]
     out_of_range = [each for each in invalid if not all(0 <= share <= 1 for share in filter(None, each))]
-    if spreads and (len(invalid) == len(spreads) or len(out_of_range) * 2 > len(spreads)):
+    if distributions and (len(invalid) == len(distributions) or len(out_of_range) * 2 > len(distributions)):
         return "the probabilities don't add up to 1, and may be logits or percentages. Save them from 0 to 1."
     return None
 

@@ -189,7 +189,7 @@ def _distributions(rows: Rows, softs: list[Any], keys: Sequence[Key], places: pa
 
 
 def _in_order(soft: Any, key: Key) -> list[float]:
-    """A label that the distribution leaves out has 0."""
+    """Return a gold distribution in the order of the key's labels. A label that it leaves out has 0."""
     if key.type == "noul" and not isinstance(soft, list):
         given = soft if isinstance(soft, dict) else {"noul": soft}
         sides = {1 if name == "noul" else truth_of(name): _number(share) for name, share in given.items()}
@@ -200,8 +200,8 @@ def _in_order(soft: Any, key: Key) -> list[float]:
         ]
     elif isinstance(soft, dict):
         given = {spelled(name): share for name, share in soft.items()}
-        if strangers := given.keys() - set(key.labels or ()):
-            raise Unreadable(f'the gold distribution has "{min(strangers)}", which is none of the labels.')
+        if unknown := given.keys() - set(key.labels or ()):
+            raise Unreadable(f'the gold distribution has "{min(unknown)}", which is none of the labels.')
         soft = [given.get(label, 0) for label in key.labels or ()]
     shares = [share for share in map(_number, soft if isinstance(soft, list) else ()) if share is not None]
     if not shares or len(shares) != len(key.labels or soft) or min(shares) < 0 or not 0 < sum(shares) < 1e9:

@@ -16,7 +16,7 @@ _WORDS = {"false", "no", "true", "yes"}
 
 
 class Unreadable(ValueError):
-    """A problem with one row, which the caller knows the place of."""
+    """A problem with one row. The caller adds the row's place to the message."""
 
 
 class Key(NamedTuple):
@@ -50,7 +50,10 @@ def candidates(question: dict[Any, Any]) -> Sequence[Any] | None:
 
 
 def key_of(kind: Any, listed: tuple[Any, ...] | None, label: Any, is_index: bool) -> Key:
-    """`is_index` says that a whole number is a place among the candidates, even if one is spelled like it."""
+    """Return a decision's type, candidates and gold label.
+
+    With `is_index`, a whole number is a place among the candidates, even if one of them is spelled like it.
+    """
     if kind is IMPLIED_NOUL:
         return Key("noul", None, spelled(label).lower())
     labels = None if listed is None else list(map(spelled, listed))
@@ -80,7 +83,7 @@ def _type_of(kind: Any, labels: list[str] | None) -> str:
 
 
 def _yes_or_no(labels: list[str] | None, label: Any) -> Key:
-    """No comes first, because an answer's one number is the probability of the second label."""
+    """Return the key of a noul question. No comes first, since a lone number is the second label's probability."""
     if labels is None:
         labels = ["no", "yes"] if spelled(label).lower() in ("no", "yes") else ["false", "true"]
     if len(labels) != 2 or set(map(truth_of, labels)) != {0, 1}:

@@ -1,4 +1,4 @@
-"""One example is one decision: a question about a state."""
+"""The reader of `decision`, in which an example is one question about a state."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -35,10 +35,10 @@ from evallake.ingest.readers.ids import unique_ids
 from evallake.ingest.readers.pairing import Pairing, Side, pair_rows
 
 _ANSWERS = ("prediction", "failure", "error", "details")
-# Keeps a slice's name apart from those of a block's other columns.
+# Prefixes that keep a block's kinds of column apart.
 _SLICE = "slice:"
 _OTHER = "other:"
-_CLUE = "clue:"
+_ORDER_CHECK = "order check:"
 # The fields that a decision's id, input and gold are made of, besides those that flags can name.
 _READ_NAMES = (
     *QUESTION_ID_NAMES,
@@ -69,16 +69,16 @@ class DecisionReader(Reader):
 
     def read_examples(self, sources: Sequence[Source]) -> Examples:
         # For each file, whether its blocks have only yes and no for labels.
-        verdicts: dict[str, set[bool]] = defaultdict(set)
+        are_noul: dict[str, set[bool]] = defaultdict(set)
 
         def convert(rows: Rows) -> Sheet:
-            block = self._gold_block(replace(rows, may_be_noul=len(verdicts[rows.name]) < 2), sources[0].path)
+            block = self._gold_block(replace(rows, may_be_noul=len(are_noul[rows.name]) < 2), sources[0].path)
             if not rows.find("question", "questions", "type", "question_type", *CANDIDATE_NAMES):
-                verdicts[rows.name].add(pc.struct_field(block.table["gold"], "type")[0].as_py() == "noul")
+                are_noul[rows.name].add(pc.struct_field(block.table["gold"], "type")[0].as_py() == "noul")
             return block
 
         sheet = read_blocks(sources, self.expected_names(), convert, "examples")
-        if any(len(each) > 1 for each in verdicts.values()):
+        if any(len(each) > 1 for each in are_noul.values()):
             # A file's first blocks were taken for yes-or-no questions before its other labels were seen.
             sheet = read_blocks(sources, self.expected_names(), convert, "examples")
         return self._examples(sheet)
@@ -114,7 +114,7 @@ class DecisionReader(Reader):
         label = self._label_field(rows, has_requests) if is_labelled else "expected"
         if has_requests:
             rows, label = as_decisions(rows, label, rows.find(self.columns.id, *self.id_names)), "label"
-        columns = self._naming(rows) | self._slices(rows)
+        columns = self._id_fields(rows) | self._slices(rows)
         if has_requests:
             columns[REQUEST] = pa.array(rows.cells(REQUEST), pa.int64())
             columns[REQUEST_ID] = pa.array(rows.cells(REQUEST_ID), pa.string())
@@ -127,7 +127,7 @@ class DecisionReader(Reader):
             labels = set(gold.field("label").unique().drop_null().to_pylist())
             columns |= self._answers(rows, labels, rows.cells("question_id") if has_requests else None, label)
         if self.predictions_from == "file":
-            columns |= self._clue_fields(rows, [label])
+            columns |= self._order_check_fields(rows, [label])
         if self.keeps_inputs:
             own = rows.find(self.columns.id, *self.id_names)
             columns |= self._other_fields(rows, {label, state, own, *self._answer_fields})
@@ -147,7 +147,7 @@ class DecisionReader(Reader):
             self._gold_field = rows.name, rows.require(*names, flag="--label-col")
         return self._gold_field[1]
 
-    def _naming(self, rows: Rows, key: str | None = None) -> dict[str, Column]:
+    def _id_fields(self, rows: Rows, key: str | None = None) -> dict[str, Column]:
         """The fields that ids are made of."""
         own, question = rows.find(key, self.columns.id, *self.id_names), rows.find(*QUESTION_ID_NAMES)
         fields = {"id": own, "question_id": question}
@@ -176,7 +176,7 @@ class DecisionReader(Reader):
         kept = [
             name for name in (REQUEST, REQUEST_ID, "question_id", *_ANSWERS) if name in table.column_names
         ]
-        kept += [name for name in table.column_names if name.startswith(_CLUE)]
+        kept += [name for name in table.column_names if name.startswith(_ORDER_CHECK)]
         rest = replace(sheet, table=table.select(kept) if kept else pa.table({VALUE: pa.nulls(len(table))}))
         inputs = table["input"] if has_inputs else None
         return Examples(rest, _ids(sheet), inputs, table["gold"], slices, columns=others)
@@ -191,15 +191,17 @@ class DecisionReader(Reader):
         return answers
 
     def _saved_block(self, rows: Rows, labels: set[str]) -> Sheet:
-        columns = self._naming(rows, self.columns.predicted_id) | self._answers(rows, labels)
-        return Sheet(rows.name, pa.table(columns | self._clue_fields(rows, self._answer_fields)), rows.place)
+        columns = self._id_fields(rows, self.columns.predicted_id) | self._answers(rows, labels)
+        return Sheet(
+            rows.name, pa.table(columns | self._order_check_fields(rows, self._answer_fields)), rows.place
+        )
 
-    def _clue_fields(self, rows: Rows, scored: Collection[str]) -> dict[str, Column]:
+    def _order_check_fields(self, rows: Rows, scored: Collection[str]) -> dict[str, Column]:
         """The plain fields of records that have no id, which may show that two files' orders differ."""
         if rows.find(self.columns.id, *self.id_names):
             return {}
         names = [name for name, key in rows.names.items() if type(rows.records[0].get(key)) in (str, int)]
-        return {_CLUE + name: rows.sheet(name).table[0] for name in names if name not in scored}
+        return {_ORDER_CHECK + name: rows.sheet(name).table[0] for name in names if name not in scored}
 
     def _paired(self, examples: Examples, sheet: Sheet) -> Predictions:
         places, notes = self._pair(examples.sheet, examples.ids, sheet)
@@ -208,18 +210,20 @@ class DecisionReader(Reader):
     def _pair(self, gold: Sheet, gold_ids: Column | None, sheet: Sheet) -> Pairing:
         ids = _ids(sheet)
         return pair_rows(
-            Side(_clues(gold, gold_ids), gold_ids),
-            Side(_clues(sheet, ids), ids),
+            Side(_order_check_sheet(gold, gold_ids), gold_ids),
+            Side(_order_check_sheet(sheet, ids), ids),
             self.columns.predicted_id or self.columns.id,
         )
 
     def _answers_to_requests(self, source: Source, examples: Examples, labels: set[str]) -> Predictions:
-        """A row answers one decision, or is a response that is read once for each question of its request."""
+        """Read saved rows that each answer one decision, or are a response to all the questions of a request."""
         records: list[Record] = []
 
         def keep(rows: Rows) -> Sheet:
             records.extend(rows.records)
-            return Sheet(rows.name, pa.table({VALUE: pa.nulls(len(rows)), **self._naming(rows)}), rows.place)
+            return Sheet(
+                rows.name, pa.table({VALUE: pa.nulls(len(rows)), **self._id_fields(rows)}), rows.place
+            )
 
         sheet = read_blocks([source], self.expected_names(), keep, "predictions")
         rows, table = Rows(sheet.name, records, sheet.place), examples.sheet.table
@@ -247,7 +251,10 @@ class DecisionReader(Reader):
 
 
 def _ids(sheet: Sheet) -> Column | None:
-    """Dohnuts names a decision by its suite, case and question. A question's id also tells apart equal ids."""
+    """Return the decisions' ids, or None. They are their own, or Dohnuts' suite, case and question.
+
+    Where their own repeat, the question's id is added.
+    """
     parts = [name for name in ("id", "suite", "case", "question_id") if name in sheet.table.column_names]
     if not {"id", "case"}.intersection(parts):
         return None
@@ -264,17 +271,23 @@ def _holds_responses(rows: Rows, ids: Column | None, examples: Examples) -> bool
     return len(rows) != len(examples) or rows.find("answers", "response", *questions) is not None
 
 
-def _clues(sheet: Sheet, ids: Column | None) -> Sheet:
+def _order_check_sheet(sheet: Sheet, ids: Column | None) -> Sheet:
     """The columns that say which record is which, under the file's own names."""
-    clues = {name.removeprefix(_CLUE): sheet.table[name] for name in sheet.names if name.startswith(_CLUE)}
+    columns = {
+        name.removeprefix(_ORDER_CHECK): sheet.table[name]
+        for name in sheet.names
+        if name.startswith(_ORDER_CHECK)
+    }
     return replace(
         sheet,
-        table=pa.table(clues | {"id": ids} if ids is not None else clues or {VALUE: pa.nulls(len(sheet))}),
+        table=pa.table(
+            columns | {"id": ids} if ids is not None else columns or {VALUE: pa.nulls(len(sheet))}
+        ),
     )
 
 
 def decision_examples(records: Sequence[Mapping[str, Any]], name: str, by: Sequence[str] = ()) -> Examples:
-    """From records in JevBench's shape: `id`, `state`, `question`, `expected` and optionally `labels`.
+    """Build examples from records in JevBench's shape: `id`, `state`, `question`, `expected` and any `labels`.
 
     They may also have `case`, `question_id`, `image`, `gold_probs`, `gold_score` and the columns in `by`.
     """

@@ -21,7 +21,7 @@ REQUEST, REQUEST_ID = "request number", "request id"
 
 
 def as_decisions(requests: Rows, column: str, id_field: str | None) -> Rows:
-    """One row for each question. `column` holds each request's gold, by the questions' names."""
+    """Split requests into a row for each question. `column` holds each request's gold, by the questions' names."""
     ids = as_keys(requests.sheet(id_field), id_field).to_pylist() if id_field else [None] * len(requests)
     questions, golds = requests.nested(name := requests.find("questions")), requests.nested(column)
     left_out = {requests.names[each] for each in (name, column, id_field) if each}
@@ -48,7 +48,7 @@ def as_decisions(requests: Rows, column: str, id_field: str | None) -> Rows:
 
 
 def case_of(rows: Rows) -> Column | None:
-    """Dohnuts numbers the cases within each suite."""
+    """Return each row's case. It includes the suite, since Dohnuts numbers the cases within each."""
     if rows.find("case") is None:
         return None
     sheet = rows.sheet(rows.find("suite"), rows.find("case"))

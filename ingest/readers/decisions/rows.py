@@ -50,7 +50,7 @@ class Rows:
         return next(filter(None, matches), None)
 
     def with_paths(self, names: Iterable[str]) -> "Rows":
-        """With a field for each of `names` that is a path into one of the fields."""
+        """Add a field for each of `names` that is a path into one of the fields."""
         rows = self
         for name in names:
             if not self.find(name) and (values := follow(name, lambda root: self.cells(self.find(root)))):
@@ -109,7 +109,7 @@ def distinct(values: Iterable[Hashable]) -> tuple[list[int], pa.Array]:
 
 
 def as_array(code: str, numbers: list[Any], kind: pa.DataType) -> pa.Array:
-    """Python's own arrays convert plain numbers several times faster than Arrow does."""
+    """Convert numbers to Arrow through Python's `array`, which is several times faster than `pa.array`."""
     return pa.Array.from_buffers(kind, len(numbers), [None, pa.py_buffer(array(code, numbers))])
 
 

@@ -99,8 +99,8 @@ def _answers(
         return answers, tuple(used)
     if questions and not rows.names.keys().isdisjoint(questions):
         return [record or None for record in rows.records], ()
-    if spread := _spread_over_columns(rows, known, others):
-        return spread
+    if by_label := _from_label_columns(rows, known, others):
+        return by_label
     if names and rows.start:
         # Earlier blocks held probabilities, so these texts are invalid answers.
         return labels, (names[0],)
@@ -127,7 +127,7 @@ def _has_only_whole_numbers(cells: list[Any]) -> bool:
 
 
 def _are_confidences(answers: list[Any], labels: list[Any]) -> bool:
-    """No number is under a half, though some stand beside a predicted no."""
+    """Whether the numbers seem to be confidences: none is under a half, though some stand beside a predicted no."""
     try:
         pairs = [
             (float(spelled(answer).replace(",", ".")), truth_of(spelled(label).removesuffix(".0")))
@@ -139,10 +139,10 @@ def _are_confidences(answers: list[Any], labels: list[Any]) -> bool:
     return all(p >= 0.5 for p, _ in pairs) and any(p > 0.5 and truth == 0 for p, truth in pairs)
 
 
-def _spread_over_columns(
+def _from_label_columns(
     rows: Rows, known: set[str], others: Sequence[str | None]
 ) -> tuple[list[Any], tuple[str, ...]] | None:
-    """A column for each label, named `p_cat` or just `cat`. A blank cell is no candidate of its row."""
+    """Read a column for each label, named `p_cat` or just `cat`. A blank cell is no candidate of its row."""
     names = [name for name in rows.names if name not in (*others, rows.find("latency_s"))]
     folded = {fold_name(label): label for label in sorted(known)}
 
@@ -159,8 +159,8 @@ def _spread_over_columns(
         return None
     sheet = rows.sheet(*named)
     columns = [as_numbers(sheet, name, pa.float64()).to_pylist() for name in named]
-    spreads = (zip(named.values(), row, strict=True) for row in zip(*columns, strict=True))
-    return [{label: p for label, p in spread if p is not None} or None for spread in spreads], tuple(named)
+    by_row = (zip(named.values(), row, strict=True) for row in zip(*columns, strict=True))
+    return [{label: p for label, p in row if p is not None} or None for row in by_row], tuple(named)
 
 
 def _is_share(cells: list[Any]) -> bool:
@@ -173,7 +173,7 @@ def _is_share(cells: list[Any]) -> bool:
 
 
 def _failures(rows: Rows, answers: list[Any]) -> dict[int, tuple[str, str]]:
-    """The calls that failed, whose answers are taken out. A call that succeeded without one is invalid."""
+    """Return the failed calls by row, and set their `answers` to None. A call that succeeded with none is invalid."""
     oks, errors = rows.cells(rows.find("ok")), rows.cells(rows.find("error"))
     if all(answers) and oks.count(True) + oks.count(None) == len(oks):
         return {}

@@ -28,7 +28,7 @@ _PLAIN_FORMS = {
 
 
 def normalise(text: str) -> str:
-    """Without emphasis, runs of whitespace and typographic marks. The ends are not trimmed."""
+    """Remove emphasis, runs of whitespace and typographic marks. The ends are not trimmed."""
     for pattern, replacement in _STEPS:
         text = pattern.sub(replacement, text)
     if text.isascii():

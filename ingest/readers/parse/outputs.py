@@ -50,7 +50,7 @@ def read_output_folder(folder: Path, name: str, pdfs: Sequence[str]) -> Predicti
 
 
 def _read_output(path: Path, name: str) -> str:
-    """Exactly as it is, with its line ends and any byte-order mark."""
+    """Read a page exactly as it is, with its line ends and any byte-order mark."""
     content = read_bytes(path, name)
     limits.check_count(name, len(content), MAX_PAGE_BYTES, "bytes")
     try:

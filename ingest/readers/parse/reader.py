@@ -1,4 +1,4 @@
-"""An example is one PDF. Its gold is its unit tests, and its prediction the text of each page."""
+"""The reader of `parse`. An example is a PDF, its gold is its unit tests, and its prediction is each page's text."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -41,7 +41,7 @@ class ParseReader(Reader):
         return source.sheet(TEST_KEYS) if role == "gold" else super().sheet(source, role)
 
     def read_examples(self, sources: Sequence[Source]) -> Examples:
-        """Each source is a `bench_data` folder, the folder above one, or the tests of one split."""
+        """Read sources that are each a `bench_data` folder, the folder above one, or the tests of one split."""
         documents: dict[str, _Document] = {}
         folders = [_bench_folder(source) for source in sources]
         for source, folder in zip(sources, folders, strict=True):
@@ -56,7 +56,7 @@ class ParseReader(Reader):
         return self._as_examples(name, documents)
 
     def unlabelled(self, source: Source) -> Examples:
-        """In a file of tests, `text` is what to look for, and not the input."""
+        """Read the PDFs' paths. A file of tests is read as gold, since its `text` is what to look for."""
         is_tests = self.sheet(source, "gold").find("pdf") and self.sheet(source, "gold").find("type")
         return self.examples([source]) if is_tests else super().unlabelled(source)
 
@@ -149,7 +149,7 @@ def _pdf_folder(source: Source) -> Path:
 
 
 def _leaves_its_folder(pdf: str) -> bool:
-    """A provider may send its input to a server, so a downloaded test must not name any other file."""
+    """Whether the path leads out of its folder. A provider may upload its input, so a test may name no other file."""
     path = PureWindowsPath(pdf)
     return bool(path.anchor) or ".." in path.parts
 

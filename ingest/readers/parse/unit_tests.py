@@ -66,7 +66,7 @@ def read_tests(sheet: Sheet, split: str, other_columns: Collection[str]) -> Iter
 
 
 def _key_columns(sheet: Sheet, other_columns: Collection[str]) -> dict[str, str]:
-    """A mistyped key would change a verdict in silence, so unknown ones are refused."""
+    """Map each test key to its column. Refuse an unknown key, since a mistyped one would silently change a verdict."""
     columns = {fold_name(name): name for name in sheet.table.column_names}
     if len(sheet) and not columns.keys() >= {"pdf", "type"}:
         raise sheet.error(0, 'this is no olmOCR-bench test, which has "pdf", "page", "id" and "type".')
@@ -92,7 +92,7 @@ def _values(sheet: Sheet, column: str, key: str) -> list[Any]:
 
 
 def _problems(test: Test) -> Iterator[str]:
-    """Only the first is asked for, so each check may rely on those before it."""
+    """Yield what is wrong with a test. Only the first is read, so each check may rely on those before it."""
     if (kind := test.get("type", "")) not in _KEYS:
         yield str(unknown_name("test type", kind, _KEYS))
     allowed = _COMMON | _KEYS[kind]
@@ -116,7 +116,7 @@ def _problems(test: Test) -> Iterator[str]:
 
 
 def _is_blank(key: str, value: Any) -> bool:
-    """A table's cell may be empty."""
+    """Whether a required value is blank. A table's `cell` never is, since it may be empty."""
     return (
         key != "cell" and not (normalise(value) if key in ("text", "before", "after") else str(value)).strip()
     )

@@ -21,12 +21,12 @@ _TEXT_NAMES = ("text", "contents", "content", "body", "passage")
 
 
 def find_file(folder: Path, stem: str) -> Path | None:
-    """Such as `corpus.jsonl`, `corpus.jsonl.gz` or `corpus.parquet`."""
+    """Find the file with this stem, such as `corpus.jsonl`, `corpus.jsonl.gz` or `corpus.parquet`."""
     return min(folder.glob(f"{stem}.*"), key=lambda path: (len(path.suffixes), path.name), default=None)
 
 
 def beir_folder(source: Source) -> Path | None:
-    """The folder that the source is, or of whose splits it is one."""
+    """Return the BEIR folder that the source is, or whose `qrels/` it is in. None if there is none."""
     if source.path is None:
         return None
     folder = source.path if source.is_folder else source.path.absolute().parent.parent

@@ -29,7 +29,7 @@ _ENTRIES_AT_ONCE = 200_000
 
 
 def from_entries(entries: Sheet, offsets: pa.Array, kind: pa.DataType) -> Column:
-    """From a sheet of two columns, the document and its number. `offsets` say where each query starts."""
+    """Build the lists from a sheet of two columns, a document and its number. `offsets` say where queries start."""
     document, number = entries.names
     numbers = as_numbers(entries, number, kind.value_type.field(1).type, keeps_nan=True)
     columns = pa.table([as_text(entries, document), numbers], schema=pa.schema(kind.value_type))
@@ -64,7 +64,7 @@ def find_fault(lists: pa.Array) -> tuple[int, str] | None:
 
 
 def in_order(lists: pa.Array) -> pa.Array:
-    """Each list in the order of its type."""
+    """Sort each list: a ranking as trec_eval does, and judgments by document id."""
     entries = items(lists)
     keys = pa.RecordBatch.from_struct_array(entries).append_column("query", pc.list_parent_indices(lists))
     by_rank = [("score", "descending"), ("document", "descending")]
@@ -73,7 +73,7 @@ def in_order(lists: pa.Array) -> pa.Array:
 
 
 def from_values(rows: Sheet, values: Sequence[Any], kind: pa.DataType, fields: Mapping[str, str]) -> pa.Array:
-    """From a value for each of `rows`: a list of ids, pairs or records, or a dict from id to number."""
+    """Build the lists from a value for each row: a list of ids, pairs or records, or a dict from id to number."""
     documents: list[Any] = []
     numbers: list[Any] = []
     counts = []
@@ -99,7 +99,7 @@ def from_values(rows: Sheet, values: Sequence[Any], kind: pa.DataType, fields: M
 
 
 def trimmed(sheet: Sheet, column: str) -> Sheet:
-    """With the ids of `column` as text. They are not read as numbers: `007` and `7.0` are not `7`."""
+    """Return the sheet with the ids in `column` as trimmed text. They aren't numbers: `007` and `7.0` are not `7`."""
     ids = pc.utf8_trim_whitespace(as_text(sheet, column))
     return replace(sheet, table=sheet.table.set_column(sheet.names.index(column), column, ids))
 
@@ -134,7 +134,7 @@ def _entries_of(value: Any, is_gold: bool, fields: Mapping[str, str]) -> tuple[l
 
 
 def _first_repeat(queries: pa.Array, documents: pa.Array) -> int | None:
-    """Qrels are mostly sorted, which shows faster than sorting them that no document is repeated."""
+    """Find the first document that a query lists twice. Sorted lists, as most qrels are, need no sorting to check."""
     is_same_query = pc.equal(queries[:-1], queries[1:])
     if not pc.any(pc.and_(is_same_query, pc.greater_equal(documents[:-1], documents[1:]))).as_py():
         return None

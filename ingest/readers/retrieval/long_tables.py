@@ -14,7 +14,7 @@ from evallake.ingest.readers.retrieval.lists import from_entries
 
 @dataclass(frozen=True)
 class LongTable:
-    """Its rows have each query's together, and `offsets` say where each query starts."""
+    """A table whose rows are grouped by query. `offsets` say where each query starts."""
 
     sheet: Sheet
     document: str
@@ -22,7 +22,7 @@ class LongTable:
 
     @classmethod
     def of(cls, sheet: Sheet, query: str, document: str) -> "LongTable":
-        """Queries keep the order in which they first appear."""
+        """Group the rows by query, in the order in which the queries first appear."""
         ids = whole(sheet.table[query])
         runs = pc.run_end_encode(ids)
         if ids.null_count or has_blank(runs.values):

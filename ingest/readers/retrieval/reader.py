@@ -27,7 +27,7 @@ _KINDS = {"gold": JUDGMENTS, "prediction": RANKING}
 
 
 class _Gathered(Sheet):
-    """Its lists were made here, so they have their types and have been checked."""
+    """A sheet whose lists this reader built, so that they have their types and have been checked."""
 
 
 class RetrievalReader(Reader):
@@ -124,7 +124,7 @@ class RetrievalReader(Reader):
         )
 
     def find_stored_misfit(self, examples: Examples, values: Column) -> tuple[int, str] | None:
-        """An export may have been edited."""
+        """Find an invalid or unsorted ranking, as an export may have if it was edited."""
         rows = pc.list_parent_indices(rankings := whole(values))
         if fault := lists.find_fault(rankings):
             return rows[fault[0]].as_py(), fault[1]
@@ -175,7 +175,7 @@ class RetrievalReader(Reader):
         return column
 
     def _query_column(self, sheet: Sheet, role: Role) -> str:
-        """Without ids, a query is known by its text."""
+        """Find the column that says which query a row belongs to: its id, or failing that its text."""
         if role == "gold" and self.columns.id:
             return sheet.require(self.columns.id, flag="--id-col")
         key, text = self.id_column(sheet, role), sheet.find(self.columns.text, *self.text_names)
@@ -189,7 +189,7 @@ class RetrievalReader(Reader):
         return key or text or sheet.require("query_id", flag="--id-col")
 
     def _number_column(self, sheet: Sheet, role: Role, roles: Sequence[Role]) -> str | None:
-        """In a table that has both sides, "score" is the run's."""
+        """Find the column of grades, scores or ranks. In a table that has both sides, "score" is the run's."""
         fields = self.columns.fields
         if role == "gold":
             usual = [name for name in lists.GRADE_NAMES if name != "score" or len(roles) == 1]
@@ -204,7 +204,7 @@ class RetrievalReader(Reader):
         return sheet.require(*([chosen] if chosen else (*lists.SCORE_NAMES, "rank")), flag=flag)
 
     def _gathered(self, long: LongTable, query: str, numbers: Mapping[Role, str | None]) -> Sheet:
-        """The gold's other columns are kept if they say something about the query."""
+        """Gather a long table into a row for each query. The gold's columns that describe the query are kept."""
         side: Role = "gold" if "gold" in numbers else "prediction"
         read = (query, long.document, *numbers.values())
         others = [name for name in long.sheet.names if name not in read and side == "gold"]
@@ -224,7 +224,7 @@ class RetrievalReader(Reader):
         return _Gathered(rows.name, pa.table(columns), rows.place)
 
     def _lists(self, sheet: Sheet, column: str, kind: pa.DataType, numbers: str | None) -> Column:
-        """From a cell for each query. The column `numbers` may list its documents' grades or scores."""
+        """Read a cell for each query. The column `numbers` may list its documents' grades or scores."""
         if isinstance(sheet, _Gathered):
             return sheet.table[column]
         values = _values(sheet.table[column], sheet.reading.separator)
@@ -243,7 +243,7 @@ class RetrievalReader(Reader):
         return lists.from_values(sheet, values, kind, self.columns.fields)
 
     def _with_queries(self, sheet: Sheet, source: Source) -> Sheet:
-        """The qrels' rows, with the columns of their queries. BEIR's `metadata` may hold the answers."""
+        """Add the queries' columns to the qrels' rows, except BEIR's `metadata`, which may hold the answers."""
         queries = with_paths(collection.read_texts(source, self.expected_names()), self.columns.by)
         key = self.id_column(queries) or queries.require("id", flag="--id-col")
         ours = as_keys(sheet, self.id_column(sheet) or sheet.require("id", flag="--id-col"))
@@ -270,5 +270,5 @@ def _values(cells: Column, separator: str | None = None) -> list[Any]:
 
 
 def _split(text: str, separator: str) -> list[str] | str:
-    """A text that looks like a list but wasn't read as one is left whole, and so refused."""
+    """Split a text at the separator. One that looks like a broken list is left whole, so that it is refused."""
     return text if text.lstrip()[0] in "[{" else list(filter(str.strip, text.split(separator)))

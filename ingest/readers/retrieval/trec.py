@@ -93,7 +93,7 @@ def _read_block(name: str, form: LineFormat, block: Block) -> pa.Table:
 
 
 def _read_regular(form: LineFormat, text: bytes) -> pa.Table | None:
-    """Lines with one space or one tab between their fields, as most are. This takes half the time."""
+    """Read lines that have one space or one tab between fields, as most do, in half the time. Otherwise None."""
     delimiter, other = (b"\t", b" ") if b"\t" in text else (b" ", b"\t")
     if other in text or b"#" in text:
         return None

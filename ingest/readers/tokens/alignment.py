@@ -1,7 +1,7 @@
-"""Which of a system's words is which of the gold's, when they split the same text differently.
+"""Aligns a system's words with the gold's, when they split the same text differently.
 
-The rules are those of the CoNLL 2018 shared task. Ordinary words pair when they cover the same characters.
-Around multiword tokens, words pair by the longest common subsequence of their lower-cased forms.
+The rules are those of the CoNLL 2018 shared task. Ordinary words pair when they cover the same characters. Around
+multiword tokens, words pair by the longest common subsequence of their lower-cased forms.
 """
 
 import os
@@ -57,7 +57,7 @@ class Words:
 
     @cached_property
     def part_numbers(self) -> pa.Array:
-        """From 1 within a multiword token, and 0 for any other word."""
+        """Each word's number within its multiword token, from 1. It is 0 for any other word."""
         return pc.if_else(self.is_part, pc.subtract(pa.arange(1, len(self.starts) + 1), self.openers), 0)
 
     def multiword_tokens(self) -> tuple[pa.Array, pa.Array]:
@@ -101,15 +101,15 @@ class Window:
         First comes the partner of each gold word, or null. Then come the words that start in the sentence
         and have no partner.
         """
-        strays = pc.indices_nonzero(self.gold_partners.is_null()).cast(pa.int64())
-        stray_lists = grouped(
-            count_below(self.system_words.starts.take(strays), sentence_bounds(self.gold)), strays
+        unpaired = pc.indices_nonzero(self.gold_partners.is_null()).cast(pa.int64())
+        unpaired_lists = grouped(
+            count_below(self.system_words.starts.take(unpaired), sentence_bounds(self.gold)), unpaired
         )
-        owners = [whole(pc.list_parent_indices(lists)) for lists in (self.gold[WIDTHS], stray_lists)]
-        indices = pa.concat_arrays([self.partners, strays]).take(pc.sort_indices(pa.concat_arrays(owners)))
-        return grouped(running_total(pc.add(lengths(self.gold[WIDTHS]), lengths(stray_lists))), indices)
+        owners = [whole(pc.list_parent_indices(lists)) for lists in (self.gold[WIDTHS], unpaired_lists)]
+        indices = pa.concat_arrays([self.partners, unpaired]).take(pc.sort_indices(pa.concat_arrays(owners)))
+        return grouped(running_total(pc.add(lengths(self.gold[WIDTHS]), lengths(unpaired_lists))), indices)
 
-    def as_said(self, fields: Sequence[str]) -> pa.ChunkedArray:
+    def system_words_as_json(self, fields: Sequence[str]) -> pa.ChunkedArray:
         """For each gold sentence, JSON of the system's words that start in it, as its file has them."""
         offsets = count_below(self.system_words.starts, sentence_bounds(self.gold))
         words = pa.table({field: grouped(offsets, items(self.system[field])) for field in fields})
@@ -123,7 +123,7 @@ def sentence_bounds(sentences: pa.Table) -> pa.Array:
 
 
 def windows(gold: Sheet, name: str, blocks: Iterable[pa.Table]) -> Iterator[Window]:
-    """The gold and the blocks of the system's file in pieces that align apart, which keeps memory flat."""
+    """Cut the gold and the system's blocks into windows that can be aligned separately, which keeps memory flat."""
     bounds, start = sentence_bounds(gold.table), 0
     pending: list[pa.Table] = []
 
@@ -148,7 +148,7 @@ def windows(gold: Sheet, name: str, blocks: Iterable[pa.Table]) -> Iterator[Wind
 
 
 def _last_cut(gold: pa.Table, system: pa.Table) -> tuple[int, int]:
-    """How many rows of each end with the same ordinary word. No multiword token reaches past one."""
+    """Return how many rows of each side end at the same ordinary word, past which no multiword token reaches."""
     matches = pc.index_in(_ending_keys(gold), value_set=_ending_keys(system), skip_nulls=True)
     rows = pc.indices_nonzero(matches.is_valid())
     return (rows[-1].as_py() + 1, matches[rows[-1].as_py()].as_py() + 1) if len(rows) else (0, 0)
@@ -199,7 +199,7 @@ def inverted(partners: pa.Array, count: int) -> pa.Array:
 
 
 def _partners_of_equal_tokens(gold: Words, system: Words) -> pa.Array:
-    """For the words of multiword tokens that both sides have split alike."""
+    """Pair the words of the multiword tokens that both sides have split alike."""
     (firsts, tokens), (system_firsts, system_tokens) = gold.multiword_tokens(), system.multiword_tokens()
     partners = system_firsts.take(pc.index_in(tokens, value_set=system_tokens))
     return pc.add(

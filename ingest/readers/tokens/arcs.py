@@ -64,7 +64,10 @@ class ArcReader(TokenReader):
         return tuple(shown for name in names for shown in TokenReader.scored_columns(self, sheet, name))
 
     def _relation_column(self, sheet: Sheet, heads: str) -> str | None:
-        """Unless it is named, `deprel` goes only with a column called as the gold's is: else it is the gold's."""
+        """Find the column of predicted relations.
+
+        Unless named, `deprel` counts only beside `head`, or it is the gold's.
+        """
         if self.columns.predicted_label and not isinstance(sheet, Treebank):
             return sheet.require(self.columns.predicted_label, flag="--predicted-label-col")
         return sheet.find(*_RELATION_NAMES) if match_name(("head", "heads"), [heads]) else None
@@ -89,7 +92,7 @@ class ArcReader(TokenReader):
 
 
 def _read_arcs(sheet: Sheet, column: str, relations: str | None, fix: str, replaces: bool = False) -> Column:
-    """`relations` serves the heads that stand alone, or with `replaces` all of them."""
+    """Read a column of arcs. The column `relations` labels the heads that have none, or with `replaces`, all."""
 
     def read(part: Sheet) -> pa.Array:
         lists = whole(as_lists(part, column, pc.ascii_split_whitespace))

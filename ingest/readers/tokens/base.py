@@ -15,7 +15,7 @@ from evallake.ingest.readers.base import Columns, Examples, Predictions, Reader,
 from evallake.ingest.readers.pairing import Pairing
 from evallake.ingest.readers.tokens.alignment import Window, windows
 from evallake.ingest.readers.tokens.checks import check_holds_predictions, check_same_sentences, is_numbering
-from evallake.ingest.readers.tokens.conll import DOCUMENT, ConllSheet, find_shape, read_conll
+from evallake.ingest.readers.tokens.conll import DOCUMENT, ConllSheet, find_conll_layout, read_conll
 from evallake.ingest.readers.tokens.conllu import (
     FIELDS,
     LAYOUT,
@@ -80,9 +80,9 @@ class TokenReader(Reader):
         if (
             source.suffix != ".csv"
             and not self.lines_hold_sentences
-            and (shape := find_shape(head, expected))
+            and (layout := find_conll_layout(head, expected))
         ):
-            return with_first_values(read_conll(source, shape), [self.columns.id, *self.columns.by])
+            return with_first_values(read_conll(source, layout), [self.columns.id, *self.columns.by])
         return self._with_sentence_rows(super().sheet(source, role), role)
 
     def expected_names(self) -> list[str]:
@@ -99,7 +99,7 @@ class TokenReader(Reader):
         return self.scored_fields(role)
 
     def _with_sentence_rows(self, sheet: Sheet, role: Role) -> Sheet:
-        """A table with a token in each row is gathered into sentences."""
+        """Gather a table that has a token in each row into sentences."""
         gold = (self.columns.label, *self.label_names)
         names = gold if role == "gold" else (self.columns.prediction, *self.prediction_names, *gold)
         column = sheet.names[-1] if sheet.unnamed else sheet.find(*names)
@@ -154,7 +154,7 @@ class TokenReader(Reader):
         return read
 
     def other_columns(self, sheet: Sheet, read: Collection[str | None]) -> dict[str, Column]:
-        """A value that is repeated on each line of a sentence is the sentence's."""
+        """Return the gold's other columns. A value that is repeated on each line of a sentence is taken once."""
         if self.keeps_inputs and isinstance(sheet, TokenSheet):
             unread = (name for name in sheet.names if name not in read)
             sheet = with_first_values(sheet, [name for name in unread if is_repeated(sheet.table[name])])
@@ -168,12 +168,12 @@ class TokenReader(Reader):
     def _token_column(self, sheet: Sheet) -> str | None:
         if isinstance(sheet, ConllSheet) and sheet.numbered:
             # GermEval's files and others number each sentence's tokens in the first column.
-            tokens = sheet.numbered[is_numbering(sheet) : -1]
+            tokens = sheet.numbered[1 if is_numbering(sheet) else 0 : -1]
             return tokens[0] if tokens else None
         return sheet.find(*_TOKEN_LIST_NAMES)
 
     def with_checked_inputs(self, examples: Examples) -> Examples:
-        """There is a gold value for each token. Running text need not be tokens, unless a provider takes them."""
+        """Check that there is a gold value for each token. Running text that fails this only stops a provider."""
         if examples.inputs is None or (row := _first_unequal(examples.inputs, examples.gold)) is None:
             return examples
         problem = examples.sheet.error(
@@ -198,7 +198,7 @@ class TokenReader(Reader):
         )
 
     def find_stored_misfit(self, examples: Examples, values: Column) -> tuple[int, str] | None:
-        """A prediction that was aligned to the gold lists the system's other words last."""
+        """Find a prediction of the wrong length. One that was aligned may be longer, as it lists extra words last."""
         if not pa.types.is_list(values.type):
             return None
         is_longer = pc.greater(pc.list_value_length(values), pc.list_value_length(examples.gold))
@@ -222,11 +222,11 @@ class TokenReader(Reader):
         fields = self.scored_fields("prediction")
         loaded = self.loaded_fields("prediction")
         kept = list(dict.fromkeys(["id", "form", *loaded])) if self.keeps_inputs else []
-        pieces, said = [], list[pa.Array]()
+        pieces, outputs_as_json = [], list[pa.Array]()
         for window in windows(examples.sheet, source.name, conllu_blocks(source, kept or loaded)):
             pieces.append(self.aligned_values(window))
-            said += window.as_said(kept).chunks if kept else []
-        answers = {"answer": pa.chunked_array(said, pa.string())} if kept else {}
+            outputs_as_json += window.system_words_as_json(kept).chunks if kept else []
+        answers = {"answer": pa.chunked_array(outputs_as_json, pa.string())} if kept else {}
         return Predictions(pa.chunked_array(pieces, self.prediction_type), fields, failures=answers)
 
     def scored_columns(self, sheet: Sheet, column: str) -> tuple[str, ...]:
@@ -247,7 +247,7 @@ class TokenReader(Reader):
         return sheet, self.required_column(sheet, chosen, (), "--predicted-col")
 
     def companions(self, sheet: Sheet, column: str) -> list[str | None]:
-        """Tokens may be spelled differently, so they are compared apart. CoNLL's other columns have no names."""
+        """Return the columns that pairing must not compare: unnamed ones, and tokens, whose spelling may differ."""
         if isinstance(sheet, Treebank) or (isinstance(sheet, ConllSheet) and sheet.numbered):
             return [*sheet.names]
         return [self._token_column(sheet), DOCUMENT]

@@ -1,4 +1,4 @@
-"""What the columns of CoNLL's files may be, where no header says so."""
+"""Refuses CoNLL files whose columns may not be what they would be read as, where no header names them."""
 
 import re
 from collections.abc import Mapping
@@ -42,7 +42,7 @@ def _types(tags: list[str]) -> list[str]:
 
 
 def check_holds_predictions(sheet: ConllSheet, label: str, renames: Mapping[str, str]) -> None:
-    """One file is read as conlleval reads it, unless its last column has other tags than the gold's."""
+    """Refuse a single file whose last column has other tags than the gold's, and so isn't conlleval's layout."""
     last = sheet.numbered[-1]
     gold, predicted = (_tags(sheet, column) for column in (label, last))
     if len(sheet.numbered) > 2:
@@ -63,7 +63,7 @@ def _share(tags: list[str], known: set[str]) -> float:
 
 
 def check_one_layer(sheet: ConllSheet, label: str) -> None:
-    """Nested entities have a column of tags for each level, and nothing says which is to be scored."""
+    """Refuse a gold with several columns of entity tags, as nested entities have, until one is named."""
     for column in sheet.numbered[1 : sheet.numbered.index(label)]:
         tags = set(_tags(sheet, column)) - {"O"}
         if tags and all(map(_PREFIX.match, tags)) and _CHUNK_TYPES.isdisjoint(_types(list(tags))):
@@ -82,7 +82,7 @@ def is_numbering(sheet: ConllSheet) -> bool:
 
 
 def check_same_sentences(sheet: Sheet, gold: Column, tokens: Column) -> None:
-    """A token may be spelled differently, but a sentence that the gold has elsewhere was moved."""
+    """Refuse predictions that have one of the gold's sentences in another place. Spelling alone may differ."""
     ours, theirs = (pc.binary_join(side, " ") for side in (gold, tokens))
     if (row := first_true(pc.and_(pc.not_equal(ours, theirs), pc.is_in(theirs, value_set=ours)))) is not None:
         raise sheet.error(

@@ -33,19 +33,19 @@ _OPENS_JSON = r"""\s*([\[{]\s*$|(\[\s*)?\{\s*"[^"]*"\s*:|\[+\s*(['"])[^'"]*\3\s*
 
 @dataclass(frozen=True)
 class ConllSheet(TokenSheet):
-    """Without a header, the columns are called 1, 2, 3 and so on."""
+    """A sheet from CoNLL's columns. Without a header they are called 1, 2, 3 and so on, and are `numbered`."""
 
     numbered: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Shape:
+class ConllLayout:
     separator: str
     names: tuple[str, ...]
     header_line: int | None = None
 
 
-def find_shape(head: Sequence[str], expected: Sequence[str]) -> Shape | None:
+def find_conll_layout(head: Sequence[str], expected: Sequence[str]) -> ConllLayout | None:
     """The columns of a file that starts with these lines, or None if it has a sentence on each line."""
     numbers = [number for number, line in enumerate(head, 1) if _is_token_line(line)]
     rows = [_cells(head[number - 1]) for number in numbers]
@@ -58,11 +58,11 @@ def find_shape(head: Sequence[str], expected: Sequence[str]) -> Shape | None:
     if header is not None:
         names = tuple(rows[header])
         is_conll = has_breaks and known_names(names, TOKEN_NAMES) and len(set(names)) == len(names)
-        return Shape(separator, names, first) if is_conll else None
+        return ConllLayout(separator, names, first) if is_conll else None
     if not has_breaks and (_are_sentences(rows) or (separator == " " and _are_prose(rows))):
         return None
     width = Counter(map(len, rows)).most_common(1)[0][0]
-    return Shape(separator, tuple(str(number) for number in range(1, width + 1)))
+    return ConllLayout(separator, tuple(str(number) for number in range(1, width + 1)))
 
 
 def _is_token_line(line: str) -> bool:
@@ -89,7 +89,7 @@ def _find_header(lines: Sequence[str], expected: Sequence[str]) -> int | None:
 
 
 def _are_sentences(rows: Sequence[Sequence[str]]) -> bool:
-    """Lines without a blank one among them are sentences, unless they have the columns of a single one."""
+    """Whether lines with no blank one among them are a sentence each, and not the tokens of a single one."""
     if any(" " in row[-1] for row in rows):
         return True
     if Counter(map(len, rows)).most_common(1)[0][1] * 2 <= len(rows):
@@ -104,7 +104,7 @@ def _are_sentences(rows: Sequence[Sequence[str]]) -> bool:
 
 
 def _are_prose(rows: Sequence[Sequence[str]]) -> bool:
-    """Sentences from a template are mostly equally long, but none of their columns is made of tags."""
+    """Whether equally long lines are sentences, as from a template: none of their columns is made of tags."""
     tags = Counter(
         at for row in rows for at, cell in enumerate(row) if at and re.fullmatch(_LIKE_A_TAG, cell)
     )
@@ -119,26 +119,26 @@ def paragraph_blocks(source: Source) -> Iterator[Block]:
     source.release()
 
 
-def read_conll(source: Source, shape: Shape) -> ConllSheet:
-    limits.check_count(source.name, len(shape.names), limits.MAX_COLUMNS, "columns")
-    read = partial(_read_block, source.name, shape)
+def read_conll(source: Source, layout: ConllLayout) -> ConllSheet:
+    limits.check_count(source.name, len(layout.names), limits.MAX_COLUMNS, "columns")
+    read = partial(_read_block, source.name, layout)
     blocks = list(threaded_map(read, paragraph_blocks(source), usable_cores()))
     table = pa.concat_tables(sentences for sentences, _, _ in blocks)
     first_lines = pa.chunked_array([lines for _, lines, _ in blocks])
-    if DOCUMENT not in shape.names:
+    if DOCUMENT not in layout.names:
         table = table.append_column(DOCUMENT, _document_numbers([starts for _, _, starts in blocks]))
 
     def token_place(row: int, position: int) -> str:
         return f"line {first_lines[row].as_py() + position}"
 
-    numbered = () if shape.header_line else shape.names
+    numbered = () if layout.header_line else layout.names
     return ConllSheet(
         source.name, table, lambda row: token_place(row, 0), token_place=token_place, numbered=numbered
     )
 
 
 def _document_numbers(starts_before: Sequence[pa.Array]) -> pa.Array:
-    """From each block's count of document starts before each of its sentences, and then in all."""
+    """Number each sentence's document, from each block's counts of document starts before its sentences."""
     numbers, earlier = [], 0
     for counts in starts_before:
         numbers.append(pc.add(counts[:-1], earlier))
@@ -146,14 +146,14 @@ def _document_numbers(starts_before: Sequence[pa.Array]) -> pa.Array:
     return pa.concat_arrays(numbers)
 
 
-def _read_block(name: str, shape: Shape, block: Block) -> tuple[pa.Table, pa.Array, pa.Array]:
+def _read_block(name: str, layout: ConllLayout, block: Block) -> tuple[pa.Table, pa.Array, pa.Array]:
     """The block's sentences, the line on which each starts, and the document starts before each."""
-    if len(shape.names) > _FEW_COLUMNS:
-        left_out = block.text.count(b"\n") * len(shape.names) - len(block.text)
+    if len(layout.names) > _FEW_COLUMNS:
+        left_out = block.text.count(b"\n") * len(layout.names) - len(block.text)
         limits.check_count(name, left_out, limits.MAX_LEFT_OUT_CELLS, "cells left out of short rows")
-    has_header = block.first_line <= (shape.header_line or 0)
-    columns = None if has_header else _regular_columns(block.text, shape)
-    columns = columns or _tidied_columns(name, shape, block)
+    has_header = block.first_line <= (layout.header_line or 0)
+    columns = None if has_header else _regular_columns(block.text, layout)
+    columns = columns or _tidied_columns(name, layout, block)
     is_document = pc.equal(columns[0], _DOCUMENT_START)
     is_token = pc.and_not(pc.not_equal(columns[-1], ""), is_document)
     starts = pc.indices_nonzero(pc.and_not(is_token, shifted(is_token, False))).cast(pa.int64())
@@ -163,7 +163,7 @@ def _read_block(name: str, shape: Shape, block: Block) -> tuple[pa.Table, pa.Arr
     documents = running_total(is_document) if is_document.true_count else None
     places = pa.concat_arrays([starts, pa.array([len(is_token)])])
     counts = pa.repeat(0, len(places)) if documents is None else documents.take(places)
-    return pa.table(lists, names=shape.names), pc.add(starts, block.first_line), counts
+    return pa.table(lists, names=layout.names), pc.add(starts, block.first_line), counts
 
 
 def split_columns(
@@ -184,20 +184,20 @@ def split_columns(
     return [whole(column) for column in table.columns]
 
 
-def _regular_columns(text: bytes, shape: Shape) -> list[pa.Array] | None:
+def _regular_columns(text: bytes, layout: ConllLayout) -> list[pa.Array] | None:
     """The columns, if every line is blank or has one separator between each two. Most files are so."""
-    if shape.separator == " " and b"\t" in text:
+    if layout.separator == " " and b"\t" in text:
         return None
-    if shape.separator == "\t" and b" " in text and any(pad in text for pad in (b" \t", b"\t ", b" \n")):
+    if layout.separator == "\t" and b" " in text and any(pad in text for pad in (b" \t", b"\t ", b" \n")):
         return None
     try:
-        columns = split_columns(text, shape.separator, len(shape.names), range(len(shape.names)))
+        columns = split_columns(text, layout.separator, len(layout.names), range(len(layout.names)))
     except pa.ArrowInvalid:
         return None
     is_blank = pc.equal(columns[0], "")
     if not all(pc.equal(cells, "").equals(is_blank) for cells in columns[1:]):
         return None
-    may_have_comments = len(columns) > 2 or shape.separator == "\t"
+    may_have_comments = len(columns) > 2 or layout.separator == "\t"
     return None if may_have_comments and _has_comments(text) else columns
 
 
@@ -205,7 +205,7 @@ def _has_comments(text: bytes) -> bool:
     return any(re.match(_COMMENT.encode(), line) for line in re.findall(rb"# .*", text))
 
 
-def _tidied_columns(name: str, shape: Shape, block: Block) -> list[pa.Array]:
+def _tidied_columns(name: str, layout: ConllLayout, block: Block) -> list[pa.Array]:
     """The columns of lines with padding, mixed separators or comments. Skipped lines get empty cells."""
     lines = pc.ascii_rtrim(split_lines(block.text), " \t")
     has_tabs = pc.match_substring(lines, "\t")
@@ -213,12 +213,12 @@ def _tidied_columns(name: str, shape: Shape, block: Block) -> list[pa.Array]:
     if has_tabs.true_count:
         tabbed = pc.split_pattern(pc.replace_substring_regex(lines, r" +\t[ \t]*|\t[ \t]+", "\t"), "\t")
         cells = pc.if_else(has_tabs, tabbed, cells)
-    width, widths = len(shape.names), pc.list_value_length(cells)
+    width, widths = len(layout.names), pc.list_value_length(cells)
     is_ragged = pc.not_equal(widths, width)
     is_document = pc.starts_with(lines, _DOCUMENT_START)
     numbers = pa.arange(block.first_line, block.first_line + len(lines))
     is_break = pc.or_(
-        pc.or_(pc.equal(lines, ""), is_document), pc.less_equal(numbers, shape.header_line or 0)
+        pc.or_(pc.equal(lines, ""), is_document), pc.less_equal(numbers, layout.header_line or 0)
     )
     is_skipped = pc.or_(is_break, _find_comments(lines, is_ragged, is_break))
     if (index := first_true(pc.and_not(is_ragged, is_skipped))) is not None:
@@ -232,7 +232,7 @@ def _tidied_columns(name: str, shape: Shape, block: Block) -> list[pa.Array]:
 
 
 def _find_comments(lines: pa.Array, is_ragged: pa.Array, is_break: pa.Array) -> pa.Array:
-    """Comments stand before a sentence, never inside one."""
+    """Return which lines are comments. They stand before a sentence, never inside one."""
     is_loose = pc.and_(is_ragged, pc.match_substring_regex(lines, _LOOSE_COMMENT))
     is_like_one = pc.or_(pc.match_substring_regex(lines, _COMMENT), is_loose)
     return pc.and_(is_like_one, pc.fill_null_forward(pc.if_else(is_like_one, None, is_break)).fill_null(True))

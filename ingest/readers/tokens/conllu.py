@@ -40,7 +40,7 @@ LAYOUT = (SPELLING, WIDTHS, IS_PART, PARTS, LINE)
 
 @dataclass(frozen=True)
 class Treebank(TokenSheet):
-    """Has the five columns above, a list for each field that was asked for, and the comments that were."""
+    """A sheet from CoNLL-U: the columns of `LAYOUT`, and the fields and comments that were asked for."""
 
 
 def is_conllu(source: Source, head: Sequence[str]) -> bool:
@@ -50,7 +50,7 @@ def is_conllu(source: Source, head: Sequence[str]) -> bool:
 
 
 def comment_keys(head: Sequence[str]) -> list[str]:
-    """Of the comments among a file's first lines that have the form `# key = value`."""
+    """Return the keys of the comments among a file's first lines that have the form `# key = value`."""
     found = (re.match(r"#\s*([\w. -]*\w)\s*=", line) for line in head)
     return list(dict.fromkeys(match[1] for match in found if match))
 
@@ -62,7 +62,7 @@ def conllu_blocks(source: Source, fields: Sequence[str], keys: Sequence[str] = (
 
 
 def read_conllu(source: Source, wanted: Sequence[str]) -> Treebank:
-    """`wanted` names fields, and keys of comments such as `# sent_id = 1`."""
+    """Read a CoNLL-U file. `wanted` names fields, and keys of comments such as `# sent_id = 1`."""
     fields = [field for field in FIELDS[1:] if match_name([field], wanted)]
     keys = [name for name in dict.fromkeys(wanted) if not match_name([name], FIELDS[1:])]
     table = pa.concat_tables(conllu_blocks(source, fields, keys))

@@ -62,7 +62,7 @@ def _is_within(words: Sequence[Word], index: int, end: int) -> bool:
 
 
 def _common_subsequence(ours: list[str], theirs: list[str]) -> Iterator[tuple[int, int]]:
-    """Pairs of indices. Where either word could be left out, it is the gold's."""
+    """Yield the index pairs of a longest common subsequence. Where either word could be left out, the gold's is."""
     if ours == theirs:
         yield from ((index, index) for index in range(len(ours)))
         return

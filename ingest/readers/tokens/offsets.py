@@ -104,7 +104,7 @@ def from_offsets(sheet: Sheet, lists: pa.Array, texts: pa.Array | None) -> pa.Ar
 
 
 def _check_inclusive(sheet: Sheet, lists: pa.Array, starts: pa.Array, lasts: pa.Array) -> None:
-    """Where every segment starts at the end of the one before, the ends were meant to be exclusive."""
+    """Refuse offsets whose ends were meant to be exclusive: every segment starts at the end of the one before."""
     rows = pc.list_parent_indices(lists)
     has_neighbour = pc.and_(pc.equal(rows, shifted(rows, -1)), pc.not_equal(starts, shifted(starts, -1)))
     overlaps = pc.and_(has_neighbour, pc.equal(starts, shifted(lasts, -1)))

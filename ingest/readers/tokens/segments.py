@@ -41,7 +41,7 @@ class SegmentReader(TokenReader):
     lines_hold_sentences = True
 
     def loaded_fields(self, role: Role) -> tuple[str, ...]:
-        """Every Treebank has the offsets of its words, which is all that is scored."""
+        """Load no field: every Treebank has the offsets of its words, which is all that is scored."""
         return ()
 
     def input_values(self, sheet: Sheet) -> Column | None:
@@ -108,7 +108,7 @@ class SegmentReader(TokenReader):
 
 
 def _treebank_texts(sheet: Treebank, comments: Column | None) -> Column:
-    """The scorer goes by the tokens, so they stand in where a `# text` comment is absent or spells another."""
+    """Return each sentence's `# text` comment, or its tokens joined where that is absent or spells another text."""
     spelling = sheet.table[SPELLING]
     if comments is None:
         return spelling
@@ -134,7 +134,7 @@ def _check_spelling(sheet: Sheet, spelling: pa.Array, expected: pa.Array) -> Non
 
 
 def _check_length(sheet: Sheet, spelling: pa.Array, gold: pa.Array) -> None:
-    """Gold offsets with no text can be compared with words only if they leave no room for spaces."""
+    """Check that the words end where the gold's offsets do. Without a text, nothing else shows where spaces were."""
     for row, (length, segments) in enumerate(zip(pc.utf8_length(spelling).to_pylist(), gold, strict=True)):
         if length and length != (segments[-1]["end"].as_py() if len(segments) else 0):
             raise sheet.error(

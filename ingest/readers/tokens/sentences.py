@@ -48,7 +48,7 @@ class TokenSheet(Sheet):
 
 
 def in_slices(sheet: Sheet) -> Iterator[Sheet]:
-    """Some rows at a time, which keeps the arrays that are made from their items small."""
+    """Yield the sheet some rows at a time, which keeps the arrays that are made from their items small."""
     start = 0
     for batch in sheet.table.to_batches(_SLICE_ROWS):
         if len(batch):
@@ -155,7 +155,7 @@ def is_repeated(cells: pa.ChunkedArray) -> bool:
 
 
 def with_first_values(sheet: S, names: Sequence[str | None]) -> S:
-    """The columns that describe a whole sentence, although they are repeated on each of its lines."""
+    """Replace each of these columns' lists by its first value. They describe a whole sentence."""
     table = sheet.table
     for column in set(filter(None, map(sheet.find, filter(None, names)))):
         if pa.types.is_list(table[column].type):
@@ -189,7 +189,7 @@ def gather_sentences(sheet: Sheet, sentence_column: str, once: Sequence[str]) ->
 
 
 def _sentence_ids(sheet: Sheet, column: str) -> pa.Array:
-    """Spreadsheets often give the id on a sentence's first row only."""
+    """Return each row's sentence id, filled down, since spreadsheets often give it only on the first row."""
     return pc.fill_null_forward(whole(as_keys(sheet, column)))
 
 

@@ -30,7 +30,11 @@ _TAG_NAMES = ("label", "labels", "tags", "tag", "gold")
 
 
 class TagReader(TokenReader):
-    """A prediction that was aligned to the gold has a null for each word that it lacks, and its other words last."""
+    """Reads a tag for each token.
+
+    A prediction that was aligned to the gold has a null for each word that it lacks, and lists its other words
+    last.
+    """
 
     gold_type = prediction_type = STRINGS
     label_names: ClassVar[tuple[str, ...]] = (*_TAG_NAMES, "upos", "pos_tags", "pos")
@@ -70,13 +74,13 @@ class TagReader(TokenReader):
         return (field or self._predicted_field(),)
 
     def _predicted_field(self) -> str:
-        """A name that isn't a field can only be the gold's, from a table."""
+        """Return the default field, for a gold whose column isn't one of CoNLL-U. Refuse such a `--predicted-col`."""
         if self.columns.prediction:
             raise unknown_name("CoNLL-U field", self.columns.prediction, _TAG_FIELDS)
         return self.treebank_fields[0]
 
     def fitted_values(self, sheet: Sheet, column: str, examples: Examples) -> Column:
-        """Where the gold was a ClassLabel, a predicted number stands for the class of that number."""
+        """Read the predicted tags. If the gold was a ClassLabel, a number stands for the class of that number."""
         gold = examples.sheet
         label = gold.find(self.columns.label, *self.label_names)
         cells = sheet.table[column]
@@ -132,7 +136,7 @@ def _commas_problem(tag: str) -> str | None:
 
 
 def respell(lists: pa.ChunkedArray, spell: Callable[[str], str]) -> pa.ChunkedArray:
-    """`spell` is called once for each distinct tag, in the order in which they first occur."""
+    """Replace each tag by `spell(tag)`, which is called once for each distinct tag, in order of first occurrence."""
     distinct = pc.list_flatten(lists).unique()
     spellings = pa.array(map(spell, distinct.to_pylist()), pa.string())
     if spellings.equals(distinct):
@@ -163,7 +167,7 @@ class EntityTagReader(TagReader):
         return super().gold_values(sheet, column)
 
     def gold_tag(self, tag: str) -> str:
-        """Numbers that name the predicted tags name the gold's too."""
+        """Rename a tag of the gold. One that is no entity tag, such as a number, also takes the predictions' map."""
         tag = rename_tag(tag, self.columns.label_map)
         return tag if ENTITY_TAG.fullmatch(tag) else self._predicted_renames.get(tag, tag)
 

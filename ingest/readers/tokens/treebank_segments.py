@@ -18,7 +18,7 @@ from evallake.ingest.readers.tokens.offsets import segmentation, segments
 
 
 def treebank_segmentation(sentences: pa.Table) -> pa.Array:
-    """The gold's tokens aren't stored apart: they are the distinct offsets of its words."""
+    """Return the gold's words and sentences. Its tokens aren't stored: they are its words' distinct offsets."""
     words, bounds = Words.of(sentences), sentence_bounds(sentences)
     found = _by_sentence(bounds, words.starts, words.ends, words.part_numbers)
     return segmentation(found, sentences=_by_sentence(bounds, bounds[:-1], bounds[1:]))
@@ -63,7 +63,7 @@ def matched_segmentation(sentences: pa.Table, predicted: pa.Array) -> pa.Array:
 
 
 def _identities(gold: Words, system: Words, partners: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:
-    """A word that has a partner goes by its offsets. Other parts get numbers that no gold word has."""
+    """Return each system word's segment: its gold partner's, or its own with a part number that no gold word has."""
     own = (system.starts, system.ends, pc.negate(system.part_numbers))
     theirs = (gold.starts, gold.ends, gold.part_numbers)
     starts, ends, parts = (pc.coalesce(a.take(partners), b) for a, b in zip(theirs, own, strict=True))

@@ -24,7 +24,7 @@ _NO_NETWORK = "--host-resolver-rules=MAP * ~NOTFOUND"
 
 
 class Browser:
-    """Starts when it is first needed."""
+    """A headless Chromium that renders equations. It starts when it is first needed."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -34,7 +34,7 @@ class Browser:
         self._page: Any = None
 
     def render(self, sources: Sequence[str]) -> Iterator[dict[str, str]]:
-        """Renderings as JSON, batch by batch. An equation that hangs or crashes the page is left out."""
+        """Yield renderings as JSON, batch by batch. An equation that hangs or crashes the page is left out."""
         done = suspects_end = 0
         while done < len(sources):
             batch = sources[done : done + (1 if done < suspects_end else _BATCH)]

@@ -1,4 +1,4 @@
-"""Renderings kept between calls, so that a browser starts only for equations not seen before."""
+"""Caches renderings between calls, so that a browser starts only for equations not seen before."""
 
 import json
 import sqlite3
@@ -31,7 +31,7 @@ def require_renderer() -> None:
 
 @contextmanager
 def cached_renderer(seconds: float) -> Iterator[Render]:
-    """A function from equations to their renderings. Those that took over `seconds` are left out."""
+    """Yield a function from equations to their renderings. Those that take over `seconds` are left out."""
     name = f"katex-{KATEX_VERSION}-{value_digest(PAGE.read_text(encoding='utf-8'))[:12]}.sqlite"
     with closing(_open(cache_folder("equations") / name)) as cache, closing(Browser(seconds)) as browser:
 

@@ -65,7 +65,7 @@ def _start(reference: str, equations: list[str]) -> _Search:
 def _compare(
     search: _Search, equations: Sequence[str], renderings: Mapping[str, Rendering], seconds: float
 ) -> None:
-    """An equation that ran out of time has no rendering."""
+    """Compare the reference with the page's equations. One that ran out of time has no rendering."""
     reference = renderings.get(search.reference)
     for equation in equations:
         rendering = renderings.get(equation)

@@ -12,7 +12,7 @@ _Link = tuple[int, int, int]
 
 @dataclass(frozen=True)
 class Rendering:
-    """All is empty where KaTeX refused the equation."""
+    """An equation as KaTeX drew it. Every field is empty if KaTeX refused the equation."""
 
     mathml: str
     glyphs: str
@@ -83,7 +83,7 @@ def _narrow(
 def _search(
     choices: list[set[int]], links: list[_Link], other: Rendering, check_time: Callable[[], None]
 ) -> bool:
-    """Backtracks without recursion, since an equation may have thousands of glyphs."""
+    """Search for a consistent mapping by backtracking. It doesn't recurse, since there may be thousands of glyphs."""
     earlier = defaultdict(list)
     for glyph, side, neighbour in links:
         earlier[glyph].append((side, neighbour))

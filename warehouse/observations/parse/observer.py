@@ -22,7 +22,7 @@ _OBSERVERS: dict[str, Callable[[Test, Page], Observation]] = {
 
 
 def observe(chunk: pa.Table, equation_seconds: float | None) -> pa.Table:
-    """With no `equation_seconds`, equations are not looked at."""
+    """Add the column `observations`. With no `equation_seconds`, equations are not looked at."""
     column: list[list[Observation]] = []
     math: list[tuple[Test, str, Observation]] = []
     for tests, outputs in zip(chunk["gold"].to_pylist(), chunk["prediction"].to_pylist(), strict=True):

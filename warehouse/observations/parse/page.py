@@ -1,4 +1,4 @@
-"""One output, with the readings of it that its tests share, and the shape of what is seen in it."""
+"""One page of a parser's output, with the parsed forms that its tests share, and the type of an observation."""
 
 import re
 from functools import cached_property

@@ -33,7 +33,7 @@ class Grid:
     slots: dict[tuple[int, int], int] = field(default_factory=dict)
 
     def place(self, cell: Cell) -> None:
-        """A cell that runs into a column held from above ends that hold."""
+        """Put a cell on the grid. If it runs into a column that a cell above spans, it ends that span."""
         for column in cell.columns:
             row = cell.rows.start
             while self.slots.pop((row, column), None) is not None:
@@ -133,7 +133,7 @@ def _html_tables(text: str) -> list[tuple["Tag", _Size]]:
 
 
 def _without_open_markup(text: str) -> str:
-    """A tag or comment that never ends is text. The parser would search for the end of each in turn."""
+    """Turn tags and comments that never end into text. The parser would search for the end of each in turn."""
     for opening, closing in (("<!--", r"--\s*>"), ("<", ">")):
         end = max((mark.end() for mark in re.finditer(closing, text)), default=0)
         text = text[:end] + text[end:].replace(opening, "&lt;" + opening[1:])

@@ -116,7 +116,7 @@ def _assigned(counts: list[list[int]], rows: list[int], columns: list[int]) -> l
 
 
 def _by_content(items: Sequence[Fields]) -> list[int]:
-    """Equally good pairings may credit different fields, so the order in the file must not choose."""
+    """Order the items by content, so that the file's order never chooses among equally good pairings."""
     return sorted(range(len(items)), key=lambda at: items[at].content())
 
 

@@ -28,7 +28,7 @@ _SPELLED_TRUTHS = {
 
 @dataclass(frozen=True)
 class RecordScoring:
-    """Each rule names paths, in which `*` stands for anything. It covers the fields below them too."""
+    """The options of `extraction`. A rule names paths, where `*` is anything, and covers the fields below them."""
 
     # Texts that are compared without case or stray spaces.
     fold: tuple[str, ...] = ()
