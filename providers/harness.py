@@ -9,7 +9,7 @@ from functools import partial
 from itertools import takewhile
 from queue import SimpleQueue
 from time import perf_counter
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.providers.base import Failure, Provider, ProviderError
@@ -38,23 +38,22 @@ class Answered:
     timings: list[Timing]
 
 
-class Loadable(Protocol):
-    def load(self) -> None: ...
-
-    def close(self) -> None: ...
+def load(provider: Provider, name: str) -> None:
+    """Call `provider.load`, and turn an error that isn't one of ours into a ProviderError."""
+    try:
+        provider.load()
+    except EvallakeError:
+        raise
+    except Exception as error:
+        raise ProviderError(f"{name} could not be loaded. {describe_error(error)}") from error
 
 
 @contextmanager
-def loaded(provider: Loadable, name: str) -> Iterator[Timing]:
+def loaded(provider: Provider, name: str) -> Iterator[Timing]:
     """Load the provider for the length of a `with` block, and yield how long that took."""
     try:
         started = perf_counter()
-        try:
-            provider.load()
-        except EvallakeError:
-            raise
-        except Exception as error:
-            raise ProviderError(f"{name} could not be loaded. {describe_error(error)}") from error
+        load(provider, name)
         yield Timing("load", perf_counter() - started, 0)
     finally:
         provider.close()

@@ -1,6 +1,7 @@
 """Completes a provider's description, so that it alone identifies the provider's raw answers."""
 
 import json
+import platform
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -65,7 +66,7 @@ class BuiltIn(Wrapper):
 
 
 class InEnvironment(Wrapper):
-    """Adds the option `python`. Two environments may give the same code other libraries."""
+    """Adds the option `python` and this interpreter's version, since two environments may differ in libraries."""
 
     def __init__(self, inner: Provider, python: str) -> None:
         super().__init__(inner)
@@ -73,7 +74,8 @@ class InEnvironment(Wrapper):
 
     def describe(self) -> dict[str, Any]:
         description = self.inner.describe()
-        return {**description, BUILT_FROM: {**description[BUILT_FROM], "python": self.python}}
+        built_from = {**description[BUILT_FROM], "python": self.python}
+        return {**description, "python": platform.python_version(), BUILT_FROM: built_from}
 
 
 def _as_json(options: Mapping[str, Any]) -> Any:

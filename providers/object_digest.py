@@ -26,7 +26,6 @@ from typing import Any
 from evallake.ingest.digests import value_digest
 from evallake.providers.base import Provider
 from evallake.providers.credentials import HIDDEN, keys_in_environment, masked
-from evallake.providers.decisions.base import Decider
 from evallake.providers.user_modules import absolute_names, is_installed, modules_digest, modules_named
 
 _PLAIN = (type(None), bytes, Number, Enum, PurePath, range, date)
@@ -183,7 +182,7 @@ class _Walk:
         kind = type(value)
         if isinstance(value, type):
             return self.value(value)
-        if isinstance(value, Provider | Decider):
+        if isinstance(value, Provider):
             # Its `describe` gives its state.
             return self.value(kind)
         if any(base.__module__.startswith("sklearn.") for base in kind.__mro__):

@@ -37,8 +37,8 @@ def build(request: Request) -> Provider:
     return adapt(load_entry(entry), request)
 
 
-def identified(provider: Provider, request: Request, factory: str) -> Provider:
-    """With a digest of the package's code, because a package under development keeps its version."""
+def with_code_digest(provider: Provider, request: Request, factory: str) -> Provider:
+    """Add a digest of the package's code to the description, since a package under development keeps its version."""
     is_plain = factory == PLAIN_FACTORY
     module = entry_points(group=PROVIDERS)[request.name].module if is_plain else factory.partition(":")[0]
     digest = modules_digest(modules_named([module], package=module.partition(".")[0]))

@@ -9,7 +9,6 @@ from typing import Any
 from evallake.ingest.errors import InputError
 from evallake.ingest.options import parse_options
 from evallake.providers.base import Provider, Request
-from evallake.providers.decisions.cases import CaseByCase
 from evallake.providers.decisions.objects import as_decider
 from evallake.providers.hf import is_pipeline
 from evallake.providers.identity import UsersProvider
@@ -65,7 +64,7 @@ def adapt(target: Any, request: Request) -> Provider:
     if isinstance(target, Provider):
         return target
     if request.task == "decision":
-        return CaseByCase(as_decider(target, request))
+        return as_decider(target, request)
     if is_pipeline(target):
         from evallake.providers.hf.provider import from_pipeline
 

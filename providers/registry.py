@@ -1,36 +1,16 @@
-"""From what the user named, or passed from Python, to a provider for a task."""
+"""The named providers: those that are built in, those that packages add, and the lookup of a name."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import PurePath
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evallake.ingest.errors import InputError, unknown_name
-from evallake.ingest.extras import require_extra
-from evallake.ingest.options import parse_options
 from evallake.providers import hf, judges
-from evallake.providers.base import Provider, Request
-from evallake.providers.credentials import refuse_secrets
-from evallake.providers.decisions.base import Decider
-from evallake.providers.identity import BuiltIn, InEnvironment
-from evallake.providers.redaction.floored import Floored, has_floor
-from evallake.providers.usage import BILLING_OPTIONS, Billing
-
-if TYPE_CHECKING:
-    from evallake.ingest.readers.features import Features
-
-# Lists those of the options of a user's own provider whose values may be published.
-PUBLISH = "publish"
-# Every provider takes these, and none is given them.
-COMMON_OPTIONS = (*BILLING_OPTIONS, PUBLISH)
-_ALWAYS_PUBLISHED = (*COMMON_OPTIONS, "batch_size", "floor", "python", "threads")
 
 
 @dataclass(frozen=True)
 class Registration:
-    """A name that ends in a colon, such as `hf:`, takes a target after it."""
+    """Declares a provider. A name that ends in a colon, such as `hf:`, takes a target after it."""
 
     name: str
     # `module:function`, imported on use. The function takes a Request and returns a Provider.
@@ -49,7 +29,7 @@ class Registration:
 
 
 _FUSED = ("entity_extraction", "relation_extraction")
-_BUILT_IN = (
+BUILT_IN = (
     Registration(
         "hf:",
         "evallake.providers.hf.provider:build",
@@ -167,16 +147,8 @@ _BUILT_IN = (
             *("classification", "languagedetection", "spellcheck", "translation", "summarization"),
             *("binary", "multilabel", "regression"),
             *("ner", "pos", "dependencyparsing", "wordsegmentation", "redaction", "entity_extraction"),
-            *(
-                "questionanswering",
-                "imageclassification",
-                "speechrecognition",
-                "parse",
-                "extraction",
-                "relation_extraction",
-                "retrieval",
-            ),
-            *("multiplechoice", "generation"),
+            *("questionanswering", "imageclassification", "speechrecognition", "parse", "extraction"),
+            *("relation_extraction", "retrieval", "multiplechoice", "generation"),
         ),
         "A model behind any OpenAI-compatible server, as openai:MODEL",
         is_served=True,
@@ -215,7 +187,7 @@ _BUILT_IN = (
             *("classification", "languagedetection"),
         ),
         "A spaCy pipeline, as spacy:PACKAGE or spacy:FOLDER",
-        "spacy",
+        extra="spacy",
     ),
 )
 
@@ -226,7 +198,7 @@ def registrations() -> dict[str, Registration]:
 
     from evallake.providers import packages
 
-    known = {registration.name: registration for registration in _BUILT_IN}
+    known = {registration.name: registration for registration in BUILT_IN}
     for entry in entry_points(group=packages.PROVIDERS):
         if not isinstance(added := packages.load_entry(entry), Registration):
             if ":" in entry.name:
@@ -237,7 +209,7 @@ def registrations() -> dict[str, Registration]:
 
 
 def find_registration(name: str, task: str) -> Registration | None:
-    """None for `path/to/file.py:object`, which needs no registration."""
+    """Look a name up, and refuse one that doesn't fit the task. None for `path/to/file.py:object`."""
     scheme, colon, _ = name.partition(":")
     # Before the packages are imported, since one of them may be slow to import, or broken.
     if scheme.endswith(".py"):
@@ -256,92 +228,8 @@ def find_registration(name: str, task: str) -> Registration | None:
     return registration
 
 
-def is_proven(provider: Any, task: str) -> bool:
-    """`Provider.is_proven`, for a caller that must not build the provider yet."""
-    found = find_registration(provider, task) if isinstance(provider, str) else None
-    return found is not None and found in _BUILT_IN and not found.is_served
-
-
-def is_published(provider: str, option: str, options: Mapping[str, Any]) -> bool:
-    """Any option of a user's function may be a password. A built-in provider refuses those that it doesn't declare."""
-    listed = options.get(PUBLISH, ())
-    if option in (
-        *_ALWAYS_PUBLISHED,
-        *map(str.strip, listed.split(",") if isinstance(listed, str) else listed),
-    ):
-        return True
-    scheme, colon, _ = provider.partition(":")
-    if any(each.name == scheme + colon for each in _BUILT_IN):
-        return True
-    added = None if scheme == "python" or ".py" in provider else registrations().get(scheme + colon)
-    return added is not None and option in added.published_options
-
-
 def provider_name(provider: Any) -> str:
+    """The name under which a run shows its provider, which may be an object."""
     if isinstance(provider, str):
         return provider
     return f"python:{getattr(provider, '__qualname__', type(provider).__qualname__)}"
-
-
-def build_provider(
-    provider: Any, task: str, options: Mapping[str, Any], features: "Features | None" = None
-) -> Provider:
-    """The provider for a task. Its `describe()` is all that identifies its raw answers."""
-    refuse_secrets(provider_name(provider), options)
-    options = {name: value for name, value in options.items() if name not in COMMON_OPTIONS}
-    if task == "redaction":
-        is_floored = has_floor(provider_name(provider), options)
-        bare = build_bare(
-            provider, task, {name: options[name] for name in options if name != "floor"}, features
-        )
-        return Floored(bare) if is_floored else bare
-    if task == "disambiguation":
-        from evallake.providers.knowledge.corpus_wide import CorpusWide
-
-        return CorpusWide(build_bare(provider, task, options, features))
-    if task in judges.RESPONSES:
-        from evallake.providers.judges.judge import Judge
-
-        own = {name: options[name] for name in options if name != "rubric"}
-        own = {"chat_template": None} | own if provider_name(provider).startswith("hf:") else own
-        request = Request(task, provider_name(provider), "", options, features)
-        return Judge(build_bare(provider, judges.ASKED_AS, own, None), request)
-    return build_bare(provider, task, options, features)
-
-
-def billing_of(options: Mapping[str, Any]) -> Billing:
-    return parse_options(
-        Billing, {name: options[name] for name in BILLING_OPTIONS if name in options}, "option"
-    )
-
-
-def build_decider(provider: Any, options: Mapping[str, Any]) -> tuple[Decider, dict[str, Any]]:
-    """For a caller that makes the calls itself: the model, not yet loaded, and its whole description."""
-    from evallake.providers.decisions.unwrapping import decider_of
-
-    built = build_provider(provider, "decision", options)
-    return decider_of(built), built.describe()
-
-
-def build_bare(provider: Any, task: str, options: Mapping[str, Any], features: "Features | None") -> Provider:
-    """Without what a task puts around every provider."""
-    from evallake.providers import packages, python_objects
-
-    name = provider_name(provider)
-    if "python" in options:
-        from evallake.providers.workers.elsewhere import Elsewhere
-
-        return InEnvironment(Elsewhere(provider, task, options), PurePath(str(options["python"])).as_posix())
-    if not isinstance(provider, str):
-        return python_objects.from_object(provider, Request(task, name, "", options, features))
-    if (registration := find_registration(name, task)) is None:
-        return python_objects.from_file(Request(task, name, name, options, features))
-    if registration.extra:
-        require_extra(registration.extra, name)
-    request = Request(task, name, name.partition(":")[2], options, features)
-    built: Provider = resolve_name(registration.factory)(request)
-    if registration in _BUILT_IN:
-        return BuiltIn(
-            built, registration.name, options, is_proven=not (registration.is_served or built.is_sampled)
-        )
-    return packages.identified(built, request, registration.factory)

@@ -10,7 +10,8 @@ from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Columns
 from evallake.ingest.readers.features import Features
 from evallake.ingest.readers.unlabelled import read_inputs
-from evallake.providers.registry import build_provider, provider_name
+from evallake.providers.building import build_provider
+from evallake.providers.registry import provider_name
 from evallake.warehouse.lake.records import Origin
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.runs.saved import is_saved

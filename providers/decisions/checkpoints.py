@@ -7,9 +7,8 @@ from typing import Any
 
 from evallake.ingest.errors import InputError
 from evallake.providers.base import Provider, Request
-from evallake.providers.decisions.cases import CaseByCase
 from evallake.providers.decisions.entailment import Entailment
-from evallake.providers.decisions.heads import DecisionHead, DecisionOptions, HeadDecider, Method
+from evallake.providers.decisions.heads import DecisionHead, DecisionOptions, Method
 from evallake.providers.decisions.likelihood import Likelihood
 from evallake.providers.decisions.pictures import Pictures
 from evallake.providers.decisions.similarity import Similarity
@@ -37,8 +36,7 @@ def build(request: Request) -> Provider:
     asked = {name: value for name, value in request.options.items() if name == "method"}
     method = replace(request, options=asked).parse(DecisionOptions).method
     method = _method(checkpoint) if method == "auto" else method
-    head = _HEADS[method](checkpoint, replace(request, options={**request.options, "method": method}))
-    return CaseByCase(HeadDecider(head))
+    return _HEADS[method](checkpoint, replace(request, options={**request.options, "method": method}))
 
 
 def _method(checkpoint: Checkpoint) -> Method:

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 from evallake.ingest.errors import InputError
 from evallake.providers.base import Provider, ProviderError, Request
-from evallake.providers.decisions.cases import CaseByCase
 from evallake.providers.decisions.packaged import Packaged, PackageOptions
 
 PUBLISHED = "PsiACE/Dohnuts-0.1.0-0.8B"
@@ -49,4 +48,4 @@ class Dohnuts(Packaged[DohnutsOptions]):
 
 
 def build(request: Request) -> Provider:
-    return CaseByCase(Dohnuts(request.target.strip() or PUBLISHED, request))
+    return Dohnuts(request.target.strip() or PUBLISHED, request)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from evallake.ingest.errors import InputError
-from evallake.providers.decisions.base import TOKEN_LIMIT, Decider, Question, Response
-from evallake.providers.decisions.questions import Asked
+from evallake.providers.decisions.base import TOKEN_LIMIT, Decider, Response
+from evallake.providers.decisions.questions import Asked, Question
 from evallake.providers.hf.head import Head
 from evallake.providers.hf.options import Options, TextOptions
 from evallake.providers.hf.runtime import use_threads
@@ -42,12 +42,24 @@ class Scored(NamedTuple):
     usage: dict[str, int]
 
 
-class DecisionHead(Head[OptionsT]):
-    takes_text, takes_images = True, False
+class DecisionHead(Decider, Head[OptionsT]):
+    """A transformers model that gives each candidate a logit. A subclass writes `score`."""
 
     def prepare(self) -> None:
         use_threads(self.options.threads, self.undo)
         super().prepare()
+
+    def decide(self, state: Any, questions: Mapping[str, Question]) -> Response:
+        import torch
+
+        asked = [Asked.of(question) for question in questions.values()]
+        with torch.inference_mode():
+            scored = self.score(state, asked)
+        answers = dict(zip(questions, map(Asked.answer, asked, scored.logits), strict=True))
+        return {"answers": answers, "usage": scored.usage}
+
+    def synchronize(self) -> None:
+        Head.synchronize(self)
 
     def score(self, state: Any, asked: Sequence[Asked]) -> Scored:
         raise NotImplementedError
@@ -68,29 +80,3 @@ class TextDecisionHead(DecisionHead[TextOptionsT], TextHead[TextOptionsT]):
     def require_room(self, tokens: int, what: str) -> None:
         if tokens > self.limit:
             raise ValueError(f"{what} has {tokens:,} tokens, and the limit is {self.limit:,}.")
-
-
-class HeadDecider(Decider):
-    def __init__(self, head: DecisionHead[Any]) -> None:
-        self.head, self.takes_text, self.takes_images = head, head.takes_text, head.takes_images
-
-    def describe(self) -> dict[str, Any]:
-        return self.head.describe()
-
-    def load(self) -> None:
-        self.head.load()
-
-    def predict(self, state: Any, questions: Mapping[str, Question]) -> Response:
-        import torch
-
-        asked = [Asked.of(question) for question in questions.values()]
-        with torch.inference_mode():
-            scored = self.head.score(state, asked)
-        answers = dict(zip(questions, map(Asked.answer, asked, scored.logits), strict=True))
-        return {"answers": answers, "usage": scored.usage}
-
-    def synchronize(self) -> None:
-        self.head.synchronize()
-
-    def close(self) -> None:
-        self.head.close()

@@ -9,10 +9,9 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 from evallake.ingest.errors import InputError
 from evallake.providers.base import INPUT_TRUNCATED, Provider, ProviderError, Request
-from evallake.providers.decisions.base import Question, Response
-from evallake.providers.decisions.cases import CaseByCase
+from evallake.providers.decisions.base import Response
 from evallake.providers.decisions.packaged import Packaged, PackageOptions
-from evallake.providers.decisions.questions import picture_of
+from evallake.providers.decisions.questions import Question, picture_of
 from evallake.providers.hf.runtime import choose_device, require_device
 
 MULTILINGUAL = "convaiinnovations/laya-multilingual"
@@ -85,7 +84,7 @@ class Laya(Packaged[LayaOptions]):
         self.tokenizer = agent.tok
         return agent
 
-    def predict(self, state: Any, questions: Mapping[str, Question]) -> Response:
+    def decide(self, state: Any, questions: Mapping[str, Question]) -> Response:
         picture = picture_of(state)
         sizes = {
             name: self.size(json.dumps(each), picture and picture.size) for name, each in questions.items()
@@ -97,7 +96,7 @@ class Laya(Packaged[LayaOptions]):
                 f"The state with a question has {longest:,} tokens, and {self.name} takes {self.limit:,}. "
                 "To cut such inputs on purpose, add --option truncate=true."
             )
-        response = super().predict(state, questions)
+        response = super().decide(state, questions)
         for name, size in sizes.items():
             if size.is_shortened or text + size.tokens > self.limit:
                 response["answers"][name].update(INPUT_TRUNCATED)
@@ -183,8 +182,8 @@ def build(request: Request) -> Provider:
         raise InputError(
             f"Name the checkpoint: laya:{MULTILINGUAL}, or laya:convaiinnovations/laya for the English one."
         )
-    return CaseByCase(Laya(request.target.strip(), request))
+    return Laya(request.target.strip(), request)
 
 
 def build_vision(request: Request) -> Provider:
-    return CaseByCase(LayaVision(request.target.strip() or VISION, request))
+    return LayaVision(request.target.strip() or VISION, request)

@@ -6,7 +6,8 @@ from typing import Any
 
 from evallake.ingest.errors import InputError
 from evallake.providers.base import Request
-from evallake.providers.decisions.base import Decider, Question, Response
+from evallake.providers.decisions.base import Decider, Response
+from evallake.providers.decisions.questions import Question
 
 
 class Function(Decider):
@@ -18,7 +19,7 @@ class Function(Decider):
     def describe(self) -> dict[str, Any]:
         return {}
 
-    def predict(self, state: Any, questions: Mapping[str, Question]) -> Response:
+    def decide(self, state: Any, questions: Mapping[str, Question]) -> Response:
         response: Response = self.function(state, questions, **self.keywords)
         return response
 
@@ -26,7 +27,7 @@ class Function(Decider):
 class ListFunction(Function):
     """A function from a list of requests to a list of responses. It is given one request at a time."""
 
-    def predict(self, state: Any, questions: Mapping[str, Question]) -> Response:
+    def decide(self, state: Any, questions: Mapping[str, Question]) -> Response:
         responses = self.function([{"state": state, "questions": questions}], **self.keywords)
         if responses is None or isinstance(responses, str | Mapping) or len(found := list(responses)) != 1:
             raise TypeError(
@@ -37,8 +38,7 @@ class ListFunction(Function):
 
 
 def as_decider(target: Any, request: Request) -> Decider:
-    if isinstance(target, Decider):
-        return target
+    """Wrap a function, or an object's method `predict`, in whichever of the two ways its signature fits."""
     if type(target).__module__.startswith("transformers."):
         raise InputError(
             f"{request.name} has no predict(state, questions). Name its checkpoint as hf:FOLDER or hf:REPO."

@@ -12,8 +12,8 @@ from typing import Any, ClassVar, Generic, TypeVar
 from evallake.ingest.acquisition import content_digest
 from evallake.ingest.errors import InputError, UnavailableError
 from evallake.providers.base import Request, library_versions
-from evallake.providers.decisions.base import Decider, Question, Response
-from evallake.providers.decisions.questions import Asked
+from evallake.providers.decisions.base import Decider, Response
+from evallake.providers.decisions.questions import Asked, Question
 from evallake.providers.hf.runtime import use_threads
 from evallake.providers.hf.snapshot import Snapshot, resolve
 
@@ -78,7 +78,7 @@ class Packaged(Decider, Generic[OptionsT]):
     def open(self, folder: Path) -> Any:
         raise NotImplementedError
 
-    def predict(self, state: Any, questions: Mapping[str, Question]) -> Response:
+    def decide(self, state: Any, questions: Mapping[str, Question]) -> Response:
         self.outputs.clear()
         response = self.agent.predict(state, questions)
         rows = [

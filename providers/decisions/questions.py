@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from evallake.providers.decisions.base import Question
+# `type`, `instructions` and `criteria`. The order of the criteria is part of the input.
+Question = Mapping[str, Any]
 
 READS_ONLY_TEXT = "The state has an image, and the model reads only text."
 _YES_OR_NO = {"false": "no", "true": "yes"}

@@ -11,9 +11,8 @@ from typing import Any, NoReturn
 
 from evallake.ingest.errors import EvallakeError, InputError, UnavailableError
 from evallake.providers.base import Provider, ProviderError, Request
-from evallake.providers.decisions.base import Decider, Question, Response
-from evallake.providers.decisions.cases import CaseByCase
-from evallake.providers.decisions.questions import picture_of, words
+from evallake.providers.decisions.base import Decider, Response
+from evallake.providers.decisions.questions import Question, picture_of, words
 from evallake.providers.openai.address import SHORTEST_HIDDEN_IN_REPLIES, find_address, find_key
 from evallake.providers.outages import ServerUnavailable, is_transient_status
 
@@ -72,7 +71,7 @@ class SystemOne(Decider):
             timeout=httpx.Timeout(self.options.timeout, connect=_CONNECT_SECONDS),
         )
 
-    def predict(self, state: Any, questions: Mapping[str, Question]) -> Response:
+    def decide(self, state: Any, questions: Mapping[str, Question]) -> Response:
         import httpx
 
         body = {"model": self.model, **_with_assets(state), "questions": _with_mapped_choices(questions)}
@@ -152,4 +151,4 @@ def _with_mapped_choices(questions: Mapping[str, Question]) -> dict[str, Questio
 
 
 def build(request: Request) -> Provider:
-    return CaseByCase(SystemOne(request.target.strip() or "jev-latest", request.parse(SystemOneOptions)))
+    return SystemOne(request.target.strip() or "jev-latest", request.parse(SystemOneOptions))

@@ -39,8 +39,6 @@ class GlinerLibrary(Library):
         return {"backbone": self.backbone and f"{self.config['model_name']}@{self.backbone.revision}"}
 
     def load(self) -> None:
-        from evallake.providers.gliner.span_layer import use_wordwise_spans
-
         folder = self.snapshot.download()
         for source in filter(None, (self.snapshot, self.backbone)):
             refuse_code(
@@ -49,7 +47,6 @@ class GlinerLibrary(Library):
         refuse_code(self.options.model, self.config.get("encoder_config") or {})
         self.model = self._from_files(folder)
         refuse_missing_weights(self.options.model, self.model.model, folder)
-        use_wordwise_spans(self.model)
         processor = self.model.data_processor
         self.tokenizer = processor.transformer_tokenizer
         self.split = processor.words_splitter = self.splitter_over(processor.words_splitter)

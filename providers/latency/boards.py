@@ -1,21 +1,20 @@
-"""Graphics boards, as their drivers report them. A board's figures cover every process on it."""
+"""Reads the memory, load, power and temperature of GPUs. A board's figures cover every process on it."""
 
-import ctypes
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
-NVML_LIBRARY = "nvml.dll" if sys.platform == "win32" else "libnvidia-ml.so.1"
+from evallake.ingest.progress import log
+
 DRM_FOLDER = Path("/sys/class/drm")
 # NVML's power and utilisation are means over up to this long, so earlier readings tell of what ran before.
 NVML_AVERAGING_SECONDS = 1.0
 _AMD_VENDOR = "0x1002"
-_NVML_TEMPERATURE_GPU = 0
 
 # Each column of `timings` that can be read, to what reads it. None is a reading that failed.
 Gauges = dict[str, Callable[[], int | None]]
@@ -23,93 +22,93 @@ Gauges = dict[str, Callable[[], int | None]]
 
 @dataclass(frozen=True)
 class Address:
-    """Which board. Device numbers won't do: CUDA orders and hides devices, and the drivers don't."""
+    """Identifies a board. A device number can't, because CUDA reorders and hides devices and the drivers don't."""
 
     uuid: str | None = None
     # As in 0000:03:00.0.
     pci: str | None = None
 
 
-class _Memory(ctypes.Structure):
-    _fields_ = (("total", ctypes.c_ulonglong), ("free", ctypes.c_ulonglong), ("used", ctypes.c_ulonglong))
-
-
-class _Utilisation(ctypes.Structure):
-    _fields_ = (("gpu", ctypes.c_uint), ("memory", ctypes.c_uint))
-
-
-class Nvml:
-    """The few calls of NVIDIA's management library that are needed. Its bindings may not be installed."""
-
-    def __init__(self, library: ctypes.CDLL) -> None:
-        self.library = library
-
-    def handles(self) -> list[ctypes.c_void_p]:
-        count = self._get("nvmlDeviceGetCount_v2", ctypes.c_uint())
-        indices = range(count.value if count else 0)
-        found = (self._get("nvmlDeviceGetHandleByIndex_v2", ctypes.c_void_p(), at) for at in indices)
-        return list(filter(None, found))
-
-    def names(self) -> list[str]:
-        return [self._text("nvmlDeviceGetName", handle) or "NVIDIA board" for handle in self.handles()]
-
-    def driver(self) -> str | None:
-        return self._text("nvmlSystemGetDriverVersion")
-
-    def gauges(self, address: Address) -> Gauges:
-        if address.uuid:
-            # CUDA gives the bare UUID, of a whole board or of a MIG slice.
-            names = (f"{kind}-{address.uuid}".encode() for kind in ("GPU", "MIG"))
-            found = [self._get("nvmlDeviceGetHandleByUUID", ctypes.c_void_p(), name) for name in names]
-        else:
-            found = self.handles()
-        handles = list(filter(None, found))
-        if len(handles) != 1:
-            return {}
-
-        def read(function: str, kind: type, field: str, scale: int, *arguments: int) -> int | None:
-            result = self._get(function, kind(), handles[0], *arguments)
-            return None if result is None else getattr(result, field) * scale
-
-        settled = monotonic() + NVML_AVERAGING_SECONDS
-
-        def read_mean(function: str, kind: type, field: str, scale: int) -> int | None:
-            return read(function, kind, field, scale) if monotonic() >= settled else None
-
-        return {
-            "board_vram_bytes": partial(read, "nvmlDeviceGetMemoryInfo", _Memory, "used", 1),
-            "gpu_busy_percent": partial(read_mean, "nvmlDeviceGetUtilizationRates", _Utilisation, "gpu", 1),
-            "power_microwatts": partial(read_mean, "nvmlDeviceGetPowerUsage", ctypes.c_uint, "value", 1000),
-            "temperature_millidegrees": partial(
-                read, "nvmlDeviceGetTemperature", ctypes.c_uint, "value", 1000, _NVML_TEMPERATURE_GPU
-            ),
-        }
-
-    def succeeds(self, function: str, *arguments: Any) -> bool:
-        """A driver may lack a function, or return an error such as "not supported" from it."""
-        return hasattr(self.library, function) and getattr(self.library, function)(*arguments) == 0
-
-    def _get(self, function: str, result: Any, *arguments: Any) -> Any:
-        return result if self.succeeds(function, *arguments, ctypes.byref(result)) else None
-
-    def _text(self, function: str, *arguments: Any) -> str | None:
-        buffer = ctypes.create_string_buffer(96)
-        is_read = self.succeeds(function, *arguments, buffer, len(buffer))
-        return buffer.value.decode(errors="replace") if is_read else None
-
-
 @contextmanager
-def nvml() -> Iterator[Nvml | None]:
-    opened = None
-    with suppress(OSError):
-        opened = Nvml(ctypes.CDLL(NVML_LIBRARY))
-    if opened is None or not opened.succeeds("nvmlInit_v2"):
-        yield None
-        return
+def nvml() -> Iterator[bool]:
+    """Start NVIDIA's management library for the length of the block. Yields whether there is one."""
+    is_started = False
+    # A model may be timed in an environment that has only its own libraries.
+    if find_spec("pynvml"):
+        import pynvml
+
+        with suppress(pynvml.NVMLError):
+            pynvml.nvmlInit()
+            is_started = True
     try:
-        yield opened
+        yield is_started
     finally:
-        opened.succeeds("nvmlShutdown")
+        if is_started:
+            _or_none(pynvml.nvmlShutdown)
+
+
+@cache
+def warn_if_nvml_is_missing() -> None:
+    if not find_spec("pynvml"):
+        log.warning("The GPU's memory, load and power can't be read. Install nvidia-ml-py beside the model.")
+
+
+def nvidia_gauges(address: Address) -> Gauges:
+    """The gauges of the board at the address, or of the only board. They work within `nvml()`."""
+    import pynvml
+
+    if address.uuid:
+        # CUDA gives the bare UUID, of a whole board or of a MIG slice.
+        found = (
+            _or_none(pynvml.nvmlDeviceGetHandleByUUID, f"{kind}-{address.uuid}") for kind in ("GPU", "MIG")
+        )
+        handles = list(filter(None, found))
+    else:
+        handles = _nvidia_handles()
+    if len(handles) != 1:
+        return {}
+    board, settled = handles[0], monotonic() + NVML_AVERAGING_SECONDS
+
+    def busy_percent() -> int | None:
+        return pynvml.nvmlDeviceGetUtilizationRates(board).gpu if monotonic() >= settled else None
+
+    def microwatts() -> int | None:
+        return pynvml.nvmlDeviceGetPowerUsage(board) * 1000 if monotonic() >= settled else None
+
+    readers = {
+        "board_vram_bytes": lambda: pynvml.nvmlDeviceGetMemoryInfo(board).used,
+        "gpu_busy_percent": busy_percent,
+        "power_microwatts": microwatts,
+        "temperature_millidegrees": lambda: (
+            pynvml.nvmlDeviceGetTemperature(board, pynvml.NVML_TEMPERATURE_GPU) * 1000
+        ),
+    }
+    return {column: partial(_or_none, read) for column, read in readers.items()}
+
+
+def _nvidia_handles() -> list[Any]:
+    import pynvml
+
+    indices = range(_or_none(pynvml.nvmlDeviceGetCount) or 0)
+    return list(filter(None, (_or_none(pynvml.nvmlDeviceGetHandleByIndex, at) for at in indices)))
+
+
+def _nvidia_names() -> list[str]:
+    import pynvml
+
+    driver = _or_none(pynvml.nvmlSystemGetDriverVersion)
+    names = (_or_none(pynvml.nvmlDeviceGetName, handle) or "NVIDIA board" for handle in _nvidia_handles())
+    return [f"{name} (driver {driver})" for name in names]
+
+
+def _or_none(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call NVML. None if the driver lacks the function, or the board doesn't support it."""
+    import pynvml
+
+    try:
+        return function(*arguments)
+    except pynvml.NVMLError:
+        return None
 
 
 def read_text(path: Path) -> str | None:
@@ -150,6 +149,6 @@ def _first_number(paths: list[Path]) -> int | None:
 
 
 def board_names() -> list[str]:
-    with nvml() as library:
-        nvidia = [f"{name} (driver {library.driver()})" for name in library.names()] if library else []
+    with nvml() as has_nvml:
+        nvidia = _nvidia_names() if has_nvml else []
     return nvidia + [f"AMD device {read_text(card / 'device')}" for card in amd_cards()]

@@ -1,4 +1,4 @@
-"""The calls of one case. They run beside the model, where its clock and its memory can be read."""
+"""Makes and times the calls of one case. It runs in the model's process, whose clock and memory it reads."""
 
 import gc
 import math
@@ -10,9 +10,9 @@ from numbers import Real
 from time import perf_counter
 from typing import Any
 
-from evallake.providers.base import Failure
-from evallake.providers.decisions.base import Decider, timed_call
-from evallake.providers.decisions.cases import answer_in, usage_in
+from evallake.providers.base import Failure, Provider
+from evallake.providers.decisions.base import Decider, decider_of, timed_call
+from evallake.providers.decisions.responses import answer_in, usage_in
 from evallake.providers.latency.resources import TorchDevice, open_gauges, reset_torch_memory, sampling
 
 WARM_UPS = 3
@@ -78,7 +78,7 @@ class _Calls:
 
 
 def _fault(answer: Any, name: str) -> Failure | None:
-    """An answer with no probabilities in it took no work, and must not pass for a fast one."""
+    """A Failure unless the answer holds probabilities: an empty one must not count as a fast call."""
     if isinstance(answer, Failure):
         return answer
     values = answer
@@ -96,10 +96,24 @@ def _fault(answer: Any, name: str) -> Failure | None:
     return Failure(f'The answer to the question "{name}" holds no finite probabilities.', "invalid")
 
 
+def run_case(
+    provider: Provider, name: str, case: Mapping[str, Any], is_on_gpu: bool
+) -> tuple[Outcome, list[Row]]:
+    """Time the case, or skip it if the model can't read its state."""
+    decider = decider_of(provider)
+    if not (decider.takes_images if _has_image(case) else decider.takes_text):
+        reason = f"the model reads only {'text' if _has_image(case) else 'images'}"
+        print(f"Skipping {name}: {reason}.", file=sys.stderr)
+        row = {"case_name": name, "phase": "skipped", "items": len(case["questions"])}
+        return Outcome(name, skipped=reason), [row]
+    print(f"Timing {name}.", file=sys.stderr)
+    return time_case(decider, name, case, is_on_gpu)
+
+
 def time_case(
     decider: Decider, name: str, case: Mapping[str, Any], is_on_gpu: bool
 ) -> tuple[Outcome, list[Row]]:
-    """The case's rows of `timings`."""
+    """Make the case's cold, warm-up and timed calls. Returns how it went, and its rows of `timings`."""
     calls = _Calls(decider, case["questions"], Outcome(name))
     # A full collection over all that torch imported takes 0.25 s, and would fall into whichever call came next.
     gc.collect()
@@ -109,7 +123,7 @@ def time_case(
         calls.make("warmup", case["states"], "unanswered_warmup")
         states = [case["states"][which] for which in case["order"]]
     else:
-        state = _with_picture(case["state"]) if has_image(case) else case["state"]
+        state = _with_picture(case["state"]) if _has_image(case) else case["state"]
         calls.make("cold", [state], "unanswered_warmup")
         calls.make("warmup", [state] * WARM_UPS, "unanswered_warmup")
         states = [state] * REPETITIONS
@@ -127,7 +141,7 @@ def time_case(
     return calls.outcome, calls.rows + sampled
 
 
-def has_image(case: Mapping[str, Any]) -> bool:
+def _has_image(case: Mapping[str, Any]) -> bool:
     return isinstance(state := case.get("state"), dict) and "image" in state
 
 
@@ -141,14 +155,14 @@ def _with_picture(state: Mapping[str, Any]) -> dict[str, Any]:
     return {**state, "image": picture}
 
 
-def prepare_torch(decider: Decider, threads: int) -> None:
+def prepare_torch(_: Provider, threads: int) -> None:
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(threads)
         torch.manual_seed(0)
 
 
-def torch_conditions(decider: Decider) -> dict[str, str]:
-    """What was really in force, which a provider may have changed."""
+def torch_conditions(_: Provider) -> dict[str, str]:
+    """The threads and the device that torch really used, which a provider may have changed."""
     if (torch := sys.modules.get("torch")) is None:
         return {}
     found = {"threads": str(torch.get_num_threads())}

@@ -10,7 +10,15 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-from evallake.providers.latency.boards import Address, Gauges, amd_gauges, nvml, read_text
+from evallake.providers.latency.boards import (
+    Address,
+    Gauges,
+    amd_gauges,
+    nvidia_gauges,
+    nvml,
+    read_text,
+    warn_if_nvml_is_missing,
+)
 
 STATUS = Path("/proc/self/status")
 SAMPLING_SECONDS = 0.02
@@ -78,16 +86,19 @@ class TorchDevice:
 
 @contextmanager
 def open_gauges(device: TorchDevice | None, is_on_gpu: bool) -> Iterator[Gauges]:
-    """A model that is on a GPU without torch is given a board only if the machine has no other."""
+    """The gauges of this process and of the model's board. Without torch, that is known only if there is one board."""
     process: Gauges = {"rss_bytes": rss_bytes}
     if device and sys.modules["torch"].version.hip:
         yield process | amd_gauges(device.address)
     elif device or is_on_gpu:
-        with nvml() as library:
-            if library:
-                yield process | library.gauges(device.address if device else Address())
+        with nvml() as has_nvml:
+            if has_nvml:
+                yield process | nvidia_gauges(device.address if device else Address())
+            elif not device and (amd := amd_gauges(Address())):
+                yield process | amd
             else:
-                yield process | ({} if device else amd_gauges(Address()))
+                warn_if_nvml_is_missing()
+                yield process
     else:
         yield process
 

@@ -7,7 +7,7 @@ from typing import Any
 from evallake.ingest.parallel import usable_cores
 from evallake.providers.base import Failure, Provider, Request, library_versions
 from evallake.providers.parsers import engines
-from evallake.providers.parsers.pool import Limits, Pool
+from evallake.providers.parsers.pool import Limits, ParserPool
 from evallake.providers.parsers.rendering import check_dpi
 
 # Each takes about a gigabyte.
@@ -27,7 +27,7 @@ class LocalParser(Provider):
 
     def __init__(self, engine: str, limits: Limits, libraries: Sequence[str], **settings: Any) -> None:
         self.libraries, self.settings = libraries, settings
-        self.pool = Pool(f"{engines.__name__}:{engine}", limits)
+        self.pool = ParserPool(f"{engines.__name__}:{engine}", limits)
         self.concurrency = limits.workers
 
     def describe(self) -> dict[str, Any]:

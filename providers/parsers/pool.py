@@ -36,10 +36,11 @@ class Limits:
                 raise InputError(f'The option "{name}" takes a number from {low} to {high:,}.')
 
 
-class Pool:
-    """Any number of threads may call `read` between `open` and `close`.
+class ParserPool:
+    """A `ProcessPool` that parses documents within `Limits`, and returns a crash or a time-out as a Failure.
 
-    `engine` names a function that sets up, and returns a function from a request to its pages.
+    `engine` names a function that sets up, and returns a function from a request to its pages. Any number of
+    threads may call `read` between `open` and `close`.
     """
 
     def __init__(self, engine: str, limits: Limits) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from evallake.ingest.errors import InputError
 from evallake.providers.base import Detailed, Failure, Provider, billed_calls, library_versions
 from evallake.providers.parsers import engines
-from evallake.providers.parsers.pool import MAX_PAGES, Limits, Pool, too_long
+from evallake.providers.parsers.pool import MAX_PAGES, Limits, ParserPool, too_long
 from evallake.providers.usage import Usage
 
 
@@ -31,7 +31,7 @@ class ImageParser(Provider):
 
     def __init__(self, dpi: int, limits: Limits) -> None:
         self.dpi = check_dpi(dpi)
-        self.pool = Pool(f"{engines.__name__}:page_image", limits)
+        self.pool = ParserPool(f"{engines.__name__}:page_image", limits)
 
     def read_page(self, png: bytes) -> Detailed | Failure:
         raise NotImplementedError

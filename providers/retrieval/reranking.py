@@ -15,7 +15,7 @@ from evallake.ingest.readers.feature_rows import INPUT
 from evallake.ingest.readers.ids import unique_ids
 from evallake.ingest.readers.retrieval.reader import RetrievalReader
 from evallake.providers.base import INPUT_TRUNCATED, Detailed, Provider, ProviderError, Request
-from evallake.providers.registry import build_bare
+from evallake.providers.building import build_bare
 from evallake.providers.retrieval.corpus import Corpus, SearchOptions
 
 _SAVED = "files:"

@@ -1,1 +1,1 @@
-"""Worker processes, for `--workers`, `--cluster`, the parsers and `--option python=PATH`."""
+"""Worker processes, for `--workers`, `--cluster`, the parsers, latency and `--option python=PATH`."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import evallake
-from evallake.providers.registry import build_provider
+from evallake.providers.building import build_provider
 from tests.projects import install, rows
 
 DATA = [{"text": "down", "label": "urgent"}, {"text": "idea", "label": "normal"}]

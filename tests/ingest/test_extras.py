@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from evallake.ingest import extras
-from evallake.providers.registry import build_provider
+from evallake.providers.building import build_provider
 
 PROJECT = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
 

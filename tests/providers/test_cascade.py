@@ -3,9 +3,9 @@ from itertools import combinations
 
 import pytest
 
+from evallake.providers.building import build_provider
 from evallake.providers.knowledge.cascade import MERGE_AT, Surface, confidence
 from evallake.providers.knowledge.clustering import components
-from evallake.providers.registry import build_provider
 
 
 def clusters(*mentions, name="cascade", **options):

@@ -10,9 +10,10 @@ import pytest
 import evallake
 from evallake.ingest.errors import InputError, UnavailableError
 from evallake.providers.base import Failure, ProviderError
+from evallake.providers.building import build_provider
 from evallake.providers.harness import answer, loaded
-from evallake.providers.registry import build_provider
-from tests.providers.decisions.asking import QUESTION, decision, opened, outputs
+from evallake.providers.latency.measuring import measure
+from tests.providers.decisions.asking import QUESTION, decision, outputs
 
 MODEL = """
 import os, time
@@ -108,18 +109,34 @@ def test_decisions_are_made_and_timed_there(environment):
         "model.py:decide", [decision("1"), decision("2", state="long")], python=environment
     )
     assert (found.value, rejected.value.kind) == ({"noul": 0.25}, "rejected")
-    with opened("model.py:decide", python=environment) as decider:
-        assert decider.takes_images
-        assert decider.predict("x", {"q": QUESTION}) == {"answers": {"q": {"noul": 0.25}}}
-        with pytest.raises(ValueError, match="too long"):
-            decider.predict("long", {})
+    cases = {state: {"state": state, "questions": {"q": QUESTION}} for state in ("short", "long")}
+    measured = measure("model.py:decide", {"python": environment, "threads": 1}, cases)
+    assert [(case.name, case.failure) for case in measured.cases] == [("short", None), ("long", "rejected")]
+    assert sum(row["phase"] == "timed" for row in measured.timings) == 20
+    assert measured.details["built_from"]["python"] == str(environment)
+
+
+def test_a_model_that_fails_to_load_there_is_named(environment, tmp_path):
+    (tmp_path / "broken.py").write_text(
+        "from evallake import Provider\n"
+        "class Broken(Provider):\n"
+        "    def describe(self): return {}\n"
+        "    def load(self): raise ValueError('no weights')\n"
+        "model = Broken()"
+    )
+    provider = build_provider("broken.py:model", "classification", {"python": environment})
+    with (
+        pytest.raises(ProviderError, match=r"could not be loaded.*ValueError: no weights"),
+        loaded(provider, "it"),
+    ):
+        pass
 
 
 def test_the_clock_leaves_out_the_time_in_transit(environment, monkeypatch):
     provider = build_provider("model.py:shout", "classification", {"python": environment})
     # In this process, each reading of the clock is an hour after the last.
     hours = iter(range(0, 10**6, 3600))
-    monkeypatch.setattr("evallake.providers.workers.elsewhere.perf_counter", lambda: next(hours))
+    monkeypatch.setattr("evallake.providers.workers.proxy.perf_counter", lambda: next(hours))
     with loaded(provider, "it"):
         (batch,) = answer(provider, ["a"])
     # Of the three hours between the harness's readings, one passed during the exchange.

@@ -5,8 +5,8 @@ import re
 import pytest
 from stdnum import iban, numdb
 
+from evallake.providers.building import build_provider
 from evallake.providers.redaction.floor import merge_floor
-from evallake.providers.registry import build_provider
 from generators.values import CARDS, IBANS
 
 CARD = "4111 1111 1111 1111"

@@ -12,8 +12,8 @@ import pytest
 
 import evallake
 from evallake.providers.base import Wrapper
+from evallake.providers.building import build_provider
 from evallake.providers.python_files import code_files
-from evallake.providers.registry import build_provider
 
 SERVER = {"base_url": "http://127.0.0.1:1/v1"}
 CHAT = ("openai:m", "classification", {**SERVER, "labels": "a,b"})
@@ -164,7 +164,7 @@ def test_a_module_elsewhere_on_the_path_is_covered_and_imported_afresh(
             del sys.modules[name]
 
 
-PRINT = "import json; from evallake.providers.registry import build_provider as build\n" + (
+PRINT = "import json; from evallake.providers.building import build_provider as build\n" + (
     "print(json.dumps(build({}, 'classification', {{}}).describe(), sort_keys=True))\n"
 )
 

@@ -16,10 +16,10 @@ import evallake
 from evallake.cli import main
 from evallake.providers import replies
 from evallake.providers.base import Detailed
+from evallake.providers.building import build_provider
 from evallake.providers.harness import loaded
 from evallake.providers.openai.client import ChatClient
 from evallake.providers.openai.connection import ChatOptions
-from evallake.providers.registry import build_provider
 from tests.providers.mock_server import Response, completion, mock_server
 
 KEY = "sk-test-0123456789abcdef"

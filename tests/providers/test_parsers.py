@@ -13,9 +13,9 @@ import pytest
 
 from evallake.ingest.errors import InputError
 from evallake.providers.base import Failure, ProviderError
+from evallake.providers.building import build_provider
 from evallake.providers.harness import answer, loaded
-from evallake.providers.parsers.pool import Limits, Pool
-from evallake.providers.registry import build_provider
+from evallake.providers.parsers.pool import Limits, ParserPool
 from tests.pdfs import ENCRYPTED, write_pdf
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this")
@@ -55,7 +55,7 @@ def parse(name, paths, **options):
 def pool(monkeypatch, tmp_path):
     Path("faulty_engine.py").write_text(ENGINE)
     monkeypatch.syspath_prepend(tmp_path)
-    pool = Pool("faulty_engine:start", Limits(workers=1, memory_mib=512))
+    pool = ParserPool("faulty_engine:start", Limits(workers=1, memory_mib=512))
     pool.open()
     yield pool
     pool.close()
@@ -118,7 +118,7 @@ def test_closing_ends_every_worker():
 
 
 def test_an_engine_that_cannot_start_stops_the_run():
-    pool = Pool("no_such_engine:start", Limits(workers=2))
+    pool = ParserPool("no_such_engine:start", Limits(workers=2))
     with pytest.raises(ProviderError, match=r"could not be started\. ModuleNotFoundError"):
         pool.open()
     pool.close()
@@ -129,8 +129,8 @@ def test_an_engine_that_cannot_start_stops_the_run():
 def test_no_worker_outlives_its_run(stop):
     Path("faulty_engine.py").write_text(ENGINE)
     Path("script.py").write_text(
-        "from evallake.providers.parsers.pool import Limits, Pool\n"
-        "pool = Pool('faulty_engine:start', Limits(workers=2))\npool.open()\npool.read('hang')\n"
+        "from evallake.providers.parsers.pool import Limits, ParserPool\n"
+        "pool = ParserPool('faulty_engine:start', Limits(workers=2))\npool.open()\npool.read('hang')\n"
     )
     with subprocess.Popen(
         [sys.executable, "script.py"], start_new_session=True, stderr=subprocess.DEVNULL

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 import pytest
 
 import evallake
-from evallake.providers.registry import build_provider
+from evallake.providers.building import build_provider
 
 pytestmark = pytest.mark.skipif(not find_spec("presidio_analyzer"), reason="needs the extra presidio")
 TEXT = "😀 Jane Doe of Acme in Berlin: jane@example.com, not bob@example.zzz, at 192.0.2.7"

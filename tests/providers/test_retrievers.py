@@ -12,8 +12,8 @@ import pytest
 import evallake
 from evallake.ingest.extras import is_installed
 from evallake.providers.base import ProviderError
+from evallake.providers.building import build_provider
 from evallake.providers.harness import answer, loaded
-from evallake.providers.registry import build_provider
 from evallake.providers.retrieval import dense
 from tests.docs.files import write, write_rows
 from tests.projects import rows

@@ -8,9 +8,9 @@ import pytest
 from PIL import Image
 
 from evallake.providers.base import Failure, ProviderError
+from evallake.providers.building import build_provider
 from evallake.providers.harness import answer, loaded
 from evallake.providers.hf.snapshot import resolve
-from evallake.providers.registry import build_provider
 from tests.pdfs import ENCRYPTED, write_pdf
 from tests.providers.hf import tiny
 from tests.providers.mock_server import completion, mock_server

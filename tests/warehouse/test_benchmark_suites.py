@@ -12,7 +12,7 @@ import pytest
 
 import evallake
 from evallake import InputError
-from evallake.providers.registry import build_provider
+from evallake.providers.building import build_provider
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.suites.measuring import Choices, measure
 from evallake.warehouse.suites.registry import load_registry

@@ -18,7 +18,7 @@ import pytest
 import evallake
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.readers.features import Features
-from evallake.providers.registry import build_provider
+from evallake.providers.building import build_provider
 from evallake.warehouse.cluster import Cluster, dask_pool, spread
 from evallake.warehouse.tasks import get_task
 from tests.dask_cluster import DaskCluster, wait_for

@@ -18,9 +18,9 @@ from evallake.ingest.digests import file_digest
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.readers.features import Features
 from evallake.providers.base import Provider
+from evallake.providers.building import build_provider
 from evallake.providers.harness import Timing, answer, describe_error, loaded
 from evallake.providers.identity import BUILT_FROM
-from evallake.providers.registry import build_provider
 from evallake.warehouse.machine import sharing_the_machine
 
 

@@ -10,9 +10,10 @@ from typing import Any
 from evallake.ingest.errors import InputError
 from evallake.ingest.progress import log
 from evallake.ingest.readers.base import Examples
+from evallake.providers.building import build_provider
 from evallake.providers.latency.conditions import split_threads
 from evallake.providers.latency.measuring import Cases, Measurement, measure, workload_digest
-from evallake.providers.registry import build_provider, find_registration
+from evallake.providers.registry import find_registration
 from evallake.warehouse.lake.records import Origin
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.latency.files import is_measurement, read_measurement

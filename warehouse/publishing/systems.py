@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from evallake.ingest.digests import value_digest
+from evallake.providers.common_options import COMMON_OPTIONS, is_published
 from evallake.providers.credentials import masked, masked_text
 from evallake.providers.redaction.floored import stating_floor
-from evallake.providers.registry import COMMON_OPTIONS, is_published, provider_name
+from evallake.providers.registry import provider_name
 from evallake.warehouse.lake.records import as_json
 from evallake.warehouse.results.snapshot import Entry
 from evallake.warehouse.runs.saved import is_saved

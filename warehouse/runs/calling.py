@@ -15,10 +15,12 @@ from evallake.ingest.progress import log, progress
 from evallake.ingest.readers.features import Features
 from evallake.providers.base import Provider
 from evallake.providers.budget import Budgeted
+from evallake.providers.building import build_provider
+from evallake.providers.common_options import billing_of
 from evallake.providers.crashes import reporting_crashes
 from evallake.providers.harness import Answered, Ids, answer, loaded
 from evallake.providers.pacing import Brake, Pace
-from evallake.providers.registry import billing_of, build_provider, provider_name
+from evallake.providers.registry import provider_name
 from evallake.providers.usage import Billing
 from evallake.warehouse.cluster import Cluster
 from evallake.warehouse.machine import sharing_the_machine

@@ -18,8 +18,9 @@ from evallake.ingest.parts.composite import Composite
 from evallake.ingest.parts.locating import AcquiredParts, acquire_parts, copy_names
 from evallake.ingest.progress import noting
 from evallake.ingest.readers.base import Examples, Reader
+from evallake.providers.building import is_proven
 from evallake.providers.credentials import refuse_secrets
-from evallake.providers.registry import find_registration, is_proven, provider_name
+from evallake.providers.registry import find_registration, provider_name
 from evallake.warehouse.cluster import choose_cluster
 from evallake.warehouse.lake.records import Origin, Run
 from evallake.warehouse.lake.store import Lake

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from evallake.ingest.errors import EvallakeError, InputError, unknown_name
 from evallake.ingest.parts.composite import Composite
 from evallake.ingest.parts.locating import copy_names
+from evallake.providers.building import build_provider
 from evallake.providers.prompting import NoColumnsError
-from evallake.providers.registry import build_provider
 from evallake.warehouse.cluster import choose_cluster
 from evallake.warehouse.runs.saved import is_saved, saved_source
 from evallake.warehouse.suites.base import Suite

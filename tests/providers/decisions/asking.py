@@ -3,8 +3,9 @@
 import json
 from contextlib import contextmanager
 
+from evallake.providers.building import build_provider
+from evallake.providers.decisions.base import decider_of
 from evallake.providers.harness import answer, loaded
-from evallake.providers.registry import build_decider, build_provider
 
 QUESTION = {"type": "choice", "instructions": "Which?", "criteria": {"z": None, "a": "first"}}
 ANSWER = {"type": "choice", "probabilities": {"z": 0.25, "a": 0.75}}
@@ -40,7 +41,7 @@ def outputs(model, inputs, **options):
 
 @contextmanager
 def opened(model, **options):
-    decider, _ = build_decider(model, options)
+    decider = decider_of(build_provider(model, "decision", options))
     with loaded(decider, "the model"):
         yield decider
 

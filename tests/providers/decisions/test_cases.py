@@ -6,7 +6,7 @@ from PIL import Image
 
 from evallake.ingest.errors import InputError
 from evallake.providers.base import Failure, Wrapper
-from evallake.providers.registry import build_decider, build_provider
+from evallake.providers.building import build_provider
 from tests.providers.decisions.asking import ANSWER, QUESTION, decision, outputs
 
 
@@ -81,7 +81,7 @@ def test_options_are_keywords():
 @pytest.mark.parametrize("model", [Recorder, 3, lambda: None])
 def test_what_is_no_model_is_refused(model):
     with pytest.raises(InputError, match="state, questions"):
-        build_decider(model, {})
+        build_provider(model, "decision", {})
 
 
 def test_an_image_arrives_decoded_or_is_rejected(tmp_path):

@@ -6,10 +6,10 @@ import pytest
 from PIL import Image
 
 from evallake.ingest.errors import InputError
+from evallake.providers.building import build_provider
 from evallake.providers.decisions import DEFAULT_DECIDER
 from evallake.providers.decisions.pictures import ClassNames
 from evallake.providers.decisions.questions import Asked
-from evallake.providers.registry import build_decider
 from tests.providers.decisions.asking import EACH_TYPE, decision, logits, opened, outputs, shares
 from tests.providers.hf import tiny
 from tests.providers.hf.conftest import one_thread  # noqa: F401
@@ -48,7 +48,7 @@ def test_the_method_follows_from_the_checkpoint_and_gives_typed_answers(text_mod
     method, model = text_model
     with opened(model, threads=2) as decider:
         assert (decider.describe()["method"], torch.get_num_threads()) == (method, 2)
-        answers = json.loads(json.dumps(decider.predict(STATE, EACH_TYPE)))["answers"]
+        answers = json.loads(json.dumps(decider.decide(STATE, EACH_TYPE)))["answers"]
     assert torch.get_num_threads() == 1
     labels = {name: list(each["logits"]) for name, each in answers.items()}
     yes_or_no = ["false", "true"]
@@ -68,8 +68,8 @@ def test_the_method_follows_from_the_checkpoint_and_gives_typed_answers(text_mod
 
 def test_a_question_is_answered_alike_alone_and_among_others(text_model):
     with opened(text_model[1]) as decider:
-        alone = [logits(decider.predict(STATE, {name: each})) for name, each in EACH_TYPE.items()]
-        assert logits(decider.predict(STATE, EACH_TYPE)) == pytest.approx(sum(alone, []), abs=1e-3)  # noqa: RUF017
+        alone = [logits(decider.decide(STATE, {name: each})) for name, each in EACH_TYPE.items()]
+        assert logits(decider.decide(STATE, EACH_TYPE)) == pytest.approx(sum(alone, []), abs=1e-3)  # noqa: RUF017
 
 
 def test_long_inputs_are_rejected_and_never_cut(text_model):
@@ -83,7 +83,7 @@ def test_long_inputs_are_rejected_and_never_cut(text_model):
     assert [each.value.kind for each in found[:3]] == ["rejected"] * 3
     assert "logits" in found[3].value
     with pytest.raises(InputError, match="never truncated"):
-        build_decider(text_model[1], {"truncate": True})
+        build_provider(text_model[1], "decision", {"truncate": True})
 
 
 def test_the_limit_is_4096_tokens_unless_asked_otherwise(tmp_path):
@@ -97,13 +97,13 @@ def test_the_limit_is_4096_tokens_unless_asked_otherwise(tmp_path):
 def test_the_encoder_remembers_candidates_but_no_state(tmp_path):
     with opened(f"hf:{tiny.classifier(tmp_path, 'BertModel')}", remembered_candidates=12) as decider:
         rows = []
-        decider.head.model.register_forward_hook(lambda _, __, output: rows.append(len(output[0])))
-        first = decider.predict(STATE, EACH_TYPE)
+        decider.model.register_forward_hook(lambda _, __, output: rows.append(len(output[0])))
+        first = decider.decide(STATE, EACH_TYPE)
         rows.clear()
-        assert (decider.predict(STATE, EACH_TYPE), rows) == (first, [1])
+        assert (decider.decide(STATE, EACH_TYPE), rows) == (first, [1])
         for word in tiny.WORDS:
-            decider.predict(STATE, {"q": {"type": "choice", "criteria": [word, "a"]}})
-        assert len(decider.head.remembered) <= 12
+            decider.decide(STATE, {"q": {"type": "choice", "criteria": [word, "a"]}})
+        assert len(decider.remembered) <= 12
 
 
 def test_entailment_equals_the_zero_shot_pipeline(tmp_path):
@@ -115,7 +115,7 @@ def test_entailment_equals_the_zero_shot_pipeline(tmp_path):
         STATE["note"], labels, hypothesis_template="who ? {}"
     )
     with opened(f"hf:{folder}", hypothesis="{instructions} {candidate}") as decider:
-        response = decider.predict(
+        response = decider.decide(
             STATE, {"q": {"type": "choice", "instructions": "who ?", "criteria": labels}}
         )
     found = response["answers"]["q"]["probabilities"]
@@ -140,10 +140,10 @@ def test_sharing_the_state_changes_no_likelihood(tmp_path, kind, warnings):
         for at in range(4)
     }
     with opened(model, share_state=False) as decider:
-        expected = logits(decider.predict("a cat", questions))
+        expected = logits(decider.decide("a cat", questions))
     for size in (5, 64, 10_000):
         with opened(model, batch_tokens=size) as decider:
-            assert logits(decider.predict("a cat", questions)) == pytest.approx(expected, abs=1e-4)
+            assert logits(decider.decide("a cat", questions)) == pytest.approx(expected, abs=1e-4)
     assert bool(warnings) == kind.startswith(("Bloom", "Mamba"))
 
 
@@ -154,10 +154,10 @@ def test_each_token_is_computed_once_in_bounded_passes(tmp_path):
     }
     with opened(language_model(tmp_path), batch_tokens=100) as decider:
         shapes = []
-        decider.head.model.register_forward_pre_hook(
+        decider.model.register_forward_pre_hook(
             lambda _, __, given: shapes.append(given["attention_mask"].shape[2:]), with_kwargs=True
         )
-        tokens = decider.predict("x" * 1000, questions)["usage"]["input_tokens"]
+        tokens = decider.decide("x" * 1000, questions)["usage"]["input_tokens"]
     assert sum(new for new, _ in shapes) <= tokens + 50 * 8 * 7
     assert max(new for new, _ in shapes) == 100
     assert max(seen for _, seen in shapes) < 1000 + 150 + 100 < tokens
@@ -166,14 +166,14 @@ def test_each_token_is_computed_once_in_bounded_passes(tmp_path):
 def test_a_label_that_begins_another_must_end_the_answer(tmp_path):
     with opened(language_model(tmp_path)) as decider:
         for labels, is_ended in ((["a", "b"], False), (["a", "b", "a b"], True)):
-            _, (branch,) = decider.head._prompts("", [Asked.of({"type": "choice", "criteria": labels})])
-            found = [decider.head.tokenizer.decode(ending) for ending in branch.endings]
+            _, (branch,) = decider._prompts("", [Asked.of({"type": "choice", "criteria": labels})])
+            found = [decider.tokenizer.decode(ending) for ending in branch.endings]
             assert found == [f" {label}" + "\n" * is_ended for label in labels]
 
 
 def test_a_special_token_in_a_state_stays_text(tmp_path):
     with opened(language_model(tmp_path)) as decider:
-        spelled, plain = (decider.predict(state, EACH_TYPE)["usage"] for state in ("</s>", "wxyz"))
+        spelled, plain = (decider.decide(state, EACH_TYPE)["usage"] for state in ("</s>", "wxyz"))
     assert spelled == plain
 
 
@@ -204,9 +204,9 @@ def test_an_image_classifier_shares_its_probability_out(tmp_path, warnings):
         "c": {"type": "noul", "instructions": "Is it red?"},
     }
     with opened(f"hf:{tiny.save(tmp_path, model, processor)}") as decider:
-        response = decider.predict({"image": image}, questions)
+        response = decider.decide({"image": image}, questions)
         with pytest.raises(ValueError, match="picture"):
-            decider.predict("text", questions)
+            decider.decide("text", questions)
     rest = (mat + hat) / 2
     assert shares(response) == pytest.approx([dog, cat, rest, rest, hat, 0.5], rel=1e-3)
     assert (response["usage"]["unmatched_questions"], len(warnings)) == (1, 1)
@@ -220,7 +220,7 @@ def topic(*labels):
 def test_the_default_model_reads_other_languages():
     with opened(DEFAULT_DECIDER) as decider:
         found = [
-            decider.predict({"utterance": text}, topic("play_music", "set_alarm", "weather_query"))
+            decider.decide({"utterance": text}, topic("play_music", "set_alarm", "weather_query"))
             for text in ("Weck mich um sieben", "明日は雨ですか", "pon una canción")
         ]
     assert [each["answers"]["q"]["choice"] for each in found] == ["set_alarm", "weather_query", "play_music"]
@@ -230,10 +230,10 @@ def test_the_default_model_reads_other_languages():
 @pytest.mark.parametrize("model", ["HuggingFaceTB/SmolLM2-135M-Instruct", "distilbert/distilgpt2"])
 def test_a_real_language_model_shares_the_state(model):
     with opened(f"hf:{model}") as decider:
-        assert decider.head.continuations.prefix
-        found = shares(decider.predict(STATE, EACH_TYPE))
-        decider.head.continuations.prefix = None
-        assert found == pytest.approx(shares(decider.predict(STATE, EACH_TYPE)), abs=1e-4)
+        assert decider.continuations.prefix
+        found = shares(decider.decide(STATE, EACH_TYPE))
+        decider.continuations.prefix = None
+        assert found == pytest.approx(shares(decider.decide(STATE, EACH_TYPE)), abs=1e-4)
 
 
 @pytest.mark.models
@@ -264,4 +264,4 @@ def test_a_chat_template_sees_the_same_date_every_day(tmp_path):
     model = language_model(tmp_path)
     (tmp_path / "chat_template.jinja").write_text("{{ strftime_now('%Y-%m-%d') }}{{ messages[-1].content }}:")
     with opened(model) as decider:
-        assert decider.head.tokenizer.decode(decider.head.opening) == "2025-01-01"
+        assert decider.tokenizer.decode(decider.opening) == "2025-01-01"

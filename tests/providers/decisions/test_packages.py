@@ -11,8 +11,8 @@ from PIL import Image
 
 from evallake.ingest.errors import InputError, UnavailableError
 from evallake.providers.base import ProviderError
+from evallake.providers.building import build_provider
 from evallake.providers.decisions import dohnuts
-from evallake.providers.registry import build_decider
 from tests.providers.decisions.asking import EACH_TYPE, decision, opened, outputs, shares
 from tests.providers.hf import tiny
 from tests.providers.hf.conftest import one_thread  # noqa: F401
@@ -47,7 +47,7 @@ def test_laya_answers_as_its_package_does_and_with_logits(checkpoint):
     import torch
 
     with opened(f"laya:{checkpoint}") as decider:
-        response = decider.predict({"note": "the cat sat"}, EACH_TYPE)
+        response = decider.decide({"note": "the cat sat"}, EACH_TYPE)
     assert shares(response) == shares(laya.load(str(checkpoint)).predict({"note": "the cat sat"}, EACH_TYPE))
     for name in ("who", "when"):
         answer = response["answers"][name]
@@ -90,12 +90,12 @@ def test_the_cuts_of_an_agent_that_the_user_loaded_are_shown(checkpoint):
 
 def test_a_checkpoint_goes_by_its_own_name(checkpoint):
     with pytest.raises(InputError, match="English"):
-        build_decider("laya:", {})
+        build_provider("laya:", "decision", {})
     with pytest.raises(InputError, match="rl_agent_config"):
-        build_decider(f"laya:{checkpoint.parent}", {})
-    pinned = build_decider("laya:convaiinnovations/laya-multilingual", {})[1]
+        build_provider(f"laya:{checkpoint.parent}", "decision", {})
+    pinned = build_provider("laya:convaiinnovations/laya-multilingual", "decision", {}).describe()
     assert pinned["revision"] == "052592a15d198d9ad47da779604259b10b47b7aa"
-    english = build_decider(f"laya:convaiinnovations/laya@{'a' * 40}", {})[1]
+    english = build_provider(f"laya:convaiinnovations/laya@{'a' * 40}", "decision", {}).describe()
     assert (english["model"], english["revision"]) == ("convaiinnovations/laya", "a" * 40)
 
 
@@ -217,4 +217,4 @@ def test_a_missing_package_says_how_to_get_it(provider):
     if find_spec("dohnuts"):
         pytest.skip("dohnuts is installed")
     with pytest.raises(UnavailableError, match="--option python="):
-        build_decider(provider, {})
+        build_provider(provider, "decision", {})

@@ -8,7 +8,7 @@ from PIL import Image
 
 from evallake.ingest.errors import InputError, UnavailableError
 from evallake.providers.base import ProviderError
-from evallake.providers.registry import build_decider
+from evallake.providers.building import build_provider
 from tests.providers.decisions.asking import ANSWER, QUESTION, decision, outputs
 from tests.providers.mock_server import Response, mock_server
 
@@ -102,15 +102,15 @@ def test_a_key_that_the_server_repeats_is_hidden(monkeypatch):
         found = outputs("systemone:m", CASES[:2], **options)
         with pytest.raises(ProviderError) as stopped:
             outputs("systemone:m", CASES, **options)
-    said = repr([found, stopped.value, build_decider("systemone:m", options)[1]])
+    said = repr([found, stopped.value, build_provider("systemone:m", "decision", options).describe()])
     assert KEY not in said and said.count("[hidden]") == 3
 
 
 def test_the_server_must_be_named_and_without_a_password():
     with pytest.raises(UnavailableError, match="base_url"):
-        build_decider("systemone:m", {})
+        build_provider("systemone:m", "decision", {})
     with pytest.raises(InputError, match="SYSTEMONE_BASE_URL"):
-        build_decider("systemone:m", {"base_url": "http://me:secret@127.0.0.1:8000"})
+        build_provider("systemone:m", "decision", {"base_url": "http://me:secret@127.0.0.1:8000"})
 
 
 def test_an_image_is_an_asset_on_request(tmp_path):

@@ -13,8 +13,8 @@ import evallake
 from evallake.ingest import corpora
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.predicates import PREDICATES
+from evallake.providers.building import build_provider
 from evallake.providers.harness import answer, loaded
-from evallake.providers.registry import build_provider
 
 MODELS = {
     "entity.gliner": ("entity_extraction", "gliner"),
@@ -165,17 +165,6 @@ def test_a_batch_gives_what_the_library_gives_for_each_text(build, name, data):
     assert all(ours) and ours == [sorted((span["start"], span["end"]) for span in spans) for spans in theirs]
 
 
-def test_the_wordwise_span_layer_computes_what_gliners_does(checkpoint):
-    import torch
-    from gliner.modeling.span_rep import SpanMarkerV0
-
-    from evallake.providers.gliner.span_layer import WordwiseSpanMarker
-
-    torch.manual_seed(0)
-    marker, words, spans = SpanMarkerV0(16, 3).eval(), torch.randn(2, 5, 16), torch.randint(5, (2, 15, 2))
-    torch.testing.assert_close(WordwiseSpanMarker(marker)(words, spans), marker(words, spans))
-
-
 @pytest.mark.parametrize("name", FUSED)
 def test_a_fused_provider_finds_its_own_mentions(build, name):
     texts = [SENTENCE, "rain on " * 100 + SENTENCE, "今天下雨了" * 40 + "张三了李四。"]
@@ -236,7 +225,7 @@ def test_a_senseless_option_is_refused(build, option):
 
 def test_describing_imports_no_torch(checkpoint):
     script = (
-        "import sys; from evallake.providers.registry import build_provider\n"
+        "import sys; from evallake.providers.building import build_provider\n"
         f"build_provider('entity.gliner', 'entity_extraction', dict(model={str(checkpoint('gliner'))!r})).describe()\n"
         f"build_provider('redaction.gliner2', 'redaction', dict(model={str(checkpoint('span'))!r})).describe()\n"
         "assert 'torch' not in sys.modules"

@@ -1,7 +1,7 @@
 import pytest
 
+from evallake.providers.building import build_provider
 from evallake.providers.harness import answer, loaded
-from evallake.providers.registry import build_provider
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -9,8 +9,8 @@ import pytest
 
 import evallake
 from evallake.providers.base import Detailed
+from evallake.providers.building import build_provider
 from evallake.providers.harness import loaded
-from evallake.providers.registry import build_provider
 from tests.providers.hf import tiny
 
 LAYERS = {**tiny.SMALL, "num_hidden_layers": 2, "num_key_value_heads": 1, "head_dim": 8}

@@ -6,9 +6,9 @@ import pytest
 
 import evallake
 from evallake.providers.base import Failure
+from evallake.providers.building import build_provider
 from evallake.providers.harness import loaded
 from evallake.providers.knowledge import embedding
-from evallake.providers.registry import build_provider
 from tests.providers.hf import tiny
 
 NAME = "disambiguation.embedding"

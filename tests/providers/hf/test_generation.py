@@ -3,7 +3,7 @@ import pytest
 import evallake
 from evallake.ingest.errors import InputError
 from evallake.providers.base import INPUT_TRUNCATED, OUTPUT_CUT, Detailed
-from evallake.providers.registry import build_provider
+from evallake.providers.building import build_provider
 from tests.providers.hf import tiny
 
 IDS = {"pad_token_id": 0, "bos_token_id": 2, "eos_token_id": 3}

@@ -7,9 +7,9 @@ from importlib.util import find_spec
 import pytest
 
 import evallake
+from evallake.providers.building import build_provider
 from evallake.providers.harness import loaded
 from evallake.providers.knowledge.glinker import Passage
-from evallake.providers.registry import build_provider
 from tests.providers.hf import tiny
 
 pytestmark = pytest.mark.skipif(not find_spec("glinker"), reason="needs the extra glinker")

@@ -8,8 +8,8 @@ import pytest
 import evallake
 from evallake.ingest.errors import InputError
 from evallake.providers.base import ProviderError
+from evallake.providers.building import build_provider
 from evallake.providers.hf.head import Head
-from evallake.providers.registry import build_provider
 from tests.providers.hf import tiny
 
 ROWS = [{"text": text, "label": "xyz"[at % 3]} for at, text in enumerate(tiny.sentences(30))]
@@ -28,7 +28,7 @@ def test_describing_imports_neither_torch_nor_transformers(tmp_path):
     folder = tiny.classifier(tmp_path / "model")
     edit_config(folder, dtype=None)
     code = (
-        "import json, sys; from evallake.providers.registry import build_provider;"
+        "import json, sys; from evallake.providers.building import build_provider;"
         f"print(json.dumps(build_provider({f'hf:{folder}'!r}, 'classification', {{}}).describe()));"
         "assert not {'torch', 'transformers'} & set(sys.modules)"
     )

@@ -14,7 +14,7 @@ static Board boards[] = {
 };
 int open_count = 0;
 
-int nvmlInit_v2(void) { open_count++; return SUCCESS; }
+int nvmlInitWithFlags(unsigned flags) { open_count++; return SUCCESS; }
 int nvmlShutdown(void) { open_count--; return SUCCESS; }
 int nvmlSystemGetDriverVersion(char *text, unsigned size) { snprintf(text, size, "580.1"); return SUCCESS; }
 int nvmlDeviceGetCount_v2(unsigned *count) { *count = 2; return open_count ? SUCCESS : UNINITIALIZED; }

@@ -1,4 +1,4 @@
-"""The sampler against stand-ins: a compiled NVML, a sysfs tree and the part of torch that it asks."""
+"""The sampler against stand-ins: a compiled NVML under the real bindings, a sysfs tree and a part of torch."""
 
 import ctypes
 import shutil
@@ -9,6 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
+import pynvml
 import pytest
 
 from evallake.providers.decisions.objects import Function
@@ -20,7 +21,8 @@ BOARD = ("board_vram_bytes", "gpu_busy_percent", "power_microwatts", "temperatur
 
 @pytest.fixture(autouse=True)
 def no_real_boards(monkeypatch, tmp_path):
-    monkeypatch.setattr(boards, "NVML_LIBRARY", str(tmp_path / "absent.so"))
+    monkeypatch.setattr(pynvml, "nvmlLib", SimpleNamespace())
+    monkeypatch.setattr(pynvml, "_nvmlGetFunctionPointer_cache", {})
     monkeypatch.setattr(boards, "DRM_FOLDER", tmp_path / "drm")
     monkeypatch.delitem(sys.modules, "torch", raising=False)
 
@@ -38,7 +40,7 @@ def compiled(tmp_path_factory):
 
 @pytest.fixture
 def nvidia(monkeypatch, compiled):
-    monkeypatch.setattr(boards, "NVML_LIBRARY", compiled)
+    monkeypatch.setattr(pynvml, "nvmlLib", ctypes.CDLL(compiled))
     monkeypatch.setattr(boards, "NVML_AVERAGING_SECONDS", 0)
     yield
     assert ctypes.c_int.in_dll(ctypes.CDLL(compiled), "open_count").value == 0
@@ -118,6 +120,14 @@ def test_no_board_is_guessed(nvidia):
     assert boards.board_names() == ["First (driver 580.1)", "Second (driver 580.1)"]
 
 
+def test_without_the_bindings_no_board_is_read_and_the_user_is_told(monkeypatch, warnings):
+    monkeypatch.setitem(sys.modules, "pynvml", None)
+    boards.warn_if_nvml_is_missing.cache_clear()
+    use_torch(monkeypatch, uuid="aaaa")
+    assert board_of(timed_row()) == board_of(timed_row()) == [None] * 4 and boards.board_names() == []
+    assert len(warnings) == 1 and "Install nvidia-ml-py" in warnings[0]
+
+
 def test_amd_card_is_found_by_its_pci_address(monkeypatch):
     card("card0", "0000:00:02.0", {}, vendor="0x8086")
     card("card1", "0000:03:00.0", {"mem_info_vram_used": 1, "hwmon/hwmon1/power1_average": 2})
@@ -161,8 +171,8 @@ def test_the_sampler_reads_until_its_block_ends():
 
 def test_nvmls_means_are_read_only_once_they_cover_nothing_earlier(nvidia, monkeypatch):
     monkeypatch.setattr(boards, "NVML_AVERAGING_SECONDS", 1)
-    with boards.nvml() as library:
+    with boards.nvml():
         monkeypatch.setattr(boards, "monotonic", iter([10, 10.2, 11.1]).__next__)
-        gauges = library.gauges(boards.Address("aaaa"))
+        gauges = boards.nvidia_gauges(boards.Address("aaaa"))
         assert [gauges["power_microwatts"]() for _ in range(2)] == [None, 250_000_000]
         assert gauges["temperature_millidegrees"]() == 61_000

@@ -1,17 +1,17 @@
-"""What runs in another Python environment: it holds one provider, and calls functions on it."""
+"""The other side of a `SubprocessProvider`: it holds the real provider, and calls functions on it."""
 
 import dataclasses
 import io
 import pickle
-import platform
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
+from pathlib import PurePath
 from time import perf_counter
 from typing import Any
 
 from evallake.providers.base import Provider, Wrapper
-from evallake.providers.identity import UsersProvider
-from evallake.providers.registry import build_bare
+from evallake.providers.building import build_bare
+from evallake.providers.identity import InEnvironment, UsersProvider
 from evallake.providers.workers.serving import portable_error
 
 
@@ -35,12 +35,16 @@ class Host(AbstractContextManager["Host"]):
 
 
 def build(_: None, name: str, task: str, options: Mapping[str, Any]) -> Provider:
-    return build_bare(name, task, options, None)
+    provider = build_bare(name, task, {key: options[key] for key in options if key != "python"}, None)
+    if "python" in options:
+        return InEnvironment(provider, PurePath(str(options["python"])).as_posix())
+    return provider
 
 
-def facts(provider: Provider) -> dict[str, Any]:
+def properties(provider: Provider) -> dict[str, Any]:
+    """What the parent needs to know about the provider, in one reply."""
     return {
-        "description": {**provider.describe(), "python": platform.python_version()},
+        "description": provider.describe(),
         "can_split": provider.can_split,
         "is_proven": provider.is_proven,
         "sees_paths": provider.sees_paths,
@@ -52,8 +56,8 @@ def facts(provider: Provider) -> dict[str, Any]:
     }
 
 
-def method(provider: Provider, name: str, *arguments: Any) -> Any:
-    return getattr(provider, name)(*arguments)
+def close(provider: Provider) -> None:
+    provider.close()
 
 
 def batches(provider: Provider, inputs: Sequence[Any]) -> list[list[int]]:
@@ -61,7 +65,7 @@ def batches(provider: Provider, inputs: Sequence[Any]) -> list[list[int]]:
 
 
 def predict(provider: Provider, inputs: Sequence[Any]) -> list[Any]:
-    """Waits for the device, since this process's clock is read next."""
+    """Predict, and wait for the device, since this process's clock is read next."""
     outputs = list(provider.predict(inputs))
     provider.synchronize()
     return outputs
@@ -78,7 +82,7 @@ def _has_own_read(provider: Provider) -> bool:
 
 
 class _PlainPickler(pickle.Pickler):
-    """The parent may lack the libraries that outputs come from, or have other versions of them."""
+    """Pickles libraries' objects as plain values. The parent may lack a library, or have another version."""
 
     def reducer_override(self, value: Any) -> Any:
         library = type(value).__module__.partition(".")[0]
