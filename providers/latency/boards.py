@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
-from importlib.util import find_spec
 from pathlib import Path
 from time import monotonic
 from typing import Any
@@ -33,8 +32,7 @@ class Address:
 def nvml() -> Iterator[bool]:
     """Start NVIDIA's management library for the length of the block. Yields whether there is one."""
     is_started = False
-    # A model may be timed in an environment that has only its own libraries.
-    if find_spec("pynvml"):
+    if _has_bindings():
         import pynvml
 
         with suppress(pynvml.NVMLError):
@@ -49,7 +47,7 @@ def nvml() -> Iterator[bool]:
 
 @cache
 def warn_if_nvml_is_missing() -> None:
-    if not find_spec("pynvml"):
+    if not _has_bindings():
         log.warning("The GPU's memory, load and power can't be read. Install nvidia-ml-py beside the model.")
 
 
@@ -84,6 +82,15 @@ def nvidia_gauges(address: Address) -> Gauges:
         ),
     }
     return {column: partial(_or_none, read) for column, read in readers.items()}
+
+
+def _has_bindings() -> bool:
+    """Whether nvidia-ml-py is installed. A model may be timed in an environment with only its own libraries."""
+    try:
+        import pynvml  # noqa: F401
+    except ImportError:
+        return False
+    return True
 
 
 def _nvidia_handles() -> list[Any]:

@@ -256,8 +256,8 @@ def test_other_encoders_answer_alike_in_a_batch_and_alone(tmp_path, kind, config
     tokenizer = tiny.wordpiece()
     tiny.save(tmp_path, tiny.untrained(kind, vocab_size=len(tokenizer), **(config or tiny.SMALL)), tokenizer)
     with opened(f"hf:{tmp_path}") as batched, opened(f"hf:{tmp_path}", batch_size=1) as single:
-        expected = logits(single.predict(STATE, EACH_TYPE))
-        assert logits(batched.predict(STATE, EACH_TYPE)) == pytest.approx(expected, abs=1e-3)
+        expected = logits(single.decide(STATE, EACH_TYPE))
+        assert logits(batched.decide(STATE, EACH_TYPE)) == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_chat_template_sees_the_same_date_every_day(tmp_path):
