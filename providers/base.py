@@ -29,7 +29,7 @@ class BudgetError(ProviderError):
 
 @dataclass(frozen=True)
 class Failure:
-    """Stands in for one input's output. It counts against the provider and is shown."""
+    """Stands in for the output of an input that failed. It counts against the provider and is shown."""
 
     message: str
     kind: Literal["error", "timeout", "rejected", "invalid"] = "error"
@@ -72,6 +72,7 @@ class Detailed:
 
 
 def billed_calls(answer: Any) -> Sequence[Usage]:
+    """The usage of each call that a raw answer was billed for."""
     usage = answer.usage if isinstance(answer, Detailed) else ()
     return [usage] if isinstance(usage, Usage) else usage
 
@@ -103,6 +104,7 @@ class Request:
     features: "Features | None" = None
 
     def parse(self, declared: type[T]) -> T:
+        """The options, checked and converted to the dataclass `declared`."""
         return parse_options(declared, self.options, f"option of {self.name}")
 
 
@@ -154,7 +156,7 @@ class Provider:
         return in_flight < self.concurrency
 
     def has_default_batches(self) -> bool:
-        """Whether nobody chose the batches, so that a saved run may cut them smaller while calls are slow."""
+        """Whether the batch size was left at its default, so that a saved run may use smaller ones for slow calls."""
         return type(self).batches is Provider.batches and self.batch_size == Provider.batch_size
 
     def tolerates_cuts(self) -> bool:
@@ -182,7 +184,10 @@ class Provider:
         return ("prediction",)
 
     def counting_pass(self, inputs: Sequence[Any]) -> AbstractContextManager[CountingPass] | None:
-        """For an engine that holds data and counts outputs itself. Others are timed through `predict`."""
+        """A pass over all inputs for `throughput`, from an engine such as Spark that holds the data itself.
+
+        With None, the provider is timed through `predict`.
+        """
         return None
 
     def synchronize(self) -> None:

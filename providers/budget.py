@@ -13,7 +13,11 @@ _ROUNDING = 1e-9
 
 
 class Budgeted(Wrapper):
-    """A call's cost is known only afterwards. So each input is expected to cost as much as the dearest so far."""
+    """Ends a run before it exceeds its budget.
+
+    A call's cost is known only afterwards, so each input is assumed to cost as much as the most expensive so
+    far.
+    """
 
     def __init__(self, inner: Provider, billing: Billing) -> None:
         super().__init__(inner)
@@ -21,7 +25,7 @@ class Budgeted(Wrapper):
         self.billing, self.budget = billing, billing.budget
         self._spent, self._is_cost_unknown = 0.0, False
         # None until an input was billed.
-        self._dearest: float | None = None
+        self._highest_cost: float | None = None
         self._lock = threading.Lock()
 
     def charge(self, answers: Iterable[Any]) -> None:
@@ -40,12 +44,15 @@ class Budgeted(Wrapper):
             self._require_one_more()
         self.charge(answers := list(self.inner.predict(inputs)))
         # Later answers without usage may have come from a cache, or been billed with another of their batch.
-        if self._dearest is None and any(map(_took_a_call, answers)):
+        if self._highest_cost is None and any(map(_took_a_call, answers)):
             self._is_cost_unknown = True
         return answers
 
     def _within_budget(self, batches: Iterable[Sequence[int]]) -> Iterator[Sequence[int]]:
-        """Each is cut only when it is due. Calls that run at once get one input each, for `may_start` to count."""
+        """Cut each batch, as it comes up, to what the budget allows.
+
+        Concurrent calls get one input each, so that `may_start` can count them.
+        """
         for batch in batches:
             while len(batch):
                 self._require_one_more()
@@ -58,14 +65,14 @@ class Budgeted(Wrapper):
         with self._lock:
             self._is_cost_unknown |= None in costs
             self._spent += (cost := sum(filter(None, costs)))
-            self._dearest = max(self._dearest or 0, cost)
+            self._highest_cost = max(self._highest_cost or 0, cost)
 
     def _affordable(self) -> float:
-        """How many more inputs."""
+        """How many more inputs the rest of the budget pays for."""
         left = self.budget - self._spent
-        if self._dearest is None:
+        if self._highest_cost is None:
             return 1 if left > 0 else 0
-        return math.floor(left / self._dearest + _ROUNDING) if self._dearest else math.inf
+        return math.floor(left / self._highest_cost + _ROUNDING) if self._highest_cost else math.inf
 
     def _require_one_more(self) -> None:
         if self._is_cost_unknown:
@@ -82,6 +89,9 @@ class Budgeted(Wrapper):
 
 
 def _took_a_call(answer: Any) -> bool:
-    """A failure may not have been billed, and an empty list may be for an input with nothing to ask about."""
+    """Whether an answer must have been billed.
+
+    A failure may be free, and an empty list may be for an input that had nothing to ask about.
+    """
     value = answer.value if isinstance(answer, Detailed) else answer
     return not isinstance(value, Failure) and not (isinstance(value, list) and not value)

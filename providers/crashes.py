@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 @contextmanager
 def reporting_crashes() -> Iterator[None]:
-    """Python prints its stack as it dies."""
+    """Within the block, Python prints its stack if the process crashes."""
     if faulthandler.is_enabled() or sys.__stderr__ is None:
         yield
         return
@@ -26,7 +26,10 @@ def reporting_crashes() -> Iterator[None]:
 
 
 def call_as(name: str, function: Callable[[Any], T], argument: Any) -> T:
-    """Call it from a frame of this name. No code runs after a crash, so the stack is all that can tell."""
+    """Call `function(argument)` from a stack frame called `name`.
+
+    No code runs after a crash, so only the printed stack can say which examples caused it.
+    """
     result: T = FunctionType(_call.__code__.replace(co_name=name), {})(function, argument)
     return result
 

@@ -38,7 +38,7 @@ _VOCABULARIES = ("labels", "relations")
 
 
 def refuse_secrets(provider: str, options: Mapping[str, Any]) -> None:
-    """No message repeats the value."""
+    """Raise InputError if the name or an option seems to hold a secret. The message never repeats it."""
     advice = "Put the secret in an environment variable, and have the provider read it there."
     if masked_text(provider) != provider:
         raise InputError(
@@ -70,13 +70,17 @@ def masked_text(text: str) -> str:
 
 
 def without_secrets(message: str) -> str:
-    """An HTTP library's error often quotes its key or its address, and this text is logged and stored."""
+    """The message with its keys and passwords hidden.
+
+    An HTTP library's error often quotes its key or its address, and messages are logged and stored.
+    """
     for name, secret in _secret_variables(_SHORTEST_IN_ERRORS).items():
         message = message.replace(secret, f"${name}")
     return masked_text(message)
 
 
 def keys_in_environment() -> set[str]:
+    """The values of the environment variables that are named like a key."""
     return set(_secret_variables(_SHORTEST_IN_OPTIONS).values())
 
 
@@ -85,7 +89,7 @@ def _is_secret_name(name: str) -> bool:
 
 
 def _has_secret_field(value: Any) -> bool:
-    """As in headers={"Authorization": "..."}."""
+    """Whether a mapping, or its JSON, has a field named like a secret, such as "Authorization"."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
         with suppress(ValueError, RecursionError):
             value = json.loads(value)
@@ -96,7 +100,7 @@ def _has_secret_field(value: Any) -> bool:
 
 
 def _repeats_a_variable(text: str) -> bool:
-    """A variable that names a key's file holds no key."""
+    """Whether the text holds the value of a secret variable. An absolute path, as of a key's file, is no secret."""
     return any(each in text and each[0] != "/" for each in _secret_variables(_SHORTEST_IN_OPTIONS).values())
 
 

@@ -1,10 +1,10 @@
-"""Waiting for whichever accelerator a user's own code has started. Nothing here starts one."""
+"""Waits for whichever accelerator a user's own code has started. Nothing here starts one."""
 
 import sys
 
 
 def synchronize_started() -> None:
-    """Libraries queue work and return at once, so a clock that is read before this misses most of it."""
+    """Wait for the work that torch or JAX has queued. A clock that is read earlier would miss most of it."""
     if torch := sys.modules.get("torch"):
         for device in (torch.cuda, getattr(torch, "xpu", None)):
             if device and device.is_initialized():

@@ -44,7 +44,7 @@ class Shot(NamedTuple):
 
 
 class FewShot:
-    """`default` is the template unless the options have one."""
+    """Builds each question's prompt. `default` is the template, unless the options give one."""
 
     def __init__(self, request: Request, options: ShotOptions, default: str) -> None:
         self.options, self.features = options, request.features
@@ -67,7 +67,7 @@ class FewShot:
         return self.has_choices and "{choices}" in self.template
 
     def describe(self) -> dict[str, Any]:
-        """Shots are example text, which is never published, so they are known by a digest."""
+        """The template and a digest of the shots. The shots are example text, which is never published."""
         shots = {"shots": self.options.shots, "shots_digest": value_digest(list(self._shots.values()))}
         return {
             "prompt": self.template,
@@ -84,6 +84,7 @@ class FewShot:
         return ascii_uppercase[: len(given["choices"])]
 
     def turns(self, given: Any, columns: Mapping[str, str]) -> Turns:
+        """The chat for one question: the system prompt, the shots and the question."""
         question, shots = self._question(given, columns), self._shots_for(columns)
         turns = [{"role": "system", "content": self.options.system}] if self.options.system else []
         if isinstance(shots, str):
@@ -96,7 +97,7 @@ class FewShot:
         return [*turns, {"role": "user", "content": question}]
 
     def batches(self, inputs: Sequence[Any], size: int) -> Iterator[list[int]]:
-        """Positions, in groups that have the same shots, and whose questions begin as much alike as can be."""
+        """Group the positions by their shots, and sort them by question, so that a batch shares a long prefix."""
         split = [split_columns(given) for given in inputs]
         keys = [(fill(self.shots_file, columns), self._question(given, columns)) for given, columns in split]
         for _, alike in groupby(sorted(range(len(keys)), key=keys.__getitem__), lambda at: keys[at][0]):
@@ -130,7 +131,7 @@ class FewShot:
 
     @cached_property
     def _shots(self) -> dict[Path, Sequence[Shot] | str]:
-        """By their file."""
+        """The shots of each file that `shots_file` matches."""
         if not self.shots_file:
             if self.options.shots:
                 raise InputError("Say where the shots come from, with --option shots_file=PATH.")
@@ -145,7 +146,7 @@ class FewShot:
         return _HEADER.sub("", Source(file).text.replace("\r\n", "\n")).strip()
 
     def _rows(self, file: str) -> list[Shot]:
-        """One more than are shown, to stand in for a shot that is the question itself."""
+        """Read a file's shots, and one spare to replace a shot that is the question itself."""
         columns = replace(self.features.columns, id=None, by=(), group=None) if self.features else Columns()
         reader = (ChoicesReader if self.has_choices else RepliesReader)(columns)
         examples = reader.examples(
@@ -157,8 +158,8 @@ class FewShot:
         if len(examples) < count:
             raise InputError(f"{count:,} shots were asked for, and {file} has {len(examples):,} examples.")
         used = [name for name in self.feature_columns or () if f"{{{name}}}" in self.template]
-        for name in (name for name in used if name not in examples.columns):
-            raise InputError(f'The prompt uses the column "{name}", which {file} lacks.')
+        if missing := [name for name in used if name not in examples.columns]:
+            raise InputError(f'The prompt uses the column "{missing[0]}", which {file} lacks.')
         shots = []
         for at in range(min(count + 1, len(examples))):
             given, gold = examples.inputs[at].as_py(), examples.gold[at].as_py()
@@ -170,7 +171,10 @@ class FewShot:
 
 
 def as_plain_text(turns: Turns) -> str:
-    """For a model without a chat template. Each shot is its question, a space, its answer and a blank line."""
+    """Join a chat's turns, for a model without a chat template.
+
+    Each shot is its question, a space, its answer and a blank line.
+    """
     forms = {"system": "{}\n\n", "user": "{}", "assistant": " {}\n\n"}
     return "".join(
         forms[turn["role"]].format(
@@ -181,7 +185,7 @@ def as_plain_text(turns: Turns) -> str:
 
 
 def stop_strings(option: str | None) -> list[str]:
-    """From one string, or a JSON list of them."""
+    """Read the option `stop`: one string, or a JSON list of them."""
     listed = parse_cell(option)
     stops = listed if isinstance(listed, list) else [option] if option else []
     if not all(stop and isinstance(stop, str) for stop in stops):

@@ -24,7 +24,10 @@ _NAMED_IN_A_CRASH = 64
 
 
 class Timing(NamedTuple):
-    """`phase` is `load`, `timed`, or `split` for a batch that raised and was tried again in halves."""
+    """How long one call took.
+
+    `phase` is `load`, `timed`, or `split` for a batch that raised and was tried again in halves.
+    """
 
     phase: str
     seconds: float
@@ -33,6 +36,8 @@ class Timing(NamedTuple):
 
 @dataclass(frozen=True)
 class Answered:
+    """The outputs of one batch, with the positions of its inputs."""
+
     positions: Sequence[int]
     outputs: list[Any]
     timings: list[Timing]
@@ -64,13 +69,13 @@ def answer(
     inputs: Sequence[Any],
     pace: Pace | None = None,
     ids: Ids | None = None,
-    goes_on: Callable[[], bool] = lambda: True,
+    should_continue: Callable[[], bool] = lambda: True,
 ) -> Iterator[Answered]:
     """Every input's output or Failure, in batches, as each is finished. A `pace` may cut them smaller.
 
-    No batch is begun unless `goes_on` says so. Those in flight are still waited for.
+    No batch is begun unless `should_continue` says so. Those in flight are still waited for.
     """
-    batches = takewhile(lambda _: goes_on(), provider.batches(inputs))
+    batches = takewhile(lambda _: should_continue(), provider.batches(inputs))
     call = partial(_call, provider, inputs, ids)
     if provider.concurrency > 1:
         yield from _on_threads(lambda batch: list(call(batch)), batches, provider.may_start)
@@ -86,6 +91,7 @@ def answer(
 
 
 def describe_error(error: BaseException) -> str:
+    """An error as a message without secrets. One that isn't ours starts with its class."""
     return without_secrets(
         str(error) if isinstance(error, EvallakeError) else f"{type(error).__name__}: {error}"
     )
@@ -102,9 +108,10 @@ def _on_threads(
     batches: Iterable[Sequence[int]],
     may_start: Callable[[int], bool],
 ) -> Iterator[Answered]:
-    """A call that hangs holds back neither the other threads nor their results, and Ctrl-C doesn't wait for it.
+    """Run the calls on threads, as many at once as `may_start` allows, and yield results as they finish.
 
-    A ProviderError waits for the calls in flight, since they may have been paid for.
+    A call that hangs holds back no other, and Ctrl-C doesn't wait for it. A ProviderError is raised only after
+    the calls in flight, since they may have been paid for.
     """
     # It starts a thread only when none is idle.
     pool, waiting = ThreadPoolExecutor(sys.maxsize), iter(batches)
@@ -139,7 +146,10 @@ def _call(
     positions: Sequence[int],
     earlier: Sequence[Timing] = (),
 ) -> Iterator[Answered]:
-    """`earlier` are the timings of the calls that raised on the way here."""
+    """Make one timed call. If it raises, try each half, until the bad input stands alone.
+
+    `earlier` are the timings of the calls that raised on the way here.
+    """
     batch, is_final = [inputs[at] for at in positions], True
     frame = f"the call for example {' or '.join(map(ids, positions[:_NAMED_IN_A_CRASH]))}" if ids else "call"
     started = provider.clock()

@@ -33,6 +33,7 @@ class UsersProvider(Wrapper):
         return {**self.inner.describe(), BUILT_FROM: built_from}
 
     def read(self, inputs: Sequence[Any], answers: Sequence[Any]) -> Sequence[Any]:
+        """Call the user's `read`, and end the run if it raises or returns too few or too many outputs."""
         method = f"The method read(inputs, answers) of {self.name}"
         try:
             outputs = list(self.inner.read(inputs, answers))

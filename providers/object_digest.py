@@ -149,7 +149,10 @@ class _Walk:
         return self._instance(value)
 
     def _function(self, function: FunctionType) -> Any:
-        """Of a library's function, only the closure is followed: a decorator keeps the user's function there."""
+        """Describe a function by its code, its defaults and the variables that it reads.
+
+        Of a library's function only the closure is followed, since a decorator keeps the user's function there.
+        """
         names, scope = _Names().add(function.__code__), function.__globals__
         variables = {}
         if _is_users_file(function.__code__.co_filename, scope.get("__name__")):
@@ -209,7 +212,7 @@ class _Walk:
         return self.value(value.__func__ if isinstance(value, staticmethod | classmethod) else inner)
 
     def _estimator(self, estimator: Any) -> str:
-        """joblib's hash, which knows arrays and compiled trees, with the user's functions and classes by their code."""
+        """Hash a scikit-learn estimator with joblib, and the user's functions and classes in it by their code."""
         from joblib.hashing import NumpyHasher
 
         walk, classes = self, []
@@ -232,7 +235,7 @@ class _Walk:
         return [[name, self._entry(name, variables[name])] for name in kept]
 
     def _entry(self, name: Any, value: Any) -> Any:
-        """A key or password is left out, as it is from all that is stored."""
+        """Describe a named value, unless it looks like a key or a password, which is never stored."""
         may_be_key = isinstance(value, str) and _KEY_SHAPE.fullmatch(value)
         is_key = may_be_key and (value in self._keys or masked(str(name), value) is not value)
         return self.value(HIDDEN if is_key else value)

@@ -1,4 +1,4 @@
-"""Between a sentence's tokens and the character offsets that models report."""
+"""Converts between a sentence's tokens and the character offsets that models report."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
@@ -9,7 +9,7 @@ Bounds = Sequence[tuple[int, int]]
 
 
 class Span(NamedTuple):
-    """Half-open, in code points."""
+    """A typed range of characters: half-open, in code points."""
 
     start: int
     end: int
@@ -23,7 +23,7 @@ def joined(tokens: Sequence[str]) -> tuple[str, Bounds]:
 
 
 def token_bounds(text: str, tokens: Sequence[str]) -> Bounds:
-    """Raises ValueError if the text doesn't hold the tokens in order."""
+    """The offsets of each token in the text. Raises ValueError if the text doesn't hold them in order."""
     bounds, end = [], 0
     for token in tokens:
         start = text.index(token, end)
@@ -37,7 +37,7 @@ def overlapped(bounds: Bounds, start: int, end: int) -> range:
 
 
 def entity_tags(bounds: Bounds, spans: Iterable[Span]) -> list[str]:
-    """IOB2. A token belongs to the first span that touches it."""
+    """An IOB2 tag for each token. A token belongs to the first span that touches it."""
     tags = ["O"] * len(bounds)
     for start, end, label in spans:
         free = [index for index in overlapped(bounds, start, end) if tags[index] == "O"]

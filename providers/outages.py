@@ -12,11 +12,11 @@ _LOST_CONNECTION = {
 
 
 class ServerUnavailable(EvallakeError):
-    """For a provider that reads statuses itself, and reports a transient one by raising."""
+    """An outage, raised by a provider that reads HTTP statuses itself."""
 
 
 def is_transient_status(status: int) -> bool:
-    """No credit, a request that timed out on its way, too many requests, or the server's own fault."""
+    """Whether a later try may succeed: no credit, a time-out, a rate limit or a server error."""
     return status in (402, 408, 429) or 500 <= status < 600
 
 

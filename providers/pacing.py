@@ -13,7 +13,10 @@ _OVERHEAD_RATIO = 1.25
 
 
 class Pace:
-    """`size` is how many items the next call should have. It is a multiple of `step`, or else `most`."""
+    """Adapts the batch size so that a call takes about four seconds.
+
+    `size` is the number of items for the next call. It is a multiple of `step`, or else `most`.
+    """
 
     def __init__(self, most: int, step: int = 1) -> None:
         self.most, self.step = most, step
@@ -22,6 +25,7 @@ class Pace:
         self._has_compared = False
 
     def took(self, items: int, seconds: float) -> None:
+        """Set `size` from how long a call of so many items took."""
         steps = ceil(items / self.step)
         fitting = steps * _TARGET_SECONDS / max(seconds, 1e-9)
         if steps == 1:
@@ -39,7 +43,7 @@ class Pace:
 
 
 class Brake(Pace):
-    """For batches that a provider formed to suit its model. They stay whole until one takes too long."""
+    """A Pace that leaves a provider's own batches whole until one takes too long."""
 
     def __init__(self) -> None:
         super().__init__(sys.maxsize)

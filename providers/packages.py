@@ -1,4 +1,4 @@
-"""What installed packages add through entry points."""
+"""Loads the providers and suites that installed packages add through entry points."""
 
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any

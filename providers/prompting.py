@@ -39,5 +39,5 @@ def split_columns(given: Any) -> tuple[Any, dict[str, str]]:
 
 
 def fill(template: str, values: Mapping[str, str]) -> str:
-    """In one pass, so that braces in an input or in a JSON example stay as they are."""
+    """Replace the template's placeholders, in one pass, so that braces in an input stay as they are."""
     return _BRACED.sub(lambda match: values.get(match[1], match[0]), template)

@@ -43,7 +43,10 @@ def object_in_file(reference: str) -> tuple[Any, str]:
 
 @contextmanager
 def importing_once() -> Iterator[None]:
-    """For one command, which builds a provider to check it and again to run it. A file may load a model."""
+    """Within the block, an unchanged file is imported only once.
+
+    A command builds a provider to check it and again to run it, and importing a file may load a model.
+    """
     token = _imported.set({})
     try:
         yield
@@ -57,7 +60,7 @@ def code_files(path: Path) -> dict[Path, str]:
 
 
 def _import_file(path: Path, location: str) -> Any:
-    """As `python file.py` would, so that it can import its neighbours. Stale bytecode is never used."""
+    """Run the file as a module, from its source and never from cached bytecode."""
     name = f"evallake_provider_{value_digest(str(path))[:12]}"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec
@@ -70,7 +73,11 @@ def _import_file(path: Path, location: str) -> Any:
 
 
 class _ImportedModules:
-    """Python imports a name once, so a provider would get another's `utils`, or its own before an edit."""
+    """Tracks the user's imported modules, and drops those that are out of date from `sys.modules`.
+
+    Python imports a name once, so a provider would otherwise get another's `utils`, or its own from before an
+    edit.
+    """
 
     def __init__(self) -> None:
         self.folder: Path | None = None
@@ -117,7 +124,7 @@ class _ImportedModules:
 
 
 def _remove_bytecode(files: Iterable[Path]) -> None:
-    """Python trusts it while the source has the same size and was saved in the same second."""
+    """Delete the files' cached bytecode, which Python trusts if an edit kept the size and the second."""
     for file in files:
         with suppress(OSError):
             Path(importlib.util.cache_from_source(str(file))).unlink()

@@ -61,6 +61,7 @@ class FunctionProvider(Provider):
 
 
 def adapt(target: Any, request: Request) -> Provider:
+    """Wrap a function, an estimator or a pipeline as a provider. A Provider is returned as it is."""
     if isinstance(target, Provider):
         return target
     if request.task == "decision":
@@ -87,12 +88,13 @@ def adapt(target: Any, request: Request) -> Provider:
 
 
 def from_object(target: Any, request: Request) -> Provider:
+    """The provider for an object that was passed from Python."""
     name = f"python:{qualified_name(target)}"
     return UsersProvider(adapt(target, request), name, request.options, lambda: object_digest(target))
 
 
 def from_file(request: Request) -> Provider:
-    """The file is known by its content, so its name and folder are left out."""
+    """The provider for `file.py:object`. The file's content identifies it, and not its name or folder."""
     target, digest = object_in_file(request.target)
     name = f"file:{request.target.rpartition(':')[2]}"
     return UsersProvider(adapt(target, request), name, request.options, lambda: digest)

@@ -32,7 +32,7 @@ def _entities(doc: Any, given: Any, options: SpacyOptions) -> list[Span]:
 
 
 def _entity_tags(doc: Any, tokens: Sequence[str], options: SpacyOptions) -> list[str]:
-    """Through offsets, since a component may merge tokens."""
+    """The entity tag of each gold token, found through offsets since a component may merge tokens."""
     return entity_tags(joined(tokens)[1], _entities(doc, tokens, options))
 
 
@@ -120,7 +120,7 @@ class NamedPipeline(SpacyPipeline):
         self.is_folder = (self.folder / "config.cfg").is_file()
         try:
             is_package = not self.is_folder and not request.target.startswith("blank:")
-            self.libraries = library_versions("spacy", *[request.target] * is_package)
+            self.libraries = library_versions("spacy", *([request.target] if is_package else []))
         except PackageNotFoundError:
             raise UnavailableError(
                 f'"{request.target}" is neither a saved pipeline\'s folder nor an installed package. '

@@ -20,7 +20,7 @@ _ERRORS_IN_A_ROW = 3
 
 
 class StopsEarly(Wrapper):
-    """Stops at a refused key or a rate limit, or at three errors in a row. A rejected input is no error."""
+    """Ends the run at a refused key, a rate limit or three errors in a row. A rejected input is no error."""
 
     def __init__(self, inner: Provider) -> None:
         super().__init__(inner)

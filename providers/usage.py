@@ -32,7 +32,7 @@ class Usage:
 
     @classmethod
     def reported(cls, usage: Any) -> "Usage":
-        """From the `usage` of a server's reply, in the spellings that servers have."""
+        """Read the `usage` of a server's reply, in any of the spellings that servers use."""
 
         def first(*paths: str) -> Any:
             return next(filter(_is_amount, (_at(usage, path) for path in paths)), None)
@@ -54,7 +54,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class Billing:
-    """Options of every provider. Prices are for a million tokens, in the currency of the budget."""
+    """The options for prices and a budget, which every provider takes. Prices are for a million tokens."""
 
     prompt_price: float | None = None
     completion_price: float | None = None
@@ -71,7 +71,7 @@ class Billing:
             raise InputError('A cost needs both the options "prompt_price" and "completion_price".')
 
     def priced(self, usage: Usage) -> Usage:
-        """With a cost from the prices, unless the server stated its own."""
+        """The usage with a cost computed from the prices, unless the server stated its own."""
         if usage.cost is not None or self.prompt_price is None or self.completion_price is None:
             return usage
         if usage.prompt_tokens is None or usage.completion_tokens is None:

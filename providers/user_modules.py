@@ -52,7 +52,7 @@ def modules_named(names: Iterable[str], beside: Path | None = None, package: str
 
 
 def modules_digest(modules: Iterable[Module]) -> str:
-    """Of their names and content, wherever they lie."""
+    """A digest of the modules' names and contents, but not their paths."""
     return value_digest(sorted({(module.name, module.digest) for module in modules}))
 
 
@@ -71,7 +71,10 @@ def _files_of(name: str, beside: Path | None, package: str) -> set[Path]:
 
 
 def _places_of(top: str) -> list[Path]:
-    """A package's folders, or a module's file without its suffix. An editable install may have its own finder."""
+    """Where Python finds a top-level name: a package's folders, or a module's file without its suffix.
+
+    Every finder is asked, since an editable install may have its own.
+    """
     for finder in sys.meta_path:
         with suppress(ImportError):
             if spec := finder.find_spec(top, None):

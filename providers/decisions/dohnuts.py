@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from evallake.ingest.errors import InputError
 from evallake.providers.base import Provider, ProviderError, Request
-from evallake.providers.decisions.packaged import Packaged, PackageOptions
+from evallake.providers.decisions.packaged import PackagedDecider, PackageOptions
 
 PUBLISHED = "PsiACE/Dohnuts-0.1.0-0.8B"
 # Its authors state no commit. The package checks the weights against the digest in dohnuts.json.
@@ -20,7 +20,7 @@ class DohnutsOptions(PackageOptions):
     device: Literal["cuda"] = "cuda"
 
 
-class Dohnuts(Packaged[DohnutsOptions]):
+class Dohnuts(PackagedDecider[DohnutsOptions]):
     declared = DohnutsOptions
     package = "dohnuts"
     module_file = "predictor.py"

@@ -6,7 +6,7 @@ from typing import Any
 
 from evallake.ingest.errors import InputError
 from evallake.providers.decisions.heads import Scored, TextDecisionHead, TextDecisionOptions
-from evallake.providers.decisions.questions import Asked, state_text
+from evallake.providers.decisions.questions import ParsedQuestion, state_text
 from evallake.providers.hf.encoder import EncoderHead
 
 # Each pair repeats the state, so they are tokenised a few at a time.
@@ -45,7 +45,7 @@ class Entailment(TextDecisionHead[EntailmentOptions], EncoderHead[EntailmentOpti
         self.entailed, self.denied = entailed[0], denied[0]
         super().prepare()
 
-    def score(self, state: Any, asked: Sequence[Asked]) -> Scored:
+    def score(self, state: Any, asked: Sequence[ParsedQuestion]) -> Scored:
         premise = state_text(state)
         hypotheses = [self._hypotheses(question) for question in asked]
         distinct = sorted({text for some in hypotheses for text in some})
@@ -66,7 +66,7 @@ class Entailment(TextDecisionHead[EntailmentOptions], EncoderHead[EntailmentOpti
         ]
         return Scored(logits, {"input_tokens": tokens})
 
-    def _hypotheses(self, question: Asked) -> list[str]:
+    def _hypotheses(self, question: ParsedQuestion) -> list[str]:
         if question.is_bare_yes_or_no:
             return [question.instructions]
         return [

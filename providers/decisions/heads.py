@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from evallake.ingest.errors import InputError
 from evallake.providers.decisions.base import TOKEN_LIMIT, Decider, Response
-from evallake.providers.decisions.questions import Asked, Question
+from evallake.providers.decisions.questions import ParsedQuestion, Question
 from evallake.providers.hf.head import Head
 from evallake.providers.hf.options import Options, TextOptions
 from evallake.providers.hf.runtime import use_threads
@@ -52,16 +52,16 @@ class DecisionHead(Decider, Head[OptionsT]):
     def decide(self, state: Any, questions: Mapping[str, Question]) -> Response:
         import torch
 
-        asked = [Asked.of(question) for question in questions.values()]
+        asked = [ParsedQuestion.of(question) for question in questions.values()]
         with torch.inference_mode():
             scored = self.score(state, asked)
-        answers = dict(zip(questions, map(Asked.answer, asked, scored.logits), strict=True))
+        answers = dict(zip(questions, map(ParsedQuestion.answer, asked, scored.logits), strict=True))
         return {"answers": answers, "usage": scored.usage}
 
     def synchronize(self) -> None:
         Head.synchronize(self)
 
-    def score(self, state: Any, asked: Sequence[Asked]) -> Scored:
+    def score(self, state: Any, asked: Sequence[ParsedQuestion]) -> Scored:
         raise NotImplementedError
 
 

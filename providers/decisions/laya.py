@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from evallake.ingest.errors import InputError
 from evallake.providers.base import INPUT_TRUNCATED, Provider, ProviderError, Request
 from evallake.providers.decisions.base import Response
-from evallake.providers.decisions.packaged import Packaged, PackageOptions
+from evallake.providers.decisions.packaged import PackagedDecider, PackageOptions
 from evallake.providers.decisions.questions import Question, picture_of
 from evallake.providers.hf.runtime import choose_device, require_device
 
@@ -34,14 +34,14 @@ class LayaOptions(PackageOptions):
 
 
 class Size(NamedTuple):
-    """Of a question before the state's text is added."""
+    """How much room a question takes, before the state's text is added."""
 
     tokens: int
     # Whether its instructions or candidates lose words, to fit their own share of the limit.
     is_shortened: bool
 
 
-class Laya(Packaged[LayaOptions]):
+class Laya(PackagedDecider[LayaOptions]):
     declared = LayaOptions
     package = "laya"
     module_file = "agent.py"

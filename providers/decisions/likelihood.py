@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from evallake.providers.decisions.heads import Scored, TextDecisionHead, TextDecisionOptions
-from evallake.providers.decisions.questions import Asked, state_text
+from evallake.providers.decisions.questions import ParsedQuestion, state_text
 from evallake.providers.hf.continuations import Branch, Continuations
 from evallake.providers.hf.packing import Tokens
 
@@ -36,7 +36,7 @@ class Likelihood(TextDecisionHead[LikelihoodOptions]):
         )
         self.undo.callback(delattr, self, "continuations")
 
-    def score(self, state: Any, asked: Sequence[Asked]) -> Scored:
+    def score(self, state: Any, asked: Sequence[ParsedQuestion]) -> Scored:
         trunk, branches = self._prompts(state, asked)
         longest = max(len(each.question) + max(map(len, each.endings)) for each in branches)
         self.require_room(len(trunk) + longest, "The state with a question and its answer")
@@ -60,13 +60,13 @@ class Likelihood(TextDecisionHead[LikelihoodOptions]):
             self.ending = tokenizer.encode("a\n", add_special_tokens=False)[-1:]
 
     def _end_of_turn(self, turns: list[dict[str, str]]) -> Tokens:
-        """Many models end a turn with another token than the tokenizer's end of text."""
+        """The token that ends an answer, as a list. In many models it is not the tokenizer's end of text."""
         whole = self.chat([*turns, {"role": "assistant", "content": _TURN}])
         return list(
             self.tokenizer.encode(whole.rpartition(_TURN)[2].strip() or "\n", add_special_tokens=False)[:1]
         )
 
-    def _prompts(self, state: Any, asked: Sequence[Asked]) -> tuple[Tokens, list[Branch]]:
+    def _prompts(self, state: Any, asked: Sequence[ParsedQuestion]) -> tuple[Tokens, list[Branch]]:
         space = "" if self.is_chat else " "
         names = [_names(question) for question in asked]
         texts = [state_text(state, with_only_key=True), *map(_question_text, asked, names)]
@@ -88,14 +88,14 @@ class Likelihood(TextDecisionHead[LikelihoodOptions]):
         return [name + self.ending for name in names] if is_nested or not all(names) else names
 
 
-def _names(question: Asked) -> list[str]:
+def _names(question: ParsedQuestion) -> list[str]:
     names = [each.name for each in question.candidates]
     if question.type == "noul":
         return [name.capitalize() for name in names]
     return names if len(set(names)) == len(names) else [each.label for each in question.candidates]
 
 
-def _question_text(question: Asked, names: Sequence[str]) -> str:
+def _question_text(question: ParsedQuestion, names: Sequence[str]) -> str:
     described = [
         name if each.text.casefold() == name.casefold() else f"{name}: {each.description or each.name}"
         for name, each in zip(names, question.candidates, strict=True)

@@ -1,4 +1,4 @@
-"""What the models with a package of their own share: a pinned checkpoint, and logits that they don't return."""
+"""The base class of decision models that have a package of their own, such as Laya and Dohnuts."""
 
 import gc
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,7 @@ from evallake.ingest.acquisition import content_digest
 from evallake.ingest.errors import InputError, UnavailableError
 from evallake.providers.base import Request, library_versions
 from evallake.providers.decisions.base import Decider, Response
-from evallake.providers.decisions.questions import Asked, Question
+from evallake.providers.decisions.questions import ParsedQuestion, Question
 from evallake.providers.hf.runtime import use_threads
 from evallake.providers.hf.snapshot import Snapshot, resolve
 
@@ -31,8 +31,11 @@ class PackageOptions:
 OptionsT = TypeVar("OptionsT", bound=PackageOptions)
 
 
-class Packaged(Decider, Generic[OptionsT]):
-    """The package's object has `predict`, and a torch module `model` with a row of logits for each question."""
+class PackagedDecider(Decider, Generic[OptionsT]):
+    """Loads a pinned checkpoint with its package, and adds the logits that the package doesn't return.
+
+    The package's object has `predict`, and a torch module `model` with a row of logits for each question.
+    """
 
     declared: type[OptionsT]
     package: ClassVar[str]
@@ -87,7 +90,7 @@ class Packaged(Decider, Generic[OptionsT]):
         # Laya Vision may take a path around `forward`, and then there are only probabilities.
         if len(rows) == len(questions):
             for (name, question), row in zip(questions.items(), rows, strict=True):
-                labels = [each.label for each in Asked.of(question).candidates]
+                labels = [each.label for each in ParsedQuestion.of(question).candidates]
                 response["answers"][name]["logits"] = dict(zip(labels, row, strict=False))
         return dict(response)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from evallake.ingest.progress import log
 from evallake.providers.decisions.heads import DecisionHead, DecisionOptions, Scored
-from evallake.providers.decisions.questions import Asked, Candidate, picture_of
+from evallake.providers.decisions.questions import Candidate, ParsedQuestion, picture_of
 from evallake.providers.hf.images import ImageHead, image_logits
 
 Words = tuple[str, ...]
@@ -27,7 +27,7 @@ class Pictures(DecisionHead[DecisionOptions]):
         self.names = ClassNames(self.labels())
         self.has_warned = False
 
-    def score(self, state: Any, asked: Sequence[Asked]) -> Scored:
+    def score(self, state: Any, asked: Sequence[ParsedQuestion]) -> Scored:
         if (picture := picture_of(state)) is None:
             raise ValueError('An image classifier needs a state with a decoded picture under "image".')
         pixels = self.processor(images=picture.convert("RGB"), return_tensors="pt")["pixel_values"]
@@ -45,7 +45,10 @@ class Pictures(DecisionHead[DecisionOptions]):
 
 
 class ClassNames:
-    """A class such as "goldfish, Carassius auratus" goes by its whole name and by each part."""
+    """Finds the classes that a candidate names.
+
+    A class such as "goldfish, Carassius auratus" is known by its whole name and by each part.
+    """
 
     def __init__(self, names: Sequence[str]) -> None:
         self.whole: dict[Words, set[int]] = {}
@@ -56,7 +59,7 @@ class ClassNames:
                 self.parts.setdefault(part, set()).add(index)
         self.longest = max(map(len, self.parts), default=0)
 
-    def of_candidates(self, question: Asked) -> list[set[int]]:
+    def of_candidates(self, question: ParsedQuestion) -> list[set[int]]:
         if question.is_bare_yes_or_no:
             return [set(), self._mentioned(question.instructions)]
         return [self._of_candidate(each) for each in question.candidates]
@@ -69,7 +72,7 @@ class ClassNames:
         return self._mentioned(candidate.text)
 
     def _mentioned(self, text: str) -> set[int]:
-        """Those with the longest name in the text, so that a tiger shark is no tiger."""
+        """The classes with the longest name that is in the text, so that "tiger shark" doesn't match "tiger"."""
         words = _words(text)
         for length in range(self.longest, 0, -1):
             runs = (words[at : at + length] for at in range(len(words) - length + 1))
@@ -83,7 +86,10 @@ def _words(text: str) -> Words:
 
 
 def _pooled(logits: Any, named: Sequence[set[int]]) -> list[float]:
-    """Candidates that name no class share the probability of the classes that none names."""
+    """Each candidate's logit, pooled over its classes.
+
+    Candidates that name no class share the probability of the classes that none names.
+    """
     others = sorted(set(range(len(logits))).difference(*named))
     sharing = max(1, sum(not classes for classes in named))
     share = float(logits[others].logsumexp(0)) - math.log(sharing) if others else _IMPOSSIBLE

@@ -1,4 +1,4 @@
-"""States and questions as words for a model, and its logits as typed answers."""
+"""Turns states and questions into text for a model, and its logits into typed answers."""
 
 import json
 import math
@@ -28,7 +28,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Asked:
+class ParsedQuestion:
     """A question, with its candidates in their given order. For yes or no, that is false and then true."""
 
     type: str
@@ -36,7 +36,7 @@ class Asked:
     candidates: list[Candidate]
 
     @classmethod
-    def of(cls, question: Question) -> "Asked":
+    def of(cls, question: Question) -> "ParsedQuestion":
         kind = question.get("type", "")
         if not (candidates := _candidates(kind, question.get("criteria"))):
             raise ValueError("A question is a choice or a score with its criteria, or a noul.")
@@ -75,7 +75,7 @@ def picture_of(state: Any) -> Any:
 
 
 def state_text(state: Any, *, with_only_key: bool = False) -> str:
-    """An object is a line for each field. The key of a single field tells most models nothing."""
+    """A state as text, with a line for each field. A lone field's key is left out, as it adds nothing."""
     if not isinstance(state, Mapping):
         return words(state)
     if picture_of(state) is not None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from evallake.ingest.errors import InputError
 from evallake.providers.decisions.heads import Scored, TextDecisionHead, TextDecisionOptions
-from evallake.providers.decisions.questions import Asked, state_text
+from evallake.providers.decisions.questions import ParsedQuestion, state_text
 from evallake.providers.hf.sentences import SentenceHead
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class Similarity(TextDecisionHead[SimilarityOptions], SentenceHead[SimilarityOpt
         super().prepare()
         self.remembered: dict[str, ndarray] = {}
 
-    def score(self, state: Any, asked: Sequence[Asked]) -> Scored:
+    def score(self, state: Any, asked: Sequence[ParsedQuestion]) -> Scored:
         import numpy as np
 
         (row,) = self.rows(self.encoded([state_text(state)]))
@@ -55,7 +55,7 @@ class Similarity(TextDecisionHead[SimilarityOptions], SentenceHead[SimilarityOpt
             self.remembered.update(zip(ordered, self.vectors(rows), strict=True))
 
 
-def _candidate_texts(question: Asked) -> list[str]:
+def _candidate_texts(question: ParsedQuestion) -> list[str]:
     if question.is_bare_yes_or_no:
         return [f"{question.instructions} {each.text}" for each in question.candidates]
     return [each.description if question.type == "noul" else each.text for each in question.candidates]

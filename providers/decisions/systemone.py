@@ -41,7 +41,7 @@ class SystemOneOptions:
 
 
 class SystemOne(Decider):
-    """No request is repeated, and no redirect is followed."""
+    """Sends each case to the server once. It retries no request and follows no redirect."""
 
     neutral_options = ("base_url", "api_key_env", "timeout")
     is_billed = True
@@ -89,7 +89,7 @@ class SystemOne(Decider):
             self._client.close()
 
     def _key(self) -> str:
-        """The default key belongs to the default address. Another server gets only a key named for it."""
+        """The API key to send, if any. The default key goes only to the default address."""
         if self.options.api_key_env:
             return find_key(self.options.api_key_env, self.address)
         is_its_own = not self.options.base_url and os.environ.get(KEY_VARIABLE, "").strip()
@@ -117,7 +117,11 @@ class SystemOne(Decider):
     def _fail(
         self, message: str, kind: type[Exception] = EvallakeError, is_misplaced: bool = False
     ) -> NoReturn:
-        """A wrong address ends the run at once, however few its calls: it says nothing about the model."""
+        """Raise `kind` for this call, or end the run.
+
+        A wrong address ends it at once, since that says nothing about the model. So do several failures in a
+        row.
+        """
         self._errors_in_a_row += 1
         if is_misplaced and not self._has_answered:
             raise self._stop(message) from None
@@ -141,7 +145,7 @@ def _with_assets(state: Any) -> dict[str, Any]:
 
 
 def _with_mapped_choices(questions: Mapping[str, Question]) -> dict[str, Question]:
-    """The protocol has no lists of labels."""
+    """Turn each list of labels into a dict, which is the only form that the protocol has."""
     return {
         name: {**question, "criteria": dict.fromkeys(map(words, question["criteria"]))}
         if question.get("type") == "choice" and isinstance(question.get("criteria"), list)

@@ -18,7 +18,7 @@ _RUNS = re.compile(f"[{_CJK}]|[^{_CJK}]+")
 
 
 class OversizedWordError(ValueError):
-    """A word can't be cut, so no chunk would hold it."""
+    """A single word has more tokens than a chunk holds."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,10 @@ class Chunk(NamedTuple):
 
 
 def with_cjk_characters(split: Splitter) -> Splitter:
-    """Spans are made of words, and to the libraries a Chinese clause is one word. Other text splits as before."""
+    """Wrap a word splitter so that each CJK character is a word.
+
+    Spans are made of words, and the libraries take a whole Chinese clause for one.
+    """
 
     def split_further(text: str, *args: Any, **options: Any) -> Iterator[Word]:
         for run in _RUNS.finditer(text):
@@ -52,7 +55,7 @@ def with_cjk_characters(split: Splitter) -> Splitter:
 
 
 def cut(text: str, words: Sequence[Word], counts: Sequence[int], limits: Limits) -> list[Chunk]:
-    """`counts` has each word's number of tokens. A text without words has no chunk."""
+    """Cut a text into overlapping chunks. `counts` has each word's number of tokens. No words give no chunk."""
     if 0 in counts:
         text = _blanked(text, [word for word, count in zip(words, counts, strict=True) if not count])
         words = [word for word, count in zip(words, counts, strict=True) if count]
@@ -75,7 +78,10 @@ def cut(text: str, words: Sequence[Word], counts: Sequence[int], limits: Limits)
 
 
 def _blanked(text: str, words: Sequence[Word]) -> str:
-    """A word with no token, such as a zero-width space, would be given its neighbour's place in the model."""
+    """Blank out the words that have no token, such as a zero-width space.
+
+    The model would give such a word its neighbour's position.
+    """
     characters = list(text)
     for _, start, end in words:
         characters[start:end] = " " * (end - start)

@@ -7,7 +7,7 @@ from typing import Any
 
 from evallake.ingest.errors import InputError
 from evallake.providers.gliner.library import UNLIMITED, Library, position_limit
-from evallake.providers.gliner.seams import Found, Mention, Relation
+from evallake.providers.gliner.merging import Found, Mention, Relation
 from evallake.providers.hf.guards import refuse_code
 
 _ENCODER_CONFIG = "encoder_config/config.json"

@@ -8,7 +8,7 @@ from typing import Any
 
 from evallake.ingest.errors import InputError
 from evallake.providers.gliner.library import Library, position_limit
-from evallake.providers.gliner.seams import Found, Mention
+from evallake.providers.gliner.merging import Found, Mention
 from evallake.providers.hf.guards import refuse_code, refuse_missing_weights
 from evallake.providers.hf.snapshot import SETTINGS, Snapshot, resolve
 
@@ -24,13 +24,16 @@ class GlinerLibrary(Library):
     def config(self) -> dict[str, Any]:
         if not (config := self.snapshot.read_json(_CONFIG)):
             raise InputError(f"{self.options.model} has no {_CONFIG}, so it is not a checkpoint of gliner.")
-        for key in filter(config.get, _OTHER_KINDS):
+        if key := next(filter(config.get, _OTHER_KINDS), None):
             raise InputError(f"{self.options.model} has a {key}. Name a GLiNER model with a single encoder.")
         return config
 
     @cached_property
     def backbone(self) -> Snapshot | None:
-        """Older checkpoints lack a tokenizer or their encoder's config, which gliner would fetch unpinned."""
+        """A pinned copy of the encoder, if the checkpoint lacks its tokenizer or config.
+
+        gliner would otherwise fetch it unpinned.
+        """
         if self.config.get("encoder_config") and self.snapshot.read_json("tokenizer_config.json"):
             return None
         return resolve(str(self.config.get("model_name", "")))

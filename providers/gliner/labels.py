@@ -21,7 +21,7 @@ RELATIONS = tuple(f"{name}={id}" for id, name in PREDICATES.items())
 
 
 def read_labels(items: Sequence[str], option: str) -> dict[str, str]:
-    """From `WORDS=TYPE`, or from `WORDS` alone where they are the type too."""
+    """Read an option's entries: `WORDS=TYPE`, or `WORDS` alone where they are the type too."""
     labels: dict[str, str] = {}
     for item in filter(None, items):
         words, equals, kind = map(str.strip, item.partition("="))

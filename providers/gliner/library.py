@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from evallake.providers.gliner.chunks import Splitter, with_cjk_characters
+from evallake.providers.gliner.merging import Found
 from evallake.providers.gliner.options import Options
-from evallake.providers.gliner.seams import Found
 from evallake.providers.hf.snapshot import Snapshot
 
 UNLIMITED = sys.maxsize
@@ -31,15 +31,15 @@ class Library:
         self.snapshot, self.options, self.labels, self.relations = snapshot, options, labels, relations
 
     def describe(self) -> dict[str, Any]:
-        """Whatever moves the output and is not covered by the snapshot's revision."""
+        """Whatever can change the output and is not covered by the snapshot's revision."""
         raise NotImplementedError
 
     def load(self) -> None:
-        """On the CPU, from local files alone."""
+        """Load the model on the CPU, from local files alone."""
         raise NotImplementedError
 
     def find(self, texts: list[str]) -> list[Found]:
-        """One forward pass."""
+        """The mentions and relations in each text, from one forward pass."""
         raise NotImplementedError
 
     def token_counts(self, words: list[str]) -> list[int]:
@@ -54,7 +54,7 @@ class Library:
 
 
 def position_limit(encoder_config: Any) -> int:
-    """DeBERTa's positions are relative, so it takes any length, whatever its config says."""
+    """The most tokens that an encoder takes. DeBERTa's positions are relative, so it has no limit."""
     if not getattr(encoder_config, "position_biased_input", True):
         return UNLIMITED
     # The RoBERTa family keeps its first two positions for itself.

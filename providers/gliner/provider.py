@@ -15,11 +15,11 @@ from evallake.providers.gliner.gliner2_library import Gliner2Library
 from evallake.providers.gliner.gliner_library import GlinerLibrary
 from evallake.providers.gliner.labels import ENTITIES, PII, read_labels
 from evallake.providers.gliner.library import Library
+from evallake.providers.gliner.merging import Found, merge_mentions, merge_relations
 from evallake.providers.gliner.options import SAFE_TOKENS, FusedOptions, Options
-from evallake.providers.gliner.seams import Found, merge_mentions, merge_relations
 from evallake.providers.hf import runtime
-from evallake.providers.hf.batching import Budget
-from evallake.providers.hf.head import quiet_transformers, without_collections
+from evallake.providers.hf.batching import TokenBudget
+from evallake.providers.hf.head import quiet_transformers, without_gc
 from evallake.providers.hf.onednn import use_onednn
 from evallake.providers.hf.snapshot import resolve
 
@@ -82,7 +82,7 @@ class Gliner(Provider):
     def load(self) -> None:
         if self.options.chunk_tokens > SAFE_TOKENS:
             log.warning("chunk_tokens is %d. %s, so recall may fall.", self.options.chunk_tokens, _OVERFLOW)
-        with without_collections(), quiet_transformers():
+        with without_gc(), quiet_transformers():
             runtime.require_device(self.device)
             self.library.load()
             self.undo.callback(delattr, self.library, "model")
@@ -91,10 +91,10 @@ class Gliner(Provider):
                 use_onednn(self.library.model, self.undo)
         self.limits = self._limits()
         tokens = _CPU_TOKENS if self.device == "cpu" else _ACCELERATOR_TOKENS
-        self.budget = Budget(self.options.batch_tokens or tokens, self.batch_size)
+        self.budget = TokenBudget(self.options.batch_tokens or tokens, self.batch_size)
 
     def batches(self, inputs: Sequence[Any]) -> Iterable[Sequence[int]]:
-        """Texts of like length go together, so that little is padding."""
+        """Group texts of similar length, so that little of a batch is padding."""
         order = sorted(range(len(inputs)), key=lambda at: -len(self._text(inputs[at])))
         return ([order[at] for at in batch] for batch in super().batches(order))
 

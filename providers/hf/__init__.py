@@ -35,6 +35,9 @@ _PIPELINES = {
 
 
 def is_pipeline(target: Any) -> bool:
-    """Whether a head can do its work. A zero-shot pipeline or a user's subclass has logic of its own."""
+    """Whether the object is a transformers pipeline that one of our heads can stand in for.
+
+    A zero-shot pipeline or a user's subclass has logic of its own, so it is called as a function.
+    """
     kind = type(target)
     return kind.__module__.startswith("transformers.pipelines.") and kind.__name__ in _PIPELINES

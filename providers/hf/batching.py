@@ -13,12 +13,14 @@ _EFFICIENT_TOKENS = 256
 
 
 @dataclass
-class Budget:
+class TokenBudget:
+    """The most tokens, with padding, and the most items in one forward pass."""
+
     tokens: int
     items: int
 
     def groups(self, lengths: Sequence[int]) -> Iterator[list[int]]:
-        """Positions, longest first, so that a lack of memory shows at once. Ties keep their order."""
+        """Group positions, longest first, so that a lack of memory shows at once. Ties keep their order."""
         group: list[int] = []
         for at in sorted(range(len(lengths)), key=lambda at: -lengths[at]):
             if group and not self._has_room(len(group), lengths[group[0]], lengths[at]):
@@ -52,6 +54,6 @@ class Budget:
 
 
 def _is_out_of_memory(error: BaseException) -> bool:
-    """torch's CPU and MPS allocators raise a plain RuntimeError."""
+    """Whether memory ran out. For that, torch's CPU and MPS allocators raise a plain RuntimeError."""
     message = str(error).lower()
     return isinstance(error, MemoryError) or "out of memory" in message or "can't allocate memory" in message

@@ -135,7 +135,10 @@ class ChoiceHead(FewShotHead):
     def _branches(
         self, given: Mapping[str, Any], columns: Mapping[str, str]
     ) -> tuple[list[Branch], bool] | Failure:
-        """One for each choice, and whether any lost tokens on its left. The last token is never an input."""
+        """The tokens to score for each choice, and whether any was cut on its left.
+
+        The last token is only predicted, so it doesn't count towards the limit.
+        """
         branches = self._encoded(self.rendered(self.few_shot.turns(given, columns)), given)
         if not all(each.endings[0] for each in branches):
             return Failure("A choice has no token of its own, so it has no likelihood.", "rejected")
@@ -160,7 +163,7 @@ class ChoiceHead(FewShotHead):
 
 
 class ReplyHead(FewShotHead, GenerationHead):
-    """Prompts are packed where the model and the decoding allow it. Otherwise transformers generates."""
+    """Generates replies. It packs the prompts where model and decoding allow it, and otherwise calls `generate`."""
 
     declared = ReplyOptions
     default_new_tokens = 256
@@ -197,7 +200,7 @@ class ReplyHead(FewShotHead, GenerationHead):
         return self.few_shot.batches(inputs, self.options.batch_size or _REPLIES_AT_ONCE)
 
     def tolerates_cuts(self) -> bool:
-        """A small batch takes nearly as long as a large one."""
+        """Batches are never cut, since a small one takes nearly as long as a large one."""
         return False
 
     def read(self, inputs: Sequence[Any], answers: Sequence[Any]) -> Sequence[Any]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from evallake.ingest.progress import log
-from evallake.providers.hf.packing import Prefix, Tokens, forward, kept_of
+from evallake.providers.hf.packing import Prefix, Tokens, cache_subset, forward
 
 # Every token of a slice attends over the whole slice, so a CPU gains nothing from a long one.
 _SLICE_TOKENS = {"cpu": 384}
@@ -67,7 +67,7 @@ class Continuations:
         if self.prefix is None:
             found = _apart(self.model, state, branches)
         else:
-            cache = self.prefix.cache(state) if keeps_state else kept_of(None, None)
+            cache = self.prefix.cache(state) if keeps_state else cache_subset(None, None)
             found = _shared(self.model, state, branches, self.prefix.slice_tokens, cache)
         if not all(math.isfinite(each) for some in found for each in some):
             raise ArithmeticError("The likelihoods aren't finite. In float16, try --option dtype=float32.")
@@ -75,7 +75,7 @@ class Continuations:
 
 
 def _apart(model: Any, state: Tokens, branches: Sequence[Branch]) -> list[list[float]]:
-    """One forward pass for each ending. It suits any model."""
+    """Score each ending in a forward pass of its own, which suits any model."""
     import torch
 
     def likelihood(prompt: Tokens, ending: Tokens) -> float:
@@ -87,7 +87,10 @@ def _apart(model: Any, state: Tokens, branches: Sequence[Branch]) -> list[list[f
 
 
 def _sharing_agrees(model: Any, probe: Tokens) -> bool:
-    """Recurrent layers can't be masked. Other models ignore the mask or the positions, and only a trial shows it."""
+    """Whether a trial gives the same scores shared as apart.
+
+    Recurrent layers can't be masked, and some other models ignore the mask or the positions.
+    """
     import torch
 
     config = model.config.get_text_config()
@@ -98,7 +101,7 @@ def _sharing_agrees(model: Any, probe: Tokens) -> bool:
     branches = [Branch(probe[4:13], [probe[1:3], probe[7:10]]), Branch(probe[10:16], [probe[:2], probe[5:6]])]
     with torch.inference_mode():
         try:
-            found = _shared(model, state, branches, 16, kept_of(None, None))
+            found = _shared(model, state, branches, 16, cache_subset(None, None))
         except (RuntimeError, TypeError, ValueError, LookupError, AttributeError, AssertionError):
             return False
         expected = _apart(model, state, branches)
@@ -157,7 +160,7 @@ def _run(model: Any, nodes: list[_Node], ends: list[int], slice_tokens: int, cac
         logits = forward(model, cache, tokens[new], positions[cached], is_ancestor, places[read or [0]])
         _record([nodes[start + at] for at in read], logits)
         if stop < len(nodes) and not (is_needed := past[cached] > stop).all():
-            cached, cache = cached[is_needed], kept_of(cache, is_needed)
+            cached, cache = cached[is_needed], cache_subset(cache, is_needed)
 
 
 def _record(parents: list[_Node], logits: Any) -> None:

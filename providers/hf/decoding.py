@@ -68,7 +68,10 @@ class StragglerWatch:
 
 
 def keep_cross_attention(model: Any, undo: ExitStack) -> None:
-    """Beam search copies the whole cache at each step, though an input's beams share their cross-attention."""
+    """Make beam search reorder only the self-attention cache.
+
+    It would copy the whole cache at each step, though an input's beams share their cross-attention.
+    """
     if model.config.is_encoder_decoder and not hasattr(model, "_reorder_cache"):
         model._reorder_cache = _reorder_self_attention
         undo.callback(delattr, model, "_reorder_cache")

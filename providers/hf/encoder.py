@@ -20,6 +20,8 @@ class WindowOptions(TextOptions):
 
 
 class Window(NamedTuple):
+    """The part of a long input that one forward pass sees."""
+
     row: Row
     # Which tokens of the whole row it shows, and where the first of them stands in the window.
     shown: range
@@ -46,7 +48,10 @@ class EncoderHead(TextHead[OptionsT]):
         return [found[: len(row["input_ids"])] for found, row in zip(logits, rows, strict=True)]
 
     def _ignores_padding(self) -> bool:
-        """Some models mix padding into their answer (FNet, XLNet), or refuse it (GPT-2 with no pad token)."""
+        """Whether a padded input gives the same logits as it does alone.
+
+        Some models mix padding into their answer (FNet, XLNet), or refuse it (GPT-2 with no pad token).
+        """
         import torch
 
         rows = self.rows(self.tokenizer(list(_PROBES), truncation=True, max_length=self.limit))

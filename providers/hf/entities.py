@@ -13,7 +13,7 @@ _UNSPACED_SCRIPTS = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYA
 
 
 class EntityHead(TokenHead):
-    """A word takes the label of its first token, so no span ends inside a word."""
+    """Finds typed spans. A word takes the label of its first token, so no span ends inside a word."""
 
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), **({"pii_types": PII_TYPES} if self.task == "redaction" else {})}
@@ -69,7 +69,10 @@ def _words(text: str, pieces: list[Piece]) -> Iterator[Piece]:
 
 
 def _is_same_word(text: str, word: Piece, piece: Piece) -> bool:
-    """SentencePiece ends words at spaces alone, so `Berlin,` or a Chinese sentence would be one."""
+    """Whether a token continues the word before it.
+
+    SentencePiece ends words only at spaces, which would make one word of `Berlin,` or of a Chinese sentence.
+    """
     if piece.start < word.end or piece.start == piece.end:
         return piece.word == word.word or piece.start < word.end
     if piece.word != word.word:

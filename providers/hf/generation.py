@@ -120,7 +120,7 @@ class GenerationHead(TextHead[GenerationOptions]):
         return replies.opens_thought(self._prompted("", {}))
 
     def _share_positions(self) -> None:
-        """A language model's prompt and its output must fit in its positions together."""
+        """Divide a causal model's positions between the prompt and the output."""
         new_tokens = self.decoding["max_new_tokens"]
         self.limit = min(self.limit, (self.positions() or self.limit + new_tokens) - new_tokens)
         if self.limit < 1:
@@ -189,7 +189,10 @@ class GenerationHead(TextHead[GenerationOptions]):
 
 
 def _has_encoder(config: Mapping[str, Any]) -> bool:
-    """The name won't do alone: Gemma 3 is `ForConditionalGeneration` too, a causal model that also takes images."""
+    """Whether the model is an encoder-decoder.
+
+    Its name doesn't tell: Gemma 3 is `ForConditionalGeneration` too, and is a causal model that takes images.
+    """
     names = " ".join(config.get("architectures") or ())
     return bool(
         config.get("is_encoder_decoder", "ConditionalGeneration" in names and "text_config" not in config)

@@ -8,7 +8,7 @@ from evallake.ingest.errors import InputError
 
 
 def refuse_code(name: str, *configs: Mapping[str, Any]) -> None:
-    """The GLiNER libraries pass trust_remote_code=True to transformers, unasked."""
+    """Refuse a checkpoint that names code of its own, which the GLiNER libraries would run unasked."""
     if any(config.get("auto_map") for config in configs):
         raise InputError(
             f"{name} names Python code of its own under auto_map. It would be fetched "
@@ -17,7 +17,10 @@ def refuse_code(name: str, *configs: Mapping[str, Any]) -> None:
 
 
 def refuse_missing_weights(name: str, module: Any, folder: Path) -> None:
-    """gliner leaves them random. Its `strict` would also refuse the spare buffers of older checkpoints."""
+    """Refuse a checkpoint that lacks some weights, which gliner would leave random.
+
+    Its own option `strict` would also refuse the spare buffers of older checkpoints.
+    """
     import torch
     from safetensors import safe_open
 

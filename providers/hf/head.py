@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from evallake.ingest.errors import InputError
 from evallake.providers.base import Provider, Request, library_versions
 from evallake.providers.hf import runtime
-from evallake.providers.hf.batching import Budget
+from evallake.providers.hf.batching import TokenBudget
 from evallake.providers.hf.onednn import use_onednn
 from evallake.providers.hf.options import Options
 from evallake.providers.hf.origins import Origin
@@ -25,7 +25,10 @@ _MOST_ITEMS = 1024
 
 
 class Head(Provider, Generic[OptionsT]):
-    """A subclass names the kind of model that it runs, and says how long an input is and what comes out."""
+    """A provider that runs one kind of transformers model.
+
+    A subclass names the kind, and writes `lengths` and `run`.
+    """
 
     declared: type[OptionsT]
     # What follows `For` in the names of the architectures that fit. The first also names the auto class.
@@ -35,7 +38,7 @@ class Head(Provider, Generic[OptionsT]):
     budget_factor: ClassVar[int] = 1
 
     model: Any
-    budget: Budget
+    budget: TokenBudget
 
     def __init__(self, origin: Origin, request: Request) -> None:
         self.origin, self.task = origin, request.task
@@ -52,7 +55,7 @@ class Head(Provider, Generic[OptionsT]):
         return {**asdict(self.options), **self._identity, "libraries": libraries}
 
     def load(self) -> None:
-        with without_collections():
+        with without_gc():
             self.undo.enter_context(quiet_transformers())
             self.model = self.origin.model(self.auto_class(), self.options, self.undo)
             self.undo.callback(delattr, self, "model")
@@ -65,7 +68,7 @@ class Head(Provider, Generic[OptionsT]):
         return self.budget.groups(self.lengths(inputs))
 
     def tolerates_cuts(self) -> bool:
-        """At half precision, what shares a batch moves outputs too much for the clock to decide it."""
+        """Only default batches in float32 may be cut. At half precision, a batch's contents change its outputs."""
         is_chosen = self.options.batch_size or self.options.batch_tokens
         return not is_chosen and self._identity["dtype"] == "float32"
 
@@ -101,7 +104,7 @@ class Head(Provider, Generic[OptionsT]):
         return [str(names[index]) for index in range(len(names))]
 
     def checked(self, logits: Any) -> Any:
-        """As float32. The greatest of several NaNs would be the first class, which may even be right."""
+        """The logits as float32. NaN raises, since its argmax is the first class, which may happen to be right."""
         if logits.isnan().any():
             raise ArithmeticError(
                 "The model's scores are NaN. If it runs in float16, try --option dtype=float32."
@@ -109,7 +112,10 @@ class Head(Provider, Generic[OptionsT]):
         return logits.float()
 
     def _refuse_other_heads(self) -> None:
-        """Two heads may share their weights' names and shapes, and then loading would notice nothing."""
+        """Refuse a checkpoint that was trained for another kind of task.
+
+        Two heads may share their weights' names and shapes, and then loading would notice nothing.
+        """
         for name in self.origin.config.get("architectures") or ():
             found = re.search(r"For([A-Z]\w+)$", name)
             if found and not any(fitting in found[1] for fitting in self.architectures):
@@ -119,17 +125,17 @@ class Head(Provider, Generic[OptionsT]):
                 )
 
 
-def default_budget(model: Any, options: Options, factor: int = 1) -> Budget:
-    """What the options leave open follows the device and the model's size."""
+def default_budget(model: Any, options: Options, factor: int = 1) -> TokenBudget:
+    """The size of a batch: from the options, or else from the device and the model's size."""
     tokens = _ACCELERATOR_TOKENS
     if model.device.type == "cpu":
         tokens = min(_CPU_TOKENS, _CPU_WORK // sum(weight.numel() for weight in model.parameters()))
-    return Budget(options.batch_tokens or tokens * factor, options.batch_size or _MOST_ITEMS)
+    return TokenBudget(options.batch_tokens or tokens * factor, options.batch_size or _MOST_ITEMS)
 
 
 @contextmanager
-def without_collections() -> Iterator[None]:
-    """Importing torch and transformers makes a million objects that stay, and the collector rescans them."""
+def without_gc() -> Iterator[None]:
+    """Pause the garbage collector, which would rescan the million objects that importing torch makes."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -141,7 +147,7 @@ def without_collections() -> Iterator[None]:
 
 @contextmanager
 def quiet_transformers() -> Iterator[None]:
-    """Its warnings are about what the heads deal with: missing weights and over-long inputs."""
+    """Silence transformers. It warns of missing weights and long inputs, which the heads handle themselves."""
     from transformers.utils import logging
 
     verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()

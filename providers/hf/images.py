@@ -70,7 +70,7 @@ class ImageHead(Head[ImageOptions]):
 
 
 def image_logits(head: Head[Any], images: list[Any]) -> Any:
-    """For pixels of one shape, as the processor gives them."""
+    """The logits for images whose pixels, as the processor gives them, have one shape."""
     import torch
 
     pixels = torch.cat(images).to(head.model.device, head.model.dtype)

@@ -11,7 +11,10 @@ Background = Literal["white", "black", "gray", "none"]
 
 
 def read_image(path: str, background: Background) -> Any:
-    """Upright and in RGB. With `none`, whatever colours lie under the transparent parts show."""
+    """Decode an image, upright and in RGB.
+
+    With the background `none`, whatever colours lie under its transparent parts show.
+    """
     from PIL import Image, ImageOps
 
     with Image.open(path) as opened:
@@ -39,7 +42,7 @@ def read_audio(path: str, rate: int) -> "ndarray":
 
 
 def audio_seconds(path: str) -> float:
-    """From the header. 0 for a file that can't be read, which is reported when it is."""
+    """A recording's length, from its header. 0 for an unreadable file, which fails later, when it is read."""
     import soundfile
 
     try:
@@ -49,7 +52,7 @@ def audio_seconds(path: str) -> float:
 
 
 def _in_eight_bits(image: Any) -> Any:
-    """Pillow would clip these modes at 255, which turns a 16-bit picture white."""
+    """Scale a deeper image to 8 bits. Pillow would clip it at 255, which turns a 16-bit picture white."""
     import numpy as np
     from PIL import Image
 

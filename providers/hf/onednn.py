@@ -15,7 +15,7 @@ _TYPICAL_ROWS = 256
 
 
 def use_onednn(model: Any, undo: ExitStack) -> None:
-    """Does nothing where torch, the processor or the dtype has no such kernel."""
+    """Route the model's linear layers through oneDNN, if torch, the processor and the dtype have a kernel."""
     import torch
     from transformers.pytorch_utils import Conv1D
 

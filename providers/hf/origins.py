@@ -23,6 +23,8 @@ _TRAINING_ONLY = ("masked_spec_embed", "mask_token", "num_batches_tracked")
 
 
 class Origin(Protocol):
+    """The source of a head's model and preprocessors."""
+
     name: str
     # Options that apply unless the user gives them.
     defaults: dict[str, Any]
@@ -34,15 +36,17 @@ class Origin(Protocol):
     def generation_config(self) -> dict[str, Any]: ...
 
     def describe(self, options: Options) -> dict[str, Any]:
-        """Has `model`, `revision`, `dtype` and `device`."""
+        """What identifies the model: at least `model`, `revision`, `dtype` and `device`."""
 
     def model(self, auto_class: str, options: Options, undo: ExitStack) -> Any:
-        """Ready for inference. `undo` is closed when the run ends."""
+        """The model, ready for inference. `undo` is closed when the run ends."""
 
     def part(self, part: Part, options: Options) -> Any: ...
 
 
 class Checkpoint:
+    """A model on the hub or in a folder."""
+
     def __init__(self, target: str) -> None:
         self.name = target
         self.defaults: dict[str, Any] = {}
@@ -59,7 +63,7 @@ class Checkpoint:
 
     @cached_property
     def generation_config(self) -> dict[str, Any]:
-        """Older checkpoints keep their decoding settings in config.json."""
+        """The decoding settings, which older checkpoints keep in config.json."""
         return self.snapshot.read_json("generation_config.json") or self.config
 
     def describe(self, options: Options) -> dict[str, Any]:
@@ -119,7 +123,7 @@ class Checkpoint:
 
 
 class GivenPipeline:
-    """Its model stays where and as it is, and is left as it was found."""
+    """A pipeline that the user has loaded. Its model is neither moved nor converted, and is left as it was."""
 
     def __init__(self, pipeline: Any) -> None:
         self.pipeline = pipeline
@@ -146,7 +150,7 @@ class GivenPipeline:
         }
 
     def _weights_digest(self) -> str:
-        """The weights may have been trained or replaced since they were loaded."""
+        """A digest of the weights in memory, which may have been trained since they were loaded."""
         import torch
 
         digest = hashlib.sha256()

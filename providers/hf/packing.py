@@ -28,7 +28,7 @@ def forward(model: Any, cache: Any, tokens: Any, positions: Any, is_seen: Any, k
     ).logits[0]
 
 
-def kept_of(cache: Any, places: Any) -> Any:
+def cache_subset(cache: Any, places: Any) -> Any:
     """A new cache with the tokens that a slice or a mask picks."""
     from transformers import DynamicCache
 
@@ -39,7 +39,7 @@ def kept_of(cache: Any, places: Any) -> Any:
 
 
 def shared_start(prompts: Sequence[Tokens]) -> Tokens:
-    """It leaves each prompt a token of its own, after which the next one is predicted."""
+    """The tokens that all the prompts begin with. Each keeps its last, from which the next is predicted."""
     return _common([prompt[:-1] for prompt in prompts])
 
 
@@ -58,10 +58,10 @@ class Prefix:
     def cache(self, tokens: Tokens) -> Any:
         """The cache of `tokens`, for the caller to extend. Only what differs from the last call is computed."""
         known = len(_common([self._tokens, tokens]))
-        packed = Packed(self.model, kept_of(self._cache if known else None, slice(known)), known)
+        packed = Packed(self.model, cache_subset(self._cache if known else None, slice(known)), known)
         packed.feed({_SHARED: tokens[known:]}, self.slice_tokens)
         self._tokens, self._cache = tokens, packed.cache
-        return kept_of(self._cache, slice(None))
+        return cache_subset(self._cache, slice(None))
 
 
 class Packed:
@@ -101,7 +101,7 @@ class Packed:
 
     def drop(self, owner: int) -> None:
         is_kept = self.owners != owner
-        self.cache = kept_of(self.cache, is_kept)
+        self.cache = cache_subset(self.cache, is_kept)
         self.owners, self.positions = self.owners[is_kept], self.positions[is_kept]
 
 

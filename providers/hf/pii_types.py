@@ -23,5 +23,5 @@ _BY_LABEL = {label: kind for kind, labels in PII_TYPES.items() for label in labe
 
 
 def pii_type(label: str) -> str:
-    """A label that isn't listed keeps its name: the model masks it, and is judged on that."""
+    """The corpus's type for a model's label. An unlisted label keeps its name, and is scored as a mask."""
     return _BY_LABEL.get(re.sub(r"[ _-]", "", label).upper(), label)

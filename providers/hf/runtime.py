@@ -23,7 +23,7 @@ _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
 
 
 def choose_device(asked: str) -> str:
-    """`auto` is CUDA where torch could use it, and otherwise the CPU. A bare number names a CUDA device."""
+    """The device for an option's value. `auto` is CUDA if torch could use it. A number names a CUDA device."""
     name = asked.strip().lower()
     if name == "auto":
         return "cuda" if _cuda_is_usable() else "cpu"
@@ -37,7 +37,7 @@ def choose_device(asked: str) -> str:
 
 
 def choose_dtype(asked: Dtype, config: Mapping[str, Any]) -> str:
-    """`auto` is what the checkpoint's config states. If it states none, `auto` stays: that of the weights."""
+    """The dtype for an option's value. `auto` becomes the one that the checkpoint's config states, if any."""
     return asked if asked != "auto" else str(config.get("dtype") or config.get("torch_dtype") or "auto")
 
 
@@ -55,7 +55,7 @@ def require_device(device: str) -> None:
 
 
 def use_threads(threads: int | None, undo: ExitStack) -> None:
-    """The count is the whole process's, so `undo` restores it. Imports torch."""
+    """Set torch's number of threads for the whole process, until `undo` is closed. Imports torch."""
     import torch
 
     if threads:

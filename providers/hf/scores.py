@@ -23,7 +23,7 @@ class ScoreHead(SequenceHead):
         return [str(names[index]) for index in range(len(names))]
 
     def has_independent_labels(self) -> bool:
-        """A checkpoint may not say what it was trained for."""
+        """Whether each label gets a probability of its own. Where the checkpoint doesn't say, the task decides."""
         is_unstated = self.model.config.problem_type is None and self.task == "multilabel"
         return super().has_independent_labels() or is_unstated or len(self.names) == 1
 
@@ -62,7 +62,7 @@ class SimilarityHead(SentenceHead[TextOptions]):
 
 
 def for_numbers(origin: Origin, request: Request) -> Provider:
-    """A checkpoint with no head of scores is a sentence encoder."""
+    """The head for a checkpoint's scores, or for its embeddings if it has no head of scores."""
     has_head = any("SequenceClassification" in name for name in origin.config.get("architectures") or ())
     if has_head or not isinstance(origin, Checkpoint):
         return ScoreHead(origin, request)

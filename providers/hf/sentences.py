@@ -38,7 +38,7 @@ class SentenceHead(EncoderHead[OptionsT]):
         return self.logits(rows)
 
     def _forward(self, rows: Sequence[Row]) -> list["ndarray"]:
-        """Vectors of length 1, for which a sum over the tokens is as good as their mean."""
+        """Each text's vector, of length 1. Normalising makes a sum over the tokens equal to their mean."""
         from torch.nn.functional import normalize
 
         batch = self.padded(rows)
@@ -50,7 +50,7 @@ class SentenceHead(EncoderHead[OptionsT]):
 
 
 def _pooling(snapshot: Snapshot) -> str:
-    """As sentence-transformers saved it. A plain encoder's tokens are averaged."""
+    """The pooling that sentence-transformers saved, or the mean for a plain encoder."""
     listing = snapshot.fetch(["modules.json"], quiet=True) / "modules.json"
     modules = json.loads(listing.read_bytes()) if listing.is_file() else []
     folders = {module["type"].rpartition(".")[2]: module["path"] for module in modules}

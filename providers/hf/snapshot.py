@@ -33,7 +33,7 @@ class Snapshot:
 
     @property
     def repository(self) -> str | None:
-        """None for a folder, which its revision identifies wherever it lies."""
+        """The name on the hub. None for a folder, which its revision identifies wherever it lies."""
         return None if isinstance(self.source, Path) else self.source
 
     def fetch(self, patterns: Sequence[str], *, quiet: bool = False) -> Path:
@@ -64,7 +64,7 @@ class Snapshot:
         raise InputError(f"{self.source} has no weights: neither model.safetensors nor pytorch_model.bin.")
 
     def weights_dtype(self) -> str:
-        """That of the first floating-point weight, from its file's header. `auto` for pickled weights."""
+        """The dtype of the first floating-point weight, from its file's header. `auto` for pickled weights."""
         from safetensors import SafetensorError, safe_open
 
         folder = self.download()
@@ -88,7 +88,10 @@ class Snapshot:
 
 
 def resolve(target: str) -> Snapshot:
-    """A folder that exists wins over a repository of the same name. Offline, the last commit seen is used."""
+    """Pin a name to a revision.
+
+    A folder that exists wins over a repository of the same name. Offline, the last commit seen is used.
+    """
     if not target.strip():
         raise InputError("Name a model, as in hf:dslim/bert-base-NER or hf:path/to/folder.")
     path = Path(target).expanduser()

@@ -115,7 +115,7 @@ class SpeechHead(Head[SpeechOptions]):
         return features.to(self.model.device, dtype=self.model.dtype)
 
     def _whisper(self, clips: list["ndarray"], **long_form: Any) -> list[Any]:
-        """In a long recording, Whisper's own timestamps say where each next window starts."""
+        """Transcribe with Whisper. In a long recording, its own timestamps say where each next window starts."""
         features = self._features(clips, return_attention_mask=True, **long_form)
         found = self.model.generate(
             **features, **self.decoding, return_timestamps=bool(long_form), return_segments=True
@@ -139,7 +139,7 @@ class SpeechHead(Head[SpeechOptions]):
         return str(self.tokenizer.decode(ids)).strip()
 
     def _in_parts(self, clip: "ndarray") -> Any:
-        """Equal parts that don't overlap, because these models give no timestamps to align them by."""
+        """Transcribe in equal parts. They don't overlap, since these models give no timestamps to align by."""
         import numpy as np
 
         texts, is_cut = [], False

@@ -7,7 +7,7 @@ from evallake.providers.hf.tokens import OUTSIDE, TokenHead
 
 
 class TagHead(TokenHead):
-    """A word takes the label of its first token, as these models are trained."""
+    """Tags each word with the label of its first token, as these models are trained."""
 
     def prepare(self) -> None:
         super().prepare()

@@ -55,7 +55,7 @@ class TextHead(Head[OptionsT]):
         return found
 
     def chat(self, turns: list[dict[str, str]], **settings: Any) -> str:
-        """Some templates state today's date, which would change the answers from day to day."""
+        """Apply the chat template, with a fixed date. Some state today's, which would change the answers daily."""
         template = _CLOCK.sub(lambda call: repr(_TODAY.strftime(call[2])), self.tokenizer.get_chat_template())
         return str(
             self.tokenizer.apply_chat_template(turns, chat_template=template, tokenize=False, **settings)

@@ -103,7 +103,7 @@ def _mapped(name: str, label_map: Mapping[str, str]) -> Label:
 
 
 def _stitched(parts: list[Window], labels: list[list[int]]) -> list[int]:
-    """Where windows overlap, each keeps the half that is nearer its middle, and so has more context."""
+    """Join the windows' labels. Of an overlap, each window keeps the half in which it has more context."""
     if not parts:
         return []
     seams = [(left.shown.stop + right.shown.start) // 2 for left, right in pairwise(parts)]
@@ -116,7 +116,7 @@ def _stitched(parts: list[Window], labels: list[list[int]]) -> list[int]:
 
 
 def trimmed(text: str, start: int, end: int) -> tuple[int, int]:
-    """Without the white space that some tokenizers count into a token."""
+    """The offsets without the white space that some tokenizers count into a token."""
     part = text[start:end]
     start += len(part) - len(part.lstrip())
     return start, start + len(part.strip())

@@ -23,7 +23,10 @@ _UNSEEN = Failure("The prompt was too long for the judge, which saw only a part 
 
 
 class Judge(Wrapper):
-    """One answer holds the replies in all the orders, so that a pair is stored, reused and billed as a whole."""
+    """Wraps a provider of text as a judge.
+
+    One answer holds the replies in all the orders, so that a pair is stored, reused and billed as a whole.
+    """
 
     def __init__(self, inner: Provider, request: Request) -> None:
         super().__init__(inner)
@@ -52,7 +55,7 @@ class Judge(Wrapper):
         return self.inner.has_default_batches()
 
     def predict(self, inputs: Sequence[Any]) -> Sequence[Any]:
-        """Where a model gave no response there is nothing to judge, and the answer is None."""
+        """Ask for each verdict. An example without a response has nothing to judge, and its answer is None."""
         asked = [at for at, given in enumerate(inputs) if not any(map(given.get, self.failures))]
         answers = self._each_order(inputs, asked, lambda prompts, order: self.inner.predict(prompts))
         return [_together(answers[at]) if at in answers else None for at in range(len(inputs))]
@@ -104,7 +107,7 @@ class Judge(Wrapper):
 
 
 def _together(orders: Sequence[Any]) -> Detailed:
-    """The orders' answers as one. It fails if any does, and is asked again if any would be."""
+    """Combine the orders' answers into one. It fails if any does, and is asked again if any would be."""
     parts = [each if isinstance(each, Detailed) else Detailed(each) for each in orders]
     failures = [
         *filter(None, map(transient_failure, parts)),
@@ -118,7 +121,7 @@ def _together(orders: Sequence[Any]) -> Detailed:
 
 
 def _as_reply(value: Any) -> str | None:
-    """A function may return a number, which no response can have dictated."""
+    """A judge's answer as text. A function's number is written as a verdict, since no response dictated it."""
     if (value := plain(value)) is None:
         return None
     return f"[[{to_text(value)}]]" if isinstance(value, int | float) else to_text(value)

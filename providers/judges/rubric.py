@@ -72,7 +72,7 @@ class Rubric:
         return cls(name, task, text.strip(), (float(scale[1]), float(scale[2])) if scale else None, listed)
 
     def scoring(self) -> dict[str, float]:
-        """The scoring options that it sets."""
+        """The scoring options that the rubric sets."""
         is_scaled = self.scale is not None and self.task == "rating"
         return dict(zip(("lowest", "highest"), self.scale or (), strict=True)) if is_scaled else {}
 

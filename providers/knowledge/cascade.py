@@ -34,7 +34,7 @@ class Surface:
 
 
 def confidence(one: Surface, other: Surface) -> float:
-    """That of the first rule that fires: acronym, substring, then the Jaccard similarity of the tokens."""
+    """How surely two names match, by the first rule that fires: acronym, substring, then Jaccard similarity."""
     short, long = sorted((one.tokens, other.tokens), key=len)
     if not short:
         return 0
@@ -70,7 +70,7 @@ def candidates(surfaces: Sequence[Surface]) -> Iterator[tuple[int, int]]:
 
 
 def _large_candidates(surfaces: Sequence[Surface]) -> Iterator[tuple[int, int]]:
-    """Sets that are similar enough must share one of their few rarest tokens."""
+    """Find pairs by prefix filtering: sets that are similar enough share one of their few rarest tokens."""
     large = [(at, each.token_set) for at, each in enumerate(surfaces) if len(each.token_set) >= _LARGE_SET]
     frequency = Counter(token for _, tokens in large for token in tokens)
     seen = defaultdict[str, list[int]](list)

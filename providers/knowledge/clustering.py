@@ -17,7 +17,7 @@ def normalise(surface: str) -> str:
 
 
 def is_literal(mention: Mapping[str, Any]) -> bool:
-    """A date, a number, or a name with a number in it. To a model, Henry VII is all but Henry VIII."""
+    """Whether the text is a date or has a number. A model would take Henry VII for Henry VIII."""
     text = unicodedata.normalize("NFKC", mention["text"]).strip()
     return (mention["type"] or "").upper() in _LITERAL_TYPES or bool(_NUMERAL.search(text))
 

@@ -50,7 +50,7 @@ class Passage(NamedTuple):
 
     @classmethod
     def of(cls, mention: Mention) -> "Passage":
-        """Where the context has the mention's text more than once, the middle one is meant."""
+        """A mention in its context. If the context has its text more than once, the middle one is meant."""
         text, context = mention["text"], mention["context"] or ""
         middle = max(0, len(context) - len(text)) // 2
         places = {context.find(text, middle), context.rfind(text, 0, middle + len(text))} - {-1}
@@ -66,7 +66,7 @@ class Passage(NamedTuple):
 
 
 class KnowledgeBase:
-    """Entries by their label. Likeness of names chooses what the model is shown, and never links anything."""
+    """The entries so far, by label. Similar names choose the candidates, and only the model links them."""
 
     def __init__(self) -> None:
         self.clusters: dict[str, int] = {}
@@ -131,7 +131,7 @@ class Glinker(Provider):
             refuse_missing_weights(str(snapshot.source), stage.model.model, folder)
 
     def predict(self, inputs: Sequence[Mention]) -> Sequence[Any]:
-        """A mention that the model links to no entry becomes one. Long names go first: they say the most."""
+        """Link each mention, or make it a new entry. Long names go first, since they are the least ambiguous."""
         base = KnowledgeBase()
         outputs: list[Any] = list(range(len(inputs)))
         for at in sorted(range(len(inputs)), key=lambda at: -len(inputs[at]["text"])):
@@ -166,7 +166,7 @@ class Glinker(Provider):
 
 
 def _overflow(model: Any, passage: Passage, prompt: Sequence[str]) -> Failure | None:
-    """Past any of these limits, GLiNER would find nothing and not say why."""
+    """A Failure if the input exceeds one of GLiNER's limits. Past one, it finds nothing and doesn't say why."""
     split, tokenizer = model.data_processor.words_splitter, model.data_processor.transformer_tokenizer
     words = [word for word, _, _ in split(" ".join(passage))]
     encoded = tokenizer([*prompt, *words], is_split_into_words=True, verbose=False)["input_ids"]

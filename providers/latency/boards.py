@@ -126,7 +126,7 @@ def read_text(path: Path) -> str | None:
 
 
 def amd_cards() -> list[Path]:
-    """Each card's folder, which is named after its PCI address. `card1-DP-1` is only a socket on one."""
+    """Each AMD card's folder, which is named after its PCI address. `card1-DP-1` is a connector, not a card."""
     devices = (card / "device" for card in DRM_FOLDER.glob("card*") if card.name[4:].isdecimal())
     return sorted({device.resolve() for device in devices if read_text(device / "vendor") == _AMD_VENDOR})
 

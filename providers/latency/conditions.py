@@ -25,7 +25,7 @@ class _Threads:
 
 
 def split_threads(options: Mapping[str, Any]) -> tuple[int, dict[str, Any]]:
-    """The option `threads` is the harness's. The others are the provider's."""
+    """Take the option `threads`, which is the harness's, out of the provider's options. Returns both."""
     rest, cores = dict(options), usable_cores()
     asked = {"threads": rest.pop("threads", min(_PROTOCOL_THREADS, cores))}
     threads = parse_options(_Threads, asked, "option").threads
@@ -46,7 +46,7 @@ def hardware() -> dict[str, str]:
 
 
 def machine() -> dict[str, Any]:
-    """What else moves a timing. The host's name is kept only as a digest."""
+    """What can change a timing besides the hardware. The host's name is kept only as a digest."""
     return {
         "host": value_digest([platform.node(), read_text(Path("/etc/machine-id"))])[:12],
         "system": platform.platform(),

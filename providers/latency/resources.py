@@ -51,7 +51,7 @@ class TorchDevice:
 
     @classmethod
     def in_use(cls) -> "TorchDevice | None":
-        """The one on which torch has held the most memory."""
+        """The device on which torch has held the most memory, or None."""
         cuda = _cuda()
         held = [cuda.max_memory_reserved(index) for index in range(cuda.device_count())] if cuda else []
         return cls(held.index(max(held))) if any(held) else None

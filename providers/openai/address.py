@@ -48,7 +48,10 @@ class Address:
 
 
 def find_address(option: str | None, variable: str = URL_VARIABLE, default: str = DEFAULT_URL) -> Address:
-    """No message repeats the address, since a malformed one may hold a secret anywhere."""
+    """The server's address, from the option or the variable.
+
+    No message repeats it, since a malformed one may hold a secret anywhere.
+    """
     origin = 'The option "base_url"' if option else variable
     try:
         parts = urlsplit((option or os.environ.get(variable) or default).strip())
@@ -71,12 +74,15 @@ def find_address(option: str | None, variable: str = URL_VARIABLE, default: str 
 
 
 def takes_default_key(address: Address) -> bool:
-    """An address in an option may come from someone else's page or evallake.toml, and be another vendor's."""
+    """Whether the default API key may be sent to this address.
+
+    One in an option may come from someone else's page or evallake.toml, and be another vendor's.
+    """
     return address.is_local or address.url == find_address(None).url
 
 
 def find_key(variable: str, address: Address) -> str:
-    """Empty where the server may need none."""
+    """The API key in a variable. Empty where the server may need none."""
     key = os.environ.get(variable, "").strip()
     if not (key.isascii() and key.isprintable()):
         raise InputError("The API key holds a character that no key has. Copy it again.")

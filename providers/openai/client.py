@@ -1,4 +1,4 @@
-"""A client for one model on an OpenAI-compatible server. Where a reply leaves a doubt, a probe settles it."""
+"""A client for one model on an OpenAI-compatible server. It sends a probe where a reply is ambiguous."""
 
 import base64
 import io
@@ -65,8 +65,8 @@ class ChatClient:
         self.concurrency, self.may_start = int(self.connection.window.size), self.connection.window.has_room
         self._probing = threading.RLock()
         self._has_answered = False
-        # The failures, less their numbers, beside which a trivial request succeeded.
-        self._inputs_own: set[str] = set()
+        # Error messages, without their numbers, that a probe showed to be the input's fault.
+        self._input_faults: set[str] = set()
         self._checked_names: set[str] = set()
         # Whether the chat template opens a thought. None until a reply has shown it.
         self._starts_in_thought: bool | None = None
@@ -143,30 +143,33 @@ class ChatClient:
     def _ask(
         self, send: Send, probe: Send, read: Callable[[Reply], Detailed], billed: list[Usage]
     ) -> Detailed:
-        """Servers report a wrong model or an empty account in many ways. `probe` tells those from a bad input."""
+        """Send a request. If it fails, send the trivial `probe` to learn whether the input or the server is at fault.
+
+        Servers report a wrong model or an empty account in too many ways to tell from the error.
+        """
         answer = self._once(send, read, billed)
         if not isinstance(failure := answer.value, Failure):
             return answer
         with self._probing:
             kind = re.sub(r"\w*\d\w*", "", failure.message)
-            if self._has_answered and (failure.kind != "rejected" or kind in self._inputs_own):
+            if self._has_answered and (failure.kind != "rejected" or kind in self._input_faults):
                 return answer
             if not isinstance(probed := self._once(probe, read, billed).value, Failure):
-                self._inputs_own.add(kind)
+                self._input_faults.add(kind)
                 return answer
             if not self._has_answered:
                 raise self.connection.stop(f"{probed.message} Even a trivial request fails.")
         return Detailed(Failure(f"{failure.message} Even a trivial request fails.", is_outage=True))
 
-    def _settling(self, probe: Send, billed: list[Usage]) -> Detailed:
-        """The reply to a probe whose finding is kept for the run. An outage is no finding."""
+    def _probe(self, probe: Send, billed: list[Usage]) -> Detailed:
+        """Send a probe whose result is kept for the whole run. An outage raises, since it shows nothing."""
         answer = self._once(probe, _completion, billed)
         if isinstance(answer.value, Failure) and answer.value.is_outage:
             raise ServerUnavailable(answer.value.message)
         return answer
 
     def _check_name(self, served: Any) -> None:
-        """Some servers answer with the model that they have, whichever is asked for. Others only use an alias."""
+        """End the run if the server answered with another model than was asked for. An alias only warns."""
         if not isinstance(served, str) or served in self._checked_names or _are_alike(served, self.model):
             return
         with self._probing:
@@ -182,7 +185,10 @@ class ChatClient:
         log.warning('The server answers for "%s" with the model "%s".', self.model, served)
 
     def _is_prompt_cut(self, messages: Sequence[Message], tokens: int | None, billed: list[Usage]) -> bool:
-        """A server may drop part of a long prompt in silence. Then a longer one is counted as no more tokens."""
+        """Whether the server silently truncated the prompt.
+
+        If the count of its tokens is suspicious, a longer one is sent: a truncating server counts no more.
+        """
         texts = [message["content"] for message in messages]
         if not tokens or tokens < _SMALLEST_CONTEXT or not all(isinstance(text, str) for text in texts):
             return False
@@ -193,21 +199,25 @@ class ChatClient:
         with self._probing:
             if tokens not in self._is_cut_at:
                 longer = [*messages[:-1], {**messages[-1], "content": _PADDING + texts[-1]}]
-                counted = self._settling(self._chat(longer, cap=1), billed).details
+                counted = self._probe(self._chat(longer, cap=1), billed).details
                 self._is_cut_at[tokens] = counted.get("prompt_tokens", tokens + 1) <= tokens
             return self._is_cut_at[tokens]
 
     def _is_all_thought(
         self, messages: Sequence[Message], text: str, ending: Any, billed: list[Usage]
     ) -> bool:
-        """If the template opens the thought, a reply that was cut within it has no tag. A whole one shows that."""
+        """Whether a reply that was cut is only unfinished reasoning.
+
+        Where the chat template opens the thought, such a reply has no tag. A probe's whole reply shows if it
+        does.
+        """
         if ending != "length" or replies.has_thought_tag(text):
             self._starts_in_thought = self._starts_in_thought or replies.closes_unopened_thought(text)
             return False
         with self._probing:
             if self._starts_in_thought is None:
                 trivial = self._chat(_simplest_like(messages), cap=_TOKENS_FOR_A_THOUGHT)
-                said = self._settling(trivial, billed).value
+                said = self._probe(trivial, billed).value
                 self._starts_in_thought = isinstance(said, str) and replies.closes_unopened_thought(said)
             return self._starts_in_thought
 
@@ -236,7 +246,7 @@ def _completion(reply: Reply) -> Detailed:
 
 
 def _text_of(content: Any) -> Any:
-    """Some reasoning models answer with a list of parts, their thoughts among them."""
+    """A message's text. Some reasoning models answer with a list of parts, their thoughts among them."""
     if not isinstance(content, list):
         return content
     return "".join(part["text"] for part in content if part["type"] == "text")
@@ -248,13 +258,13 @@ def _stated(reply: Reply) -> dict[str, Any]:
 
 
 def _are_alike(*names: str) -> bool:
-    """Whether one is the other with a date, a publisher, a tag or a file's ending."""
+    """Whether two names are of one model: one is the other with a date, a publisher, a tag or a suffix."""
     shorter, longer = sorted((re.sub(r"[\W_]", "", name.casefold()) for name in names), key=len)
     return shorter in longer
 
 
 def _simplest_like(messages: Sequence[Message]) -> list[Message]:
-    """With the same roles, and an image where there was one, since a model may take neither."""
+    """A trivial request with the same roles, and an image if there was one, since a model may refuse either."""
     text = "Reply with the word OK."
     with_image = [image_part(_WHITE_PNG), {"type": "text", "text": text}]
     return [

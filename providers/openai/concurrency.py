@@ -16,7 +16,7 @@ _CAUTIOUS_GROWTH = 1.03
 _SHARE_OF_TIMEOUT = 1 / 8
 
 
-class Window:
+class ConcurrencyWindow:
     """A server pushes back by refusing requests, or by queueing them so that replies slow down.
 
     A round is as many replies as the window is wide. The window doubles with each round, and once the server
@@ -36,7 +36,7 @@ class Window:
 
     @contextmanager
     def sending(self) -> Iterator[int]:
-        """Around one attempt. Yields what `refused` takes."""
+        """Count one attempt as in flight. Yields the number of cuts so far, for `refused`."""
         with self._lock:
             self._sent += 1
         try:
@@ -46,12 +46,13 @@ class Window:
                 self._sent -= 1
 
     def refused(self, cuts_when_sent: int) -> None:
-        """Requests that were sent together are refused together, which is one push and not many."""
+        """Shrink the window after a refusal, but only once for requests that were sent together."""
         with self._lock:
             if not self._is_fixed and cuts_when_sent == self._cuts:
                 self._cut(min(self.size, self._sent), least=1)
 
     def answered(self, seconds: float) -> None:
+        """Record a reply's time, and resize the window at the end of a round."""
         with self._lock:
             if self._is_fixed:
                 return

@@ -12,7 +12,7 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.progress import log
 from evallake.providers.base import Failure, ProviderError
 from evallake.providers.openai.address import DEFAULT_KEY_VARIABLE, find_address, find_key, takes_default_key
-from evallake.providers.openai.concurrency import MOST, Window
+from evallake.providers.openai.concurrency import MOST, ConcurrencyWindow
 from evallake.providers.openai.refusals import Refusal, error_in, retry_after
 from evallake.providers.usage import Usage
 
@@ -26,7 +26,7 @@ _CONNECT_SECONDS = 5
 
 @dataclass(frozen=True)
 class ChatOptions:
-    """A provider with more options subclasses this."""
+    """The options of every provider that calls a chat server. One with more subclasses this."""
 
     base_url: str | None = None
     api_key_env: str | None = None
@@ -60,7 +60,7 @@ class Connection:
     def __init__(self, model: str, options: ChatOptions) -> None:
         self.model, self.options = model, options
         self.address = find_address(options.base_url)
-        self.window = Window(options.concurrency, options.timeout)
+        self.window = ConcurrencyWindow(options.concurrency, options.timeout)
         self._key_variable = options.api_key_env or (
             DEFAULT_KEY_VARIABLE if takes_default_key(self.address) else None
         )
@@ -111,7 +111,7 @@ class Connection:
         return outcome
 
     def listed_models(self) -> list[str]:
-        """Empty if the server doesn't say."""
+        """The models that the server lists. Empty if it lists none."""
         import openai
 
         try:
@@ -171,7 +171,10 @@ class Connection:
         return Refusal(message, status, retry_after(response.headers))
 
     def _adapted(self, decoding: dict[str, Any], refusal: Refusal) -> dict[str, Any] | None:
-        """For a reasoning model, which has another name for the cap and takes no temperature."""
+        """The decoding settings without what the server refused, or None if that was something else.
+
+        A reasoning model has another name for the token cap, and takes no temperature.
+        """
         rest = dict(decoding)
         if "max_tokens" in rest and refusal.is_about("max_tokens"):
             return {"max_completion_tokens": rest.pop("max_tokens")} | rest
@@ -190,6 +193,6 @@ def off_protocol(error: Exception) -> Failure:
 
 
 def _ambient_headers() -> list[str]:
-    """The library adds these from the environment, whatever the server. They belong with the default key."""
+    """The headers that the library adds from the environment. They go only where the default key does."""
     custom = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
     return ["OpenAI-Organization", "OpenAI-Project", *(line.partition(":")[0].strip() for line in custom)]

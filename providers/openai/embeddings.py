@@ -77,7 +77,7 @@ class ServedEncoder:
         return Embedded(vectors / np.where(lengths == 0, 1, lengths), is_cut)
 
     def still_gives(self, text: str, vector: np.ndarray) -> bool:
-        """Nothing proves which model is behind a server, so it is asked for this one document again."""
+        """Whether the server still gives this vector for the document. Nothing else shows a change of model."""
         (fresh,) = self.embed([text], are_queries=False).vectors
         return fresh.shape == vector.shape and bool(fresh @ vector >= _SAME_VECTOR * (vector @ vector))
 
@@ -101,7 +101,7 @@ class ServedEncoder:
 
 
 def _vector(embedding: str | list[float]) -> np.ndarray:
-    """The library asks for base64, and some servers send numbers all the same."""
+    """Decode one embedding. The library asks for base64, and some servers send numbers all the same."""
     if isinstance(embedding, str):
         return np.frombuffer(base64.b64decode(embedding), "<f4")
     return np.array(embedding, np.float32)

@@ -27,7 +27,7 @@ def _tokens(tokens: Sequence[str]) -> dict[str, str]:
 
 
 def _numbered_mentions(document: Mapping[str, Any]) -> dict[str, str]:
-    """With their places, which tell two mentions with the same text apart."""
+    """List the mentions with their offsets, which tell two with the same text apart."""
     text, lines = document["text"], []
     for number, mention in enumerate(document["mentions"]):
         quoted = json.dumps(text[mention["start"] : mention["end"]], ensure_ascii=False)

@@ -120,7 +120,7 @@ class Transcriber(Served):
         return self.client.transcribe(f"audio{suffix}", path.read_bytes(), **self.fields)
 
 
-class Prompted(Served):
+class ChatProvider(Served):
     declared = PromptOptions
     takes_text_features = True
     neutral_options: Collection[str] = (
@@ -154,7 +154,7 @@ class Prompted(Served):
         self.parser = object_in_file(options.reply_parser)[0] if options.reply_parser else None
 
     def describe(self) -> dict[str, Any]:
-        """What is sent. Labels that the prompt doesn't list change only how a reply is read."""
+        """All that is sent. Labels that the prompt doesn't list are left out, since they only affect `read`."""
         sent = {name: value for name, value in self.settings.items() if f"{{{name}}}" in self.template}
         return {**super().describe(), "system": self.options.system or None, "prompt": self.template, **sent}
 
@@ -213,14 +213,14 @@ def build(request: Request) -> Provider:
 
         return Extractor(request)
     if request.task == "relation_extraction":
-        from evallake.providers.openai.relations import Relator
+        from evallake.providers.openai.relations import RelationExtractor
 
-        return Relator(request)
+        return RelationExtractor(request)
     if request.task in ("multiplechoice", "generation"):
         from evallake.providers.openai.benchmarks import Examinee
 
         return Examinee(request)
-    return Transcriber(request) if request.task == "speechrecognition" else Prompted(request)
+    return Transcriber(request) if request.task == "speechrecognition" else ChatProvider(request)
 
 
 def _compiled(pattern: str | None) -> re.Pattern[str] | None:
@@ -231,7 +231,7 @@ def _compiled(pattern: str | None) -> re.Pattern[str] | None:
 
 
 def _image(path: Path) -> dict[str, Any]:
-    """As it is where every server reads it alike. Otherwise upright, on white, as PNG."""
+    """An image for a request: unchanged if every server reads it alike, or else upright, on white, as PNG."""
     from PIL import Image
 
     from evallake.providers.hf.media import read_image

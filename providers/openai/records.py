@@ -9,7 +9,7 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.json_files import parse_json
 from evallake.ingest.files.source import Source
 from evallake.providers.base import Request
-from evallake.providers.openai.provider import Prompted, PromptOptions
+from evallake.providers.openai.provider import ChatProvider, PromptOptions
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,10 @@ class RecordOptions(PromptOptions):
     strict: bool = False
 
 
-class Extractor(Prompted):
+class Extractor(ChatProvider):
     declared = RecordOptions
     # Both are part of `extra_body` by the time that the provider is described.
-    neutral_options = (*Prompted.neutral_options, "schema", "strict")
+    neutral_options = (*ChatProvider.neutral_options, "schema", "strict")
 
     def __init__(self, request: Request) -> None:
         given = dict(request.options)
@@ -45,7 +45,7 @@ class Extractor(Prompted):
         super().__init__(replace(request, options=given))
 
     def offered(self, labels: Sequence[str]) -> list[str]:
-        """Many servers constrain the reply by the schema without showing it to the model, so the prompt has it too."""
+        """The fields that the prompt lists, or the schema, which many servers enforce without showing it."""
         if labels or self.schema is None:
             return list(labels)
         return [f"those of this JSON Schema: {json.dumps(self.schema, ensure_ascii=False)}"]

@@ -30,6 +30,8 @@ _FIRST_WAIT_SECONDS, _LONGEST_BACKOFF_SECONDS, _LONGEST_WAIT_SECONDS = 0.5, 30, 
 
 @dataclass(frozen=True)
 class Refusal:
+    """A request that the server answered with an error, or whose connection was lost."""
+
     message: str
     # None for a lost connection.
     status: int | None = None
@@ -45,7 +47,7 @@ class Refusal:
 
     @property
     def lacks_credit(self) -> bool:
-        """A 402 with Retry-After passes, once the requests in flight are settled."""
+        """Whether the account has run out of credit. A 402 with Retry-After is only temporary."""
         return self.retry_after is None and (self.status == 402 or bool(_NO_CREDIT.search(self.message)))
 
     @property
@@ -74,7 +76,7 @@ class Refusal:
 
 
 def error_in(reply: Any) -> tuple[int, Any] | None:
-    """The status and the error that a reply of status 200 holds. One that was broken off is a bad gateway's."""
+    """The status and the error inside a reply of status 200, if any. A reply that was broken off counts as 502."""
     choice = (reply.get("choices") or [{}])[0]
     error = reply.get("error") or choice.get("error")
     if not error and choice.get("finish_reason") not in ("error", "abort"):
@@ -84,7 +86,7 @@ def error_in(reply: Any) -> tuple[int, Any] | None:
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """In seconds. The header may also be a date."""
+    """The seconds that the server asks us to wait. Its header may give them or a date."""
     for name, unit in (("retry-after-ms", 1000), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
             return max(0.0, float(headers[name]) / unit)

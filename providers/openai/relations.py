@@ -7,7 +7,7 @@ from typing import Any
 from evallake.ingest.errors import InputError
 from evallake.ingest.predicates import PREDICATES, predicate_id
 from evallake.providers.base import INPUT_TRUNCATED, Detailed, Failure, Provider, Request
-from evallake.providers.openai.provider import Prompted, PromptOptions
+from evallake.providers.openai.provider import ChatProvider, PromptOptions
 
 DEFAULT_MODEL = "gpt-4o-mini"
 
@@ -23,12 +23,12 @@ class RelationOptions(PromptOptions):
             raise InputError('The option "max_mentions" takes a number from 2 up.')
 
 
-class Relator(Prompted):
+class RelationExtractor(ChatProvider):
     declared = RelationOptions
     options: RelationOptions
 
     def describe(self) -> dict[str, Any]:
-        """Here `truncate` also decides whether a document with too many mentions is sent."""
+        """Adds `truncate`, which here also decides whether a document with too many mentions is sent."""
         return {
             **super().describe(),
             "max_mentions": self.options.max_mentions,
@@ -39,7 +39,7 @@ class Relator(Prompted):
         return {"predicates": tuple(self.labels)}
 
     def offered(self, labels: Sequence[str]) -> list[str]:
-        """By name, even where the user gave an id."""
+        """The predicates that the prompt lists: by name, even where the user gave an id."""
         return list(dict.fromkeys(PREDICATES.get(predicate_id(each), each) for each in labels or PREDICATES))
 
     def ask(self, given: Mapping[str, Any], columns: Mapping[str, str]) -> Any:
@@ -62,7 +62,7 @@ class Relator(Prompted):
         return answer
 
     def _as_shown(self, document: Mapping[str, Any]) -> dict[str, Any]:
-        """With the mentions that the prompt numbers: the first ones, in reading order."""
+        """The document with only the mentions that the prompt numbers: the first ones, in reading order."""
         mentions = sorted(document["mentions"] or (), key=lambda mention: (mention["start"], mention["end"]))
         return {**document, "mentions": mentions[: self.options.max_mentions]}
 
@@ -71,4 +71,4 @@ def build(request: Request) -> Provider:
     options = dict(request.options)
     if not (model := str(options.pop("model", DEFAULT_MODEL)).strip()):
         raise InputError(f"Name the model, as in --option model={DEFAULT_MODEL}.")
-    return Relator(replace(request, target=model, options=options))
+    return RelationExtractor(replace(request, target=model, options=options))

@@ -96,7 +96,7 @@ def _started(engine: str) -> Iterator[Callable[..., Iterator[Any]]]:
 
 
 def _pages(read: Callable[..., Iterator[Any]], *request: Any) -> list[Any] | Failure:
-    """Runs in a worker."""
+    """In a worker: read a document's pages, with a heartbeat after each."""
     pages = []
     try:
         for page in read(*request):

@@ -25,7 +25,7 @@ def failed_page(failure: Failure, pages: Sequence[Any], usage: Sequence[Usage]) 
 
 
 class ImageParser(Provider):
-    """A subclass writes `read_page`. If one page fails, so does its document."""
+    """A parser that reads images of pages. A subclass writes `read_page`. If a page fails, so does its document."""
 
     batch_size = 1
 

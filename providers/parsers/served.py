@@ -31,7 +31,10 @@ class VisionOptions(ChatOptions):
 
 
 class ServedParser(ImageParser):
-    """The pages after one that was cut are asked for too, since `truncate` is applied only in `read`."""
+    """Sends each page to the server.
+
+    It goes on after a page whose reply was cut, since the option `truncate` is applied only in `read`.
+    """
 
     neutral_options = NEUTRAL_OPTIONS
 

@@ -19,7 +19,10 @@ class FloorOptions:
 
 
 class Floored(Wrapper):
-    """The floor is no part of the raw answers, so a run with it and one without share them."""
+    """Adds the floor's spans to a redactor's when its answers are read.
+
+    The floor is no part of the raw answers, so runs with and without it share them.
+    """
 
     def read(self, inputs: Sequence[Any], answers: Sequence[Any]) -> Sequence[Any]:
         outputs = self.inner.read(inputs, answers)
@@ -29,7 +32,7 @@ class Floored(Wrapper):
 
 
 def stating_floor(provider: str, options: Mapping[str, Any]) -> Mapping[str, Any]:
-    """The options that a run is known by. They name the floor wherever it is on."""
+    """The options as a run records them: with `floor`, for a provider that has it by default."""
     return {"floor": "true", **options} if provider in DEFINED_WITH_FLOOR else options
 
 
@@ -39,7 +42,7 @@ def has_floor(provider: str, options: Mapping[str, Any]) -> bool:
 
 
 def _merge(text: str, output: Any) -> Any:
-    """A document that the provider failed on stays failed: the floor must not hide that."""
+    """Add the floor's spans to one output. A failure stays one, since the floor must not hide it."""
     from evallake.ingest.readers.spans import to_spans
     from evallake.providers.redaction.floor import merge_floor
 

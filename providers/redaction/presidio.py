@@ -54,7 +54,7 @@ class Presidio(Provider):
         return [list(self._spans(text, artifacts)) for text, artifacts in read]
 
     def _spans(self, text: str, artifacts: Any) -> Iterator[Span]:
-        """A finding inside another, such as the URL in an email address, masks nothing more and is left out."""
+        """The findings in a text, without those inside another, such as the URL in an email address."""
         found = self.analyzer.analyze(
             text,
             self.language,
@@ -70,7 +70,10 @@ class Presidio(Provider):
 
 
 def _offline_analyzer(nlp: Any) -> Any:
-    """Left to itself, Presidio installs a missing spaCy model and fetches the public suffix list."""
+    """An analyzer that uses no network.
+
+    By default, Presidio installs a missing spaCy model and fetches the public suffix list.
+    """
     from presidio_analyzer import AnalyzerEngine
     from presidio_analyzer.nlp_engine import NerModelConfiguration, NlpEngineProvider, SpacyNlpEngine
     from presidio_analyzer.predefined_recognizers import EmailRecognizer

@@ -51,7 +51,7 @@ class Bm25(Provider):
         self.index.index(words, show_progress=False)
 
     def predict(self, inputs: Sequence[str]) -> list[dict[str, float]]:
-        """A document that has none of the query's words isn't retrieved."""
+        """Each query's top documents. One that has none of the query's words isn't retrieved."""
         return [
             self.corpus.best(self.index.get_scores(words), self.options.depth, floor=0) if words else {}
             for words in self._words(inputs)

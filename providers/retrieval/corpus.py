@@ -30,7 +30,7 @@ class SearchOptions:
 
 
 class Corpus:
-    """It is read on first use, since a suite's options are checked before its files are at hand."""
+    """The documents to search. They are read on first use, since options are checked before files are fetched."""
 
     def __init__(self, request: Request, options: SearchOptions) -> None:
         self.provider = request.name
@@ -47,12 +47,12 @@ class Corpus:
 
     @cached_property
     def texts(self) -> dict[str, str]:
-        """By id, in the file's order."""
+        """Each document's text by its id, in the file's order."""
         return dict(zip(*self.documents.to_pydict().values(), strict=True))
 
     @cached_property
     def digest(self) -> str:
-        """Of the ids and texts, in whichever file and format they lie."""
+        """A digest of the ids and texts, whichever file and format they are in."""
         return value_digest(list(map(value_digest, self.texts.items())))
 
     @cached_property

@@ -108,6 +108,6 @@ class SavedStage(Provider):
         return {"run": value_digest(self.top)}
 
     def predict(self, inputs: Sequence[Any]) -> list[list[str] | None]:
-        """None for a query that the run lacks, which so counts as a missing prediction."""
+        """Each query's saved ranking. None for one that the run lacks, which counts as a missing prediction."""
         (key,) = self.feature_columns or ()
         return [self.top.get(to_text(given[key])) for given in inputs]

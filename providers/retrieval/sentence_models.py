@@ -13,8 +13,8 @@ import numpy as np
 from evallake.ingest.acquisition import content_digest
 from evallake.ingest.errors import InputError
 from evallake.providers.base import Provider, Request, library_versions
-from evallake.providers.hf.batching import Budget
-from evallake.providers.hf.head import default_budget, quiet_transformers, without_collections
+from evallake.providers.hf.batching import TokenBudget
+from evallake.providers.hf.head import default_budget, quiet_transformers, without_gc
 from evallake.providers.hf.onednn import use_onednn
 from evallake.providers.hf.options import Options
 from evallake.providers.hf.origins import Checkpoint
@@ -46,7 +46,7 @@ class RerankerOptions(ModelOptions):
 
 
 class _SentenceModel:
-    """Its modules, pooling and length limit are the library's. The batches and the linear layers are ours."""
+    """A sentence-transformers model with its own pooling and length limit, and our batching."""
 
     library_class: str
 
@@ -76,7 +76,7 @@ class _SentenceModel:
         return {**stated, **self.identity, "libraries": libraries}
 
     def load(self) -> None:
-        with without_collections():
+        with without_gc():
             import sentence_transformers
 
             require_device(self.identity["device"])
@@ -93,7 +93,7 @@ class _SentenceModel:
         self.model.max_seq_length = self._length_limit()
         if self.options.onednn:
             use_onednn(self.model, self.undo)
-        self.budget: Budget = default_budget(self.model, self.options)
+        self.budget: TokenBudget = default_budget(self.model, self.options)
 
     def close(self) -> None:
         self.undo.close()

@@ -46,7 +46,7 @@ class Row:
         return [annotation["result"] for annotation in self.annotations]
 
     def bounds(self) -> list[tuple[int, int]]:
-        """Half-open, in code points. Annotators on the JVM count an emoji as two characters."""
+        """An annotation's offsets: half-open, in code points. The JVM counts an emoji as two characters."""
         found: list[tuple[int, int]] = [
             (annotation["begin"], annotation["end"] + 1) for annotation in self.annotations
         ]
@@ -71,7 +71,7 @@ def _answer(row: Row) -> str:
 
 
 def _whole_text(row: Row) -> str:
-    """A translator annotates each sentence, and all of them are the output."""
+    """Join all the annotations, since a translator makes one for each sentence."""
     return " ".join(row.results)
 
 
@@ -82,7 +82,7 @@ def _corrected(row: Row) -> str:
 
 
 def _ranking(row: Row) -> list[str] | None:
-    """The `result` is the best class, even where the metadata holds scores for only some."""
+    """The classes, best first. `result` leads, since the metadata may hold scores for only some."""
     if not row.annotations:
         return None
     scores = {}
@@ -114,7 +114,7 @@ def _pieces(row: Row) -> list[range] | None:
 
 
 def _parts_of_speech(row: Row) -> list[str]:
-    """A gold token that the pipeline split takes the tag of its longest piece."""
+    """A tag for each gold token. One that the pipeline split takes the tag of its longest piece."""
     if (pieces := _pieces(row)) is None:
         return row.results
     results, lengths = row.results, [end - start for start, end in row.bounds()]
@@ -122,7 +122,10 @@ def _parts_of_speech(row: Row) -> list[str]:
 
 
 def _entity_tags(row: Row) -> list[str]:
-    """A gold token that the pipeline split takes its first piece's entity, and one that it joined goes on."""
+    """An entity tag for each gold token.
+
+    One that the pipeline split takes its first piece's entity. Tokens that it joined continue one entity.
+    """
     if (pieces := _pieces(row)) is None:
         return row.results
     results = row.results
@@ -134,7 +137,7 @@ def _entity_tags(row: Row) -> list[str]:
 
 
 def _arcs(row: Row) -> list[str]:
-    """Heads count from the start of their own sentence, of which a row may hold several."""
+    """Each token's head and relation. Heads are renumbered, since each of a row's sentences counts from 1."""
     starts: dict[str | None, int] = {}
     arcs = []
     for at, (arc, relation) in enumerate(zip(*row.columns, strict=True)):

@@ -50,7 +50,7 @@ class SparkPipeline(Provider):
 
     @cached_property
     def annotator_types(self) -> dict[str, str]:
-        """Of the annotation columns that the pipeline adds, in its order."""
+        """The annotator type of each annotation column that the pipeline adds, in its order."""
         types = {name: self.fields[name].metadata.get("annotatorType") for name in self.added}
         # A stage that isn't Spark NLP's own drops a column's metadata, but each annotation has its type too.
         if unmarked := [
@@ -98,7 +98,10 @@ class SparkPipeline(Provider):
             frame.unpersist()
 
     def _count(self, frame: Any) -> Mapping[str, int]:
-        """Writing to the no-op sink makes Spark compute every column. A bare count lets it skip them."""
+        """Run the pipeline and count its outputs.
+
+        Writing to the no-op sink makes Spark compute every column, which a bare count lets it skip.
+        """
         names = ["rows", *(name for name in self.annotator_types if name != "rows")]
         sizes = [functions.greatest(functions.size(_quoted(name)), functions.lit(0)) for name in names[1:]]
         totals = [functions.count_if(functions.lit(True)), *map(functions.sum, sizes)]
@@ -116,7 +119,7 @@ class SparkPipeline(Provider):
         return [{INPUT: text} for text in inputs] if self.feature_columns is None else inputs
 
     def _output_fields(self) -> tuple[dict[str, Any], list[str]]:
-        """Spark plans a transform without running it, which also shows whether the data fits."""
+        """The fields of the pipeline's output. Spark plans it without running, which also checks the input."""
         empty = self.frames.of([])
         try:
             schema = self.model.transform(empty).schema
@@ -193,7 +196,7 @@ def _quoted(column: str) -> str:
 
 
 def _cause(error: Exception) -> str:
-    """Spark's messages hold whole stack traces, of the JVM and of its Python workers."""
+    """The gist of a Spark error, whose message holds whole stack traces of the JVM and its Python workers."""
     lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith(("\t", "  "))]
     is_from_worker = type(error).__name__ == "PythonException"
     return (" ".join(lines[-1:] if is_from_worker else lines[:2]) or type(error).__name__)[:600]

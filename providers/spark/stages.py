@@ -20,7 +20,7 @@ def columns_written(stages: Sequence[Any]) -> list[str]:
 
 
 def columns_read(stages: Sequence[Any]) -> list[str]:
-    """Those that the data must bring. Spark skips the stage that numbers the labels when they are absent."""
+    """The columns that the data must have. Labels aren't among them: without any, Spark skips their indexer."""
     targets = {column for stage in stages for column in _columns(stage, "labelCol")}
     read = [
         column
@@ -60,7 +60,7 @@ def class_names(stages: Sequence[Any], column: str) -> Sequence[str]:
 
 
 def settings(stage: Any) -> dict[str, Any]:
-    """A stage's uid is drawn when it is made, and kept when it is saved."""
+    """A stage's uid and parameters. The uid is drawn when it is made, and kept when it is saved."""
     values = {param.name: str(value) for param, value in stage.extractParamMap().items()}
     return {"uid": stage.uid, **values}
 

@@ -16,10 +16,12 @@ from evallake.providers.workers.serving import portable_error
 
 
 class Host(AbstractContextManager["Host"]):
+    """The state of the worker process: its provider, once `build` has been called."""
+
     provider: Provider | None = None
 
     def __exit__(self, *error: object) -> None:
-        """The parent closes the provider with a call, which has no time limit."""
+        """Do nothing. The parent closes the provider with a call of its own, which has no time limit."""
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> tuple[bytes, float]:
         """The pickled error and result of `function(provider, *arguments)`, and the seconds that it took."""

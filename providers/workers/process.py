@@ -36,7 +36,7 @@ class WorkerDied(EvallakeError):
 
 
 class Interrupted(WorkerDied, ProviderError):
-    """By SIGINT or SIGTERM. A user who stops a run sends these to its whole group, so no input is at fault."""
+    """The process got SIGINT or SIGTERM. No input is at fault: Ctrl-C reaches the whole process group."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class ProcessOptions:
 
 
 class Process:
-    """Linux kills it when the thread that started it ends."""
+    """A worker process and its two pipes. Linux kills it when the thread that started it ends."""
 
     def __init__(self, options: ProcessOptions) -> None:
         self._role, self._has_greeted = options.role, False

@@ -30,7 +30,10 @@ _replies: BinaryIO
 
 
 def serve(memory_mib: int) -> None:
-    """The first request is the set-up. Each later one is a function and its arguments."""
+    """Answer requests until the parent closes the pipe.
+
+    The first request is the set-up. Each later one is a function and its arguments.
+    """
     global _replies
     incoming, _replies = _take_pipes()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -61,7 +64,7 @@ def heartbeat() -> None:
 
 
 def portable_error(error: BaseException) -> BaseException:
-    """An error of a class that the parent has, and that it treats as it would have treated the original."""
+    """Convert an error to a class that the parent can unpickle, and treats as it would the original."""
     if isinstance(error, EvallakeError) and type(error).__module__.startswith("evallake."):
         return type(error)(describe_error(error))
     if is_outage(error):
@@ -72,7 +75,10 @@ def portable_error(error: BaseException) -> BaseException:
 
 
 def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
-    """Keep the pipes from the model, which may print, or start a process that reads stdin or outlives a crash."""
+    """Move the parent's pipes off stdin and stdout, and return them.
+
+    The model may print, or start a process that reads stdin or outlives a crash.
+    """
     incoming, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     nothing = os.open(os.devnull, os.O_RDWR)
     os.dup2(nothing, 0)
@@ -87,7 +93,10 @@ def _take_pipes() -> tuple[BinaryIO, BinaryIO]:
 
 
 def _listen(incoming: BinaryIO, requests: queue.SimpleQueue[bytes | None]) -> None:
-    """The pipe closes however the parent ends, and this thread sees that even while a request hangs."""
+    """Queue each request, and end the process when the pipe closes.
+
+    The pipe closes however the parent ends, and this thread sees that even while a request hangs.
+    """
     try:
         while True:
             requests.put(pickle.load(incoming))
@@ -98,6 +107,7 @@ def _listen(incoming: BinaryIO, requests: queue.SimpleQueue[bytes | None]) -> No
 
 
 def _confine(memory_mib: int) -> None:
+    """On Linux: die with the parent, write no core file, and keep within the memory limit."""
     import resource
 
     # The kernel also ends a worker that hangs in native code without letting `_listen` run.

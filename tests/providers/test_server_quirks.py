@@ -9,7 +9,7 @@ import pytest
 
 import evallake
 from evallake.providers import replies
-from evallake.providers.openai.concurrency import MOST, Window
+from evallake.providers.openai.concurrency import MOST, ConcurrencyWindow
 from evallake.providers.openai.connection import ChatOptions
 from tests.projects import rows
 from tests.providers.mock_server import Response, completion, mock_server
@@ -293,7 +293,7 @@ def test_concurrency_rises_by_itself():
 
 
 def after_rounds(seconds_at, timeout=600):
-    window = Window(None, timeout)
+    window = ConcurrencyWindow(None, timeout)
     for _ in range(3000):
         window.answered(seconds_at(window.size))
     return window.size
@@ -306,7 +306,7 @@ def test_the_window_grows_until_replies_slow_down():
 
 
 def test_refusals_of_requests_that_were_sent_together_are_one_push():
-    window = Window(None, 600)
+    window = ConcurrencyWindow(None, 600)
     with window.sending() as first, window.sending() as second, window.sending(), window.sending():
         window.refused(first)
         window.refused(second)

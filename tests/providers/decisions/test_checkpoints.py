@@ -9,7 +9,7 @@ from evallake.ingest.errors import InputError
 from evallake.providers.building import build_provider
 from evallake.providers.decisions import DEFAULT_DECIDER
 from evallake.providers.decisions.pictures import ClassNames
-from evallake.providers.decisions.questions import Asked
+from evallake.providers.decisions.questions import ParsedQuestion
 from tests.providers.decisions.asking import EACH_TYPE, decision, logits, opened, outputs, shares
 from tests.providers.hf import tiny
 from tests.providers.hf.conftest import one_thread  # noqa: F401
@@ -166,7 +166,7 @@ def test_each_token_is_computed_once_in_bounded_passes(tmp_path):
 def test_a_label_that_begins_another_must_end_the_answer(tmp_path):
     with opened(language_model(tmp_path)) as decider:
         for labels, is_ended in ((["a", "b"], False), (["a", "b", "a b"], True)):
-            _, (branch,) = decider._prompts("", [Asked.of({"type": "choice", "criteria": labels})])
+            _, (branch,) = decider._prompts("", [ParsedQuestion.of({"type": "choice", "criteria": labels})])
             found = [decider.tokenizer.decode(ending) for ending in branch.endings]
             assert found == [f" {label}" + "\n" * is_ended for label in labels]
 
@@ -186,7 +186,7 @@ def test_a_special_token_in_a_state_stays_text(tmp_path):
 )
 def test_candidates_name_classes(criteria, classes):
     names = ClassNames(["tiger, Panthera tigris", "tiger shark", "hammerhead, hammerhead shark"])
-    assert names.of_candidates(Asked.of({"type": "choice", "criteria": criteria})) == classes
+    assert names.of_candidates(ParsedQuestion.of({"type": "choice", "criteria": criteria})) == classes
 
 
 def test_an_image_classifier_shares_its_probability_out(tmp_path, warnings):

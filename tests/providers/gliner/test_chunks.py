@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from evallake.providers.gliner.chunks import Chunk, Limits, OversizedWordError, cut, with_cjk_characters
-from evallake.providers.gliner.seams import Found, Mention, Relation, merge_mentions, merge_relations
+from evallake.providers.gliner.merging import Found, Mention, Relation, merge_mentions, merge_relations
 
 
 def split(text):

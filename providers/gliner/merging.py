@@ -24,14 +24,18 @@ class Relation(NamedTuple):
 
 
 class Found(NamedTuple):
-    """In one chunk, with that chunk's offsets."""
+    """What the model found in one chunk, with that chunk's offsets."""
 
     mentions: Sequence[Mention]
     relations: Sequence[Relation] = ()
 
 
 def merge_mentions(chunks: Sequence[Chunk], found: Sequence[Found], *, widen: bool) -> list[Mention]:
-    """Where chunks disagree, the one with more context wins. With `widen`, all that either marked is one span."""
+    """The mentions of the whole text.
+
+    Where chunks disagree, the one with more context wins. With `widen`, all that either marked becomes one
+    span.
+    """
     placed = [
         (Mention(*bounds, mention.label, mention.confidence), at)
         for at, (chunk, each) in enumerate(zip(chunks, found, strict=True))
@@ -42,7 +46,7 @@ def merge_mentions(chunks: Sequence[Chunk], found: Sequence[Found], *, widen: bo
 
 
 def merge_relations(chunks: Sequence[Chunk], found: Sequence[Found]) -> list[Relation]:
-    """Of two readings of one relation, that of the chunk with more context is kept."""
+    """The relations of the whole text. If two chunks found one, that with more context wins."""
     placed = [set(_placed_relations(chunk, each)) for chunk, each in zip(chunks, found, strict=True)]
     kept = [set(relations) for relations in placed]
     for left, right in pairwise(range(len(chunks))):
@@ -55,7 +59,10 @@ def merge_relations(chunks: Sequence[Chunk], found: Sequence[Found]) -> list[Rel
 
 
 def _placed(chunk: Chunk, bounds: Bounds) -> Bounds | None:
-    """gliner2 adds a full stop to the text and may take it into a span. None for a span of that alone."""
+    """A span's offsets in the whole text.
+
+    gliner2 adds a full stop to the text and may include it in a span. A span of that alone gives None.
+    """
     start, end = bounds
     length = len(chunk.text[start:end].rstrip())
     return (chunk.start + start, chunk.start + start + length) if length else None
