@@ -81,7 +81,7 @@ class Task:
     chunk_bytes: int | None = 4_000_000
     # Whether these options ask for a statistic that depends on other examples, and so for one chunk.
     needs_whole_run: Callable[[Any], bool] = lambda options: False
-    # The part of a gold or a prediction that `compare` shows in a narrow column.
+    # Shortens a gold or a prediction to what `compare` shows in a narrow column.
     brief: Callable[[Any], Any] = lambda value: value
     # DuckDB takes 2,048 rows at a step, however long they are. This caps a step for SQL that inflates a row.
     batch_bytes: int | None = None
@@ -128,7 +128,10 @@ class Task:
         return parse_options(self.options, given, f"scoring option of {self.name}")
 
     def stated(self, options: Any) -> dict[str, Any]:
-        """The settings that aren't defaults. A default that follows another option can then change with it."""
+        """Return the settings that differ from their defaults.
+
+        A default that follows another option is left out, so that it can change with that option.
+        """
         stated = {name: getattr(options, name) for name in self.settings}
         whole = self.options(**stated)
         for name in reversed(self.settings):
@@ -137,26 +140,35 @@ class Task:
                 stated = others if self.options(**others) == whole else stated
         return stated
 
+    def spelled(self, scoring: Mapping[str, Any]) -> dict[str, str]:
+        """Return the settings among a run's `scoring` as the signature spells them. An old run may lack some."""
+        return {name: _spell(scoring[name]) for name in self.settings if name in scoring}
+
     def signature(self, options: Any) -> str:
-        """Every setting that moves the task's numbers."""
-        parts = [self.name, *(f"{name}:{_spell(getattr(options, name))}" for name in self.settings)]
-        return "|".join(parts + [NOT_COMPARABLE] * any(part in self.caveats for part in parts))
+        """Spell every setting that moves the task's numbers, as in `translation|tokenize:13a|lowercase:false`."""
+        parts = [self.name, *self._signature_parts(vars(options))]
+        if self.caveat(vars(options)):
+            parts.append(NOT_COMPARABLE)
+        return "|".join(parts)
 
     def why_not_resampled(self, metric: str) -> str:
-        """Empty if the metric may be resampled."""
+        """Return why the metric isn't resampled, or "" if it is."""
         return next((why for name, why in self.not_resampled.items() if fnmatchcase(metric, name)), "")
 
     def ceiling(self, metric: str) -> float | None:
         return next((most for name, most in self.ceilings.items() if fnmatchcase(metric, name)), None)
 
-    def headline_for(self, signature: str) -> str:
-        """The metric that a run with this signature is ranked and gated on."""
-        parts = signature.split("|")
+    def headline_for(self, scoring: Mapping[str, Any]) -> str:
+        """Return the metric that a run with these settled options is ranked and gated on."""
+        parts = self._signature_parts(scoring)
         return next((name for part, name in self.headline_under.items() if part in parts), self.headline)
 
-    def caveat(self, signature: str) -> str:
-        """Why a run with this signature is not comparable. Empty if it is."""
-        return " ".join(self.caveats[part] for part in signature.split("|") if part in self.caveats)
+    def caveat(self, scoring: Mapping[str, Any]) -> str:
+        """Return why a run with these settled options can't be compared with others, or "" if it can."""
+        return " ".join(self.caveats[part] for part in self._signature_parts(scoring) if part in self.caveats)
+
+    def _signature_parts(self, scoring: Mapping[str, Any]) -> list[str]:
+        return [f"{name}:{value}" for name, value in self.spelled(scoring).items()]
 
 
 def _spell(value: Any) -> str:
