@@ -8,7 +8,7 @@ from typing import Any
 
 from evallake.ingest.errors import InputError
 from evallake.providers.gliner.library import Library, position_limit
-from evallake.providers.gliner.seams import Found, Mention
+from evallake.providers.gliner.merging import Found, Mention
 from evallake.providers.hf.guards import refuse_code, refuse_missing_weights
 from evallake.providers.hf.snapshot import SETTINGS, Snapshot, resolve
 
@@ -24,13 +24,16 @@ class GlinerLibrary(Library):
     def config(self) -> dict[str, Any]:
         if not (config := self.snapshot.read_json(_CONFIG)):
             raise InputError(f"{self.options.model} has no {_CONFIG}, so it is not a checkpoint of gliner.")
-        for key in filter(config.get, _OTHER_KINDS):
+        if key := next(filter(config.get, _OTHER_KINDS), None):
             raise InputError(f"{self.options.model} has a {key}. Name a GLiNER model with a single encoder.")
         return config
 
     @cached_property
     def backbone(self) -> Snapshot | None:
-        """Older checkpoints lack a tokenizer or their encoder's config, which gliner would fetch unpinned."""
+        """A pinned copy of the encoder, if the checkpoint lacks its tokenizer or config.
+
+        gliner would otherwise fetch it unpinned.
+        """
         if self.config.get("encoder_config") and self.snapshot.read_json("tokenizer_config.json"):
             return None
         return resolve(str(self.config.get("model_name", "")))
@@ -39,8 +42,6 @@ class GlinerLibrary(Library):
         return {"backbone": self.backbone and f"{self.config['model_name']}@{self.backbone.revision}"}
 
     def load(self) -> None:
-        from evallake.providers.gliner.span_layer import use_wordwise_spans
-
         folder = self.snapshot.download()
         for source in filter(None, (self.snapshot, self.backbone)):
             refuse_code(
@@ -49,7 +50,6 @@ class GlinerLibrary(Library):
         refuse_code(self.options.model, self.config.get("encoder_config") or {})
         self.model = self._from_files(folder)
         refuse_missing_weights(self.options.model, self.model.model, folder)
-        use_wordwise_spans(self.model)
         processor = self.model.data_processor
         self.tokenizer = processor.transformer_tokenizer
         self.split = processor.words_splitter = self.splitter_over(processor.words_splitter)

@@ -10,8 +10,9 @@ from evallake.ingest.acquisition import Acquired, fetch_shots
 from evallake.ingest.errors import InputError, UnavailableError
 from evallake.ingest.extras import require_extra
 from evallake.ingest.progress import noting
+from evallake.providers.building import is_proven
 from evallake.providers.credentials import refuse_secrets
-from evallake.providers.registry import find_registration, is_proven, provider_name
+from evallake.providers.registry import find_registration, provider_name
 from evallake.warehouse.cluster import choose_cluster
 from evallake.warehouse.lake.records import Origin, Run
 from evallake.warehouse.lake.store import Lake
