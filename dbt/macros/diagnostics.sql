@@ -102,7 +102,7 @@
             turn <= answered // 2 as is_fitted
         from {{ measured }}
         left join suites using (run_id, slice_group)
-        where diagnostics and margins is not null and not starts_with(coalesce(suite, ''), 'order/')
+        where diagnostics and margins is not null and not {{ is_shuffled_repeat("coalesce(suite, '')") }}
         qualify answered >= 60
     ),
 
@@ -170,7 +170,7 @@
     where value is not null
 {%- endmacro %}
 
-{# A decision whose id starts with `order/` repeats the one with `colab/` in its place. #}
+{# Whether each shuffled repeat got another predicted label than the decision that it repeats. #}
 {% macro flip_statistics(measured) -%}
     select
         shuffled.run_id,
@@ -180,15 +180,15 @@
         1::double as value
     from {{ measured }} as shuffled
     inner join {{ measured }} as original
-        on shuffled.run_id = original.run_id and original.example_id = 'colab/' || shuffled.example_id[7:]
+        on shuffled.run_id = original.run_id and original.example_id = {{ repeated_id('shuffled.example_id') }}
     where
-        shuffled.diagnostics and starts_with(shuffled.example_id, 'order/') and shuffled.is_valid
+        shuffled.diagnostics and {{ is_shuffled_repeat('shuffled.example_id') }} and shuffled.is_valid
         and original.diagnostics and original.is_valid
 {%- endmacro %}
 
 {#
     Plain means over the slices of `suite`, for each set that has several: those with one prefix
-    (`colab`), those that differ only in their language (`colab/xnli`), and the 49 that Laya reports on.
+    before a slash, those that differ only in a language at their end, and Laya's `reported_set`.
 #}
 {% macro suite_sets(figures) -%}
     with parsed as (
@@ -196,7 +196,7 @@
             *,
             unnest(regexp_extract(slice, '^(.+)[./]([a-z]{2}(?:-[A-Z]{2})?)$', ['stem', 'ending']))
         from {{ figures }}
-        where slice_by = 'suite' and not starts_with(slice, 'order/')
+        where slice_by = 'suite' and not (under_laya_rules > 0 and {{ is_shuffled_repeat('slice') }})
     ),
 
     named as (
@@ -205,10 +205,7 @@
             unnest(list_distinct([
                 nullif(regexp_extract(slice, '^(.+?)/', 1), ''),
                 nullif(stem, ''),
-                case
-                    when starts_with(slice, 'colab/') and slice != 'colab/en.banking77_full'
-                        then 'colab/without_banking77'
-                end
+                case when under_laya_rules > 0 then {{ reported_set('slice') }} end
             ])) as suite_set
         from parsed
     ),

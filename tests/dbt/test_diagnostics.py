@@ -104,6 +104,19 @@ def test_a_flip_is_another_label_among_cases_answered_both_times():
     assert "flip_rate" not in found["colab/xnli.en"] and "ece_refit" not in found["order/xnli.en"]
 
 
+@pytest.mark.parametrize("protocol", ["laya", "jevbench"])
+def test_layas_names_mean_something_only_under_its_protocol(protocol):
+    names = ["apps/a", "colab/a", "colab/b", "order/a", "order/b"]
+    rows = [row for name in names for row in generated(name, 4, [("choice", 2)], 1)]
+    found = scored(rows, protocol=protocol, diagnostics=False)
+    if protocol == "laya":
+        assert found["suite_set"].keys() == {"colab", "colab/without_banking77"}
+        assert found["suite/class"].keys() == {f"apps/a/{row['gold']['idx']}" for row in rows}
+    else:
+        assert found["suite_set"].keys() == {"colab", "order"}
+        assert "suite/class" not in found
+
+
 def test_languages_and_suites_are_summarised_by_plain_means():
     names = ["colab/xnli.en", "colab/xnli.de", "colab/xnli.zh-CN", "colab/en.sst5", "colab/en.banking77_full"]
     suites = {

@@ -6,6 +6,7 @@ with returned as (
         example_index,
         example_id,
         slice_group,
+        protocol,
         diagnostics,
         bins,
         edges,

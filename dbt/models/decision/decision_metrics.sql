@@ -14,7 +14,7 @@ totals as (
     {{ totals('sums', [
         'correct', 'wrong', 'skipped', 'invalid', 'failed', 'unattempted', 'renormalized', 'brier', 'nll',
         'levels', 'ordinal_error', 'score_error', 'soft_answered', 'soft_unanswered', 'tvd', 'soft_accuracy',
-        'brier_vs_soft', 'metered', 'input_tokens', 'flipped', 'unflipped'
+        'brier_vs_soft', 'metered', 'input_tokens', 'flipped', 'unflipped', 'under_laya_rules'
     ]) }}
 ),
 
@@ -93,11 +93,17 @@ buckets as (
     where slice_by = 'all'
 ),
 
--- Other suites' candidates may be phrases from their examples.
+applications as (
+    select {{ grain() }}
+    from figures
+    where slice_by = 'suite' and under_laya_rules > 0 and {{ is_application('slice') }}
+),
+
 application_classes as (
     select * replace ('suite/class' as slice_by, slice || '/' || class as slice)
     from classes
-    where slice_by = 'suite' and starts_with(slice, 'apps/') and tp + fn > 0
+    inner join applications using ({{ grain() }})
+    where tp + fn > 0
 ),
 
 tiers as (

@@ -92,6 +92,7 @@ label_pairs as (
     ("if(example_index = 0, 'first_seconds', 'seconds')", 'null', 'seconds', 'seconds is not null'),
     ("'metered'", 'null', '1', 'input_tokens is not null'),
     ("'input_tokens'", 'null', 'input_tokens', 'input_tokens is not null'),
+    ("'under_laya_rules'", 'null', '1', has_laya_rules()),
 ] %}
 
 {% for statistic, class, value, condition in statistics %}
