@@ -51,6 +51,27 @@ def test_a_fresh_clone_carries_sections_forward_from_the_sidecar():
     assert [section["suite"] for section in sections()] == ["rivers"]
 
 
+def test_a_suite_that_is_no_longer_declared_is_published_as_it_was():
+    declare("towns", "rivers")
+    said = '[suites.towns]\ndescription = "Towns."\ncaveat = "Few."'
+    Path("evallake.toml").write_text(Path("evallake.toml").read_text().replace("[suites.towns]", said))
+    # By name, the other provider would come first.
+    Path("a.py").write_text(Path("providers.py").read_text())
+    measure_suite("towns")
+    measure_suite("towns", providers=["a.py:nothing"])
+    measure_suite("rivers")
+    evallake.publish()
+    before = page(), sections()
+    declare("rivers")
+    evallake.publish()
+    assert (page(), sections()) == before
+    evallake.publish(carry_forward=False)
+    assert [(each["provider"], each["is_default"]) for each in sections()[1:]] == [
+        ("providers.py:names", True),
+        ("a.py:nothing", False),
+    ]
+
+
 def test_lesser_runs_stand_beside_the_full_one():
     declare("towns")
     write_dataset("towns", rows=3, folder="copy")

@@ -9,6 +9,7 @@ from evallake.warehouse.lake.records import Run
 from evallake.warehouse.publishing.format_1 import upgraded
 from evallake.warehouse.publishing.sections import described, key_of, scored_section, unscored_section
 from evallake.warehouse.publishing.systems import without_secrets
+from evallake.warehouse.publishing.undeclared import described_as_before, suite_order
 from evallake.warehouse.results.appendix import Published
 from evallake.warehouse.results.snapshot import Entry, PublishedClaim, Section, Snapshot, Unmeasured
 from evallake.warehouse.scoring.scores import Scores
@@ -46,7 +47,11 @@ def next_snapshot(
         for section in latest
         if not _is_outranked(section, latest)
     ]
-    order = {name: at for at, name in enumerate(suites)}
+    sections = [
+        described_as_before(each, earlier, runs) if each.key in stored and each.suite not in suites else each
+        for each in sections
+    ]
+    order = {name: at for at, name in enumerate(suite_order(suites, earlier))}
     sections.sort(
         key=lambda each: (
             order.get(each.suite, len(order)),
