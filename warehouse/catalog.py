@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,11 +15,19 @@ from evallake.warehouse.runs.writer import GIT_COMMIT
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.measuring import Choices, why_not_runnable
-from evallake.warehouse.suites.parts import parts_of, with_parts
-from evallake.warehouse.suites.registry import load_registry
 from evallake.warehouse.tasks import TASK_NAMES, get_task
 
+if TYPE_CHECKING:
+    from evallake.warehouse.suites.registry import Registry
+
 _RUN_COLUMNS = ["run_id", "name", "task", "provider", "dataset", "example_count", "is_subset", "measured_at"]
+
+
+def _registry() -> "Registry":
+    """Load the suites. It imports pydantic, which the listings of runs, tasks and providers do without."""
+    from evallake.warehouse.suites.registry import load_registry
+
+    return load_registry()
 
 
 def _needs(suite: Suite) -> str:
@@ -36,13 +45,15 @@ def _suites(lake: Lake) -> pa.Table:
                 "provider": suite.provider and provider_name(suite.provider),
                 "needs": _needs(suite),
             }
-            for suite in load_registry().suites.values()
+            for suite in _registry().suites.values()
         ]
     )
 
 
 def _parts(lake: Lake) -> pa.Table:
-    suites = load_registry().suites
+    from evallake.warehouse.suites.parts import parts_of, with_parts
+
+    suites = _registry().suites
     alone = with_parts(suites, parts := parts_of(suites.values()))
     return pa.Table.from_pylist(
         [
@@ -113,7 +124,7 @@ def _datasets(lake: Lake) -> pa.Table:
                 "toolkit_licence": each.toolkit_licence,
                 "pin": each.pin,
             }
-            for each in load_registry().datasets.values()
+            for each in _registry().datasets.values()
         ]
     )
 

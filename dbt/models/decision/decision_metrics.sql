@@ -93,17 +93,16 @@ buckets as (
     where slice_by = 'all'
 ),
 
-applications as (
-    select {{ grain() }}
-    from figures
-    where slice_by = 'suite' and under_laya_rules > 0 and {{ is_application('slice') }}
-),
-
 application_classes as (
-    select * replace ('suite/class' as slice_by, slice || '/' || class as slice)
+    select classes.* replace ('suite/class' as slice_by, classes.slice || '/' || classes.class as slice)
     from classes
-    inner join applications using ({{ grain() }})
-    where tp + fn > 0
+    inner join totals
+        on
+            classes.run_id = totals.run_id and classes.slice_by = totals.slice_by
+            and classes.slice = totals.slice
+    where
+        classes.slice_by = 'suite' and classes.tp + classes.fn > 0
+        and totals.under_laya_rules > 0 and {{ is_application('classes.slice') }}
 ),
 
 tiers as (
