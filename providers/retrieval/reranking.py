@@ -15,7 +15,7 @@ from evallake.ingest.readers.feature_rows import INPUT
 from evallake.ingest.readers.ids import unique_ids
 from evallake.ingest.readers.retrieval.reader import RetrievalReader
 from evallake.providers.base import INPUT_TRUNCATED, Detailed, Provider, ProviderError, Request
-from evallake.providers.registry import build_bare
+from evallake.providers.building import build_bare
 from evallake.providers.retrieval.corpus import Corpus, SearchOptions
 
 _SAVED = "files:"
@@ -108,6 +108,6 @@ class SavedStage(Provider):
         return {"run": value_digest(self.top)}
 
     def predict(self, inputs: Sequence[Any]) -> list[list[str] | None]:
-        """None for a query that the run lacks, which so counts as a missing prediction."""
+        """Each query's saved ranking. None for one that the run lacks, which counts as a missing prediction."""
         (key,) = self.feature_columns or ()
         return [self.top.get(to_text(given[key])) for given in inputs]

@@ -264,7 +264,7 @@ def test_a_password_in_an_earlier_run_is_not_published_again(monkeypatch):
     declare("towns")
     Path("mine.py").write_text("def spans(texts, db): return [[] for _ in texts]")
     with monkeypatch.context() as before:
-        before.setattr("evallake.providers.registry.refuse_secrets", lambda *_: None)
+        before.setattr("evallake.providers.common_options.refuse_secrets", lambda *_: None)
         before.setattr("evallake.warehouse.publishing.systems.masked", lambda name, value: value)
         measure_suite(
             "towns",
