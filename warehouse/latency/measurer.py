@@ -10,9 +10,10 @@ from typing import Any
 from evallake.ingest.errors import InputError
 from evallake.ingest.progress import log
 from evallake.ingest.readers.base import Examples
+from evallake.providers.building import build_provider
 from evallake.providers.latency.conditions import split_threads
 from evallake.providers.latency.measuring import Cases, Measurement, measure, workload_digest
-from evallake.providers.registry import build_provider, find_registration
+from evallake.providers.registry import find_registration
 from evallake.warehouse.lake.records import Origin
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.latency.files import is_measurement, read_measurement
@@ -24,7 +25,10 @@ from evallake.warehouse.runs.writer import Recorded, save_again
 
 class LatencyMeasurer:
     def check(self, provider: Any, options: Mapping[str, Any]) -> None:
-        """A user's file is left unimported, since it might put a second copy of its model on the device."""
+        """Refuse a provider or options that can't be timed.
+
+        A user's file isn't imported, since that might put a second copy of its model on the device.
+        """
         if is_saved(provider):
             _saved(provider, options)
             return
@@ -73,7 +77,7 @@ class LatencyMeasurer:
 
 
 def _with_own_provider(command: str, saved: Measurement) -> str:
-    """The file would only repeat the figures. The provider that made it reproduces them."""
+    """Put the provider that made a saved measurement in the file's place, so that the command measures again."""
     options = [
         word for key, value in sorted(saved.options.items()) for word in ("--option", f"{key}={value}")
     ]

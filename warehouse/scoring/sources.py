@@ -9,13 +9,13 @@ from collections.abc import Iterable, Mapping, Sequence
 import duckdb
 import pyarrow as pa
 
-from evallake.warehouse.database import identifier, literal, typed_nothing
+from evallake.warehouse.database import empty_query, identifier, literal
 from evallake.warehouse.lake.records import JSON_FIELDS, TIMINGS, Run, runs_table
 from evallake.warehouse.lake.rows import BILLS, BILLS_FOLDER, TEXT_MAP, stored_schema
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.scoring.leaderboards import board_ids
 from evallake.warehouse.scoring.scorable import Scorable, many_runs_sql, predictions_sql
-from evallake.warehouse.scoring.scores import EXAMPLE_SCORES, METRICS, REPLICATES, Stored
+from evallake.warehouse.scoring.scores import EXAMPLE_SCORES, METRICS, REPLICATES, StoredScores
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task
 
@@ -47,24 +47,24 @@ _FILES = pa.schema([("run_id", pa.string()), ("path", pa.string())])
 
 def empty_sql(connection: duckdb.DuckDBPyConnection, source: str) -> str:
     """The source's columns, with no rows."""
-    return typed_nothing(connection, _SCHEMAS[source])
+    return empty_query(connection, _SCHEMAS[source])
 
 
 class Sources:
-    """The sources' SQL, which reads the tables that `load` creates. A run not in `stored` has only its record."""
+    """Builds each source's SQL, over the tables that `load` creates. A run not in `stored` has only its record."""
 
     def __init__(
         self,
         connection: duckdb.DuckDBPyConnection,
         lake: Lake,
         runs: Sequence[Run],
-        stored: Mapping[str, Stored],
+        stored: Mapping[str, StoredScores],
     ) -> None:
         self.connection, self.lake, self.runs, self.stored = connection, lake, runs, stored
         self.scored = [run for run in runs if run.run_id in stored]
 
     def load(self, table: str) -> None:
-        """Create the source `runs` under this name, and `files`, which says whose each shard is."""
+        """Create the source `runs` under this name, and the table `files`, which maps each shard to its run."""
         scorers = pa.array(
             [get_task(run.task).scorer if run.run_id in self.stored else None for run in self.runs],
             pa.string(),
@@ -103,7 +103,7 @@ class Sources:
     def examples(self, task: Task) -> str:
         """The source of the task's scorer: each example with its observations and its run's options."""
         empty = task.observe(stored_schema(task).empty_table(), task.options())
-        no_rows = f"(select *, '' as run_id from ({typed_nothing(self.connection, empty.schema)}))"
+        no_rows = f"(select *, '' as run_id from ({empty_query(self.connection, empty.schema)}))"
         nothing = many_runs_sql(no_rows, [Scorable("", task, task.options(), [])])
         groups = self._groups([run for run in self.scored if get_task(run.task).scorer == task.scorer])
         parts = [self._examples(own, runs) for own, runs in groups]
@@ -118,7 +118,7 @@ class Sources:
         return " union all ".join(f"select {_SUMMED_BY} from ({each}) where {chosen}" for each in sources)
 
     def _examples(self, task: Task, runs: Sequence[Run]) -> str:
-        missing = typed_nothing(self.connection, stored_schema(task))
+        missing = empty_query(self.connection, stored_schema(task))
         rows = f"(from {self._shards(runs, 'predictions')} union all by name {missing})"
         if task.has_observer:
             rows = f"""(
@@ -134,7 +134,7 @@ class Sources:
         )"""
 
     def _groups(self, runs: Iterable[Run]) -> list[tuple[Task, list[Run]]]:
-        """Runs whose shards have the same columns, so that DuckDB opens one file to plan a query, not all."""
+        """Group the runs whose shards have the same columns, so that DuckDB opens one file to plan a query, not all."""
         groups = defaultdict(list)
         for run in (run for run in runs if not run.is_throughput):
             # Only in format 1 does a run's folder have another name than the run.

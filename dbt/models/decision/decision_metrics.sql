@@ -14,7 +14,7 @@ totals as (
     {{ totals('sums', [
         'correct', 'wrong', 'skipped', 'invalid', 'failed', 'unattempted', 'renormalized', 'brier', 'nll',
         'levels', 'ordinal_error', 'score_error', 'soft_answered', 'soft_unanswered', 'tvd', 'soft_accuracy',
-        'brier_vs_soft', 'metered', 'input_tokens', 'flipped', 'unflipped'
+        'brier_vs_soft', 'metered', 'input_tokens', 'flipped', 'unflipped', 'under_laya_rules'
     ]) }}
 ),
 
@@ -93,11 +93,16 @@ buckets as (
     where slice_by = 'all'
 ),
 
--- Other suites' candidates may be phrases from their examples.
 application_classes as (
-    select * replace ('suite/class' as slice_by, slice || '/' || class as slice)
+    select classes.* replace ('suite/class' as slice_by, classes.slice || '/' || classes.class as slice)
     from classes
-    where slice_by = 'suite' and starts_with(slice, 'apps/') and tp + fn > 0
+    inner join totals
+        on
+            classes.run_id = totals.run_id and classes.slice_by = totals.slice_by
+            and classes.slice = totals.slice
+    where
+        classes.slice_by = 'suite' and classes.tp + classes.fn > 0
+        and totals.under_laya_rules > 0 and {{ is_application('classes.slice') }}
 ),
 
 tiers as (
