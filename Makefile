@@ -5,7 +5,11 @@ EXTRAS ?=
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock
+# Most of what the tests and the docs install is never imported, so Python compiles it only as it is needed.
+INSTALL_TOOLS := $(INSTALL) --no-compile
 TESTING := $(VENV)/testing-$(EXTRAS).stamp
+# Many tests start a process, and each would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint lint-python lint-sql docs install lock
 
@@ -40,7 +44,7 @@ install: $(VENV)/core.stamp
 # Needs uv. The lock holds names and versions only, so it works with any package index.
 lock:
 	uv pip compile pyproject.toml --universal --python-version 3.11 --all-extras \
-		--group test --group test-server --group lint --group docs --group benchmarks \
+		--group test --group test-extras --group lint --group docs --group benchmarks \
 		--no-header --no-annotate --quiet --output-file requirements.lock
 
 $(VENV)/core.stamp: pyproject.toml requirements.lock
@@ -50,9 +54,9 @@ $(VENV)/core.stamp: pyproject.toml requirements.lock
 	touch $@
 
 $(VENV)/docs.stamp: $(VENV)/core.stamp
-	$(INSTALL) --group docs
+	$(INSTALL_TOOLS) --group docs
 	touch $@
 
 $(TESTING): $(VENV)/core.stamp
-	$(INSTALL) --group test --group lint $(if $(EXTRAS),--group test-server --editable ".[$(EXTRAS)]")
+	$(INSTALL_TOOLS) --group test --group lint $(if $(EXTRAS),--group test-extras --editable ".[$(EXTRAS)]")
 	touch $@

@@ -119,7 +119,7 @@ def test_an_examples_score_is_the_headline_of_a_run_of_it_alone(lake, tmp_path):
     # One example has no AUROC, so its score is its accuracy.
     first = "select run_id, score from outcomes where example_index = 0 and score is not null"
     scores = dict(rows(f"{first} and name not like 'binary%'"))
-    evallake.erase("example_index > 0", yes=True)
+    evallake.erase("example_index > 0 and sample = 0", yes=True)
     # With nothing to find and nothing found, a run's F1 is undefined, and the example is right.
     alone = (
         "select run_id, task, metric, coalesce(value, (kind = 'score')::int) from metrics where slice = 'all'"

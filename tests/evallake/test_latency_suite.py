@@ -65,6 +65,7 @@ def timed(provider="models.py:text", force=False, reuse=True, **options):
     return measure(Lake(), suite, Choices(options=options, force=force, reuse=reuse), provider, options).run
 
 
+@pytest.mark.slow
 def test_the_suite_reaches_the_page_and_its_export_scores_the_same(cli):
     assert "one_question_p50_seconds" in cli("run", "--suite", "latency", "--provider", "models.py:text")
     for words in (

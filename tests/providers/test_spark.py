@@ -4,6 +4,9 @@ import shutil
 import sys
 
 import pytest
+
+pytest.importorskip("pyspark", reason="PySpark comes only with EXTRAS")
+
 from pyspark.ml import Pipeline, PipelineModel, Transformer
 from pyspark.ml.classification import DecisionTreeClassifier, NaiveBayes
 from pyspark.ml.feature import (

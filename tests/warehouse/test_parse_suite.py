@@ -30,6 +30,7 @@ def copy():
     return Path("copy")
 
 
+@pytest.mark.slow
 def test_from_download_to_page(hub, cli, copy):
     (copy / "bench_data/pdfs/old_scans/page.pdf").write_text("corrupt")
     hub.add(OLMOCR_BENCH.repo, copy, commit=OLMOCR_BENCH.pin)
