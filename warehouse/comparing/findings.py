@@ -65,7 +65,8 @@ class Findings:
     @cached_property
     def limits(self) -> list[Row]:
         """A row for each of the gate's `min` and `max`."""
-        return self.gate.limits(self.scores.project, self.scores.metrics(self.candidate))
+        task = get_task(self.candidate.task)
+        return self.gate.limits(self.scores.project, task, self.scores.metrics(self.candidate))
 
     @cached_property
     def passed(self) -> bool:

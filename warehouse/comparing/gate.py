@@ -9,9 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError, unknown_name
+from evallake.warehouse.comparing.bounds import check_bound
 from evallake.warehouse.comparing.level import ALPHA, critical_value, set_level
 from evallake.warehouse.database import fetch, literal, open_database
 from evallake.warehouse.scoring.project import CompiledProject
+from evallake.warehouse.tasks.base import Task
 
 Row = dict[str, Any]
 # For the headline, in slices that have metrics of their own, such as classes.
@@ -102,9 +104,9 @@ class Gate:
             rows: list[Row] = fetch(database, project.sql["comparing_verdicts"]).to_pylist()
         return rows
 
-    def limits(self, project: CompiledProject, metrics: pa.Table) -> list[Row]:
+    def limits(self, project: CompiledProject, task: Task, metrics: pa.Table) -> list[Row]:
         """A row of `comparing_limits` for each of `min` and `max`, given the candidate's metrics."""
-        limits = [
+        limits: list[Row] = [
             {"metric": name, "side": side, "bound": bound}
             for side, bounds in (("min", self.min), ("max", self.max))
             for name, bound in bounds.items()
@@ -112,13 +114,11 @@ class Gate:
         if not limits:
             return []
         whole_run = metrics.filter((pc.field("slice_by") == "all") & (pc.field("kind") != "bootstrap"))
-        kinds = {row["metric"]: row["kind"] for row in whole_run.to_pylist()}
-        for name in (name for name in (*self.min, *self.max) if name not in kinds):
-            raise unknown_name("metric", name, kinds)
-        for name in (name for name in self.min if kinds[name] in ("error", "seconds", "usage")):
-            raise InputError(f"Lower is better for {name}, so --min would pass the worst. Use --max.")
-        for name in (name for name in self.max if kinds[name] == "score"):
-            raise InputError(f"Higher is better for {name}, so --max would pass the worst. Use --min.")
+        figures = {row["metric"]: row for row in whole_run.to_pylist()}
+        for limit in limits:
+            if limit["metric"] not in figures:
+                raise unknown_name("metric", limit["metric"], figures)
+            check_bound(task, figures[limit["metric"]], limit["side"], limit["bound"])
         with open_database() as database:
             database.register("limits", pa.Table.from_pylist(limits))
             database.register("candidate_metrics", whole_run)
