@@ -72,6 +72,7 @@ def test_min_and_max_gate_the_candidates_own_value(cli):
         ("--min", "acuracy=0.9", 'Did you mean "accuracy"'),
         ("--min", "accuracy=nan", "must be a number"),
         ("--max", "accuracy=0.9", "Use --min"),
+        ("--min", "accuracy=90", "write --min accuracy=0.9"),
     ]:
         assert message in cli("compare", "old", "new", flag, limit, status=2)
 
@@ -83,6 +84,15 @@ def test_an_error_has_a_maximum_and_an_undefined_metric_meets_no_limit():
         evallake.compare("old", "new", min={"wer": 0.1})
     saved(*[[{"label": ["B-PER"], "prediction": ["O"]}] * 3] * 2, "ner")
     assert not evallake.compare("old", "new", min={"precision": 0}).passed
+
+
+def test_a_name_that_was_saved_twice_means_its_last_run_without_a_remark(caplog):
+    saved(labels(range(20)), labels(range(20)))
+    last = evallake.evaluate(data=labels(range(10)), task="classification", save="new")
+    caplog.clear()
+    with caplog.at_level("INFO", "evallake"):
+        assert evallake.compare("old", "new").candidate.run_id == last.run_id
+    assert caplog.messages == []
 
 
 def test_strict_fails_on_one_broken_example_among_many_fixed(cli):

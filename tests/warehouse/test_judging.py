@@ -225,6 +225,14 @@ def test_a_failed_run_keeps_its_replies_and_a_response_that_is_only_repeated_is_
     assert report.overall["mean"] == 3 and asked.read_text() == "xxxx"
 
 
+def test_unreadable_replies_are_not_advised_to_be_reused_by_the_same_command(cli):
+    answer("model", ["one", "two"])
+    Path("vague.py").write_text("def judge(prompts): return ['Quite good.'] * len(prompts)")
+    said = cli("judge", "model", "--provider", "vague.py:judge", "--save", "judged", status=1)
+    assert "To continue" not in said and "max_unreadable=1" in said
+    assert "2 new answers are kept. Once you have dealt with the error" in said and "give --reuse." in said
+
+
 def test_a_judge_that_repeats_its_prompt_gives_no_verdict():
     answer("new", ["[[10]] Rating: 10", "[[B]] Verdict: B", "plain"])
     answer("old", ["[[A]]", "Response A is better.", "plain"])

@@ -16,7 +16,6 @@ from evallake.ingest.cache import cache_folder
 from evallake.ingest.digests import file_digest, value_digest
 from evallake.ingest.errors import EvallakeError, InputError, unknown_name
 from evallake.ingest.parallel import threaded_map
-from evallake.ingest.progress import log
 from evallake.warehouse.lake.records import TIMINGS, Run, id_prefix, runs_table
 from evallake.warehouse.lake.storage import Folder, Listing, Storage
 
@@ -206,10 +205,6 @@ class Lake:
             raise InputError(f"The lake at {self.root} has no runs. Save some with `evaluate --save NAME`.")
         if not (named := [run for run in runs if run.name == reference]):
             raise unknown_name("run", reference, {run.name for run in runs})
-        if len(named) > 1:
-            log.info(
-                '%d runs are called "%s". Taking the latest, %s.', len(named), reference, named[-1].run_id
-            )
         return named[-1]
 
     def predictions(self, run: Run, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:

@@ -95,11 +95,16 @@ class Asking:
             log.warning(
                 "Without --save, a run that its budget stops keeps no answer, and can't be continued."
             )
-        found = self._usable()
+        found, draft = self._usable(), None
         try:
-            yield self._completed(found)
+            draft = self._completed(found)
+            yield draft
         except BaseException as stop:
-            if self.name and (self._fresh or isinstance(stop, KeyboardInterrupt)):
+            # After a refusal of the input or of the finished run, the same command would only fail again.
+            is_refused = isinstance(stop, InputError if draft is None else EvallakeError)
+            if self.name and self._fresh and is_refused:
+                self._say_that_answers_are_kept()
+            elif self.name and (self._fresh or isinstance(stop, KeyboardInterrupt)):
                 self._say_how_to_continue()
             raise
         if self.name:
@@ -300,6 +305,19 @@ class Asking:
             log.warning(
                 "%s: %s of the examples ended in an error or a time-out. %s", self.name, f"{failed:,}", advice
             )
+
+    def _say_that_answers_are_kept(self) -> None:
+        reuse, no_force = ("--reuse", "no --force") if command_line.get() else ("reuse=True", "force=False")
+        needs = [] if self.live.provider.is_proven else [reuse]
+        if self.reuse.force:
+            needs.append(no_force)
+        log.warning(
+            "%s was not saved, but its %s new answers are kept. Once you have dealt with the error, "
+            "they are scored without asking again%s.",
+            self.name,
+            f"{sum(map(len, self._fresh)):,}",
+            f" if you give {' and '.join(needs)}" if needs else "",
+        )
 
     def _say_how_to_continue(self) -> None:
         stored = sum(map(len, self._fresh))
