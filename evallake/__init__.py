@@ -1,18 +1,22 @@
-"""evallake: an evaluation warehouse. Only the names in `__all__` are promised."""
+"""evallake: an evaluation warehouse. Only the names in `__all__` are promised.
+
+Every function that takes `lake` takes a folder or s3://BUCKET/PREFIX. The default is $EVALLAKE_LAKE, else ./lake.
+A run is given by its id, by a name, which means the last run saved under it, or by the report that saving it returned.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from evallake.api.comparing import compare
-    from evallake.api.drawing import figures
     from evallake.api.evaluating import evaluate
     from evallake.api.exporting import export
     from evallake.api.housekeeping import dbt, drop, erase, tag
     from evallake.api.importing import import_logs
     from evallake.api.judging import judge
-    from evallake.api.lakes import catalog, connect, dashboard, publish, sql
     from evallake.api.latency import score_latency
+    from evallake.api.publishing import dashboard, figures, publish
+    from evallake.api.querying import catalog, connect, sql
     from evallake.api.reporting import rescore, show
     from evallake.api.running import dagster_definitions, run
     from evallake.api.timing import throughput
@@ -33,16 +37,16 @@ if TYPE_CHECKING:
     from evallake.warehouse.verifying import verify
 
 # Imported on first use, so that a command pays only for what it needs.
-_HOMES = {
+_NAMES_BY_MODULE = {
     "api.comparing": ("compare",),
-    "api.drawing": ("figures",),
     "api.evaluating": ("evaluate",),
     "api.exporting": ("export",),
     "api.housekeeping": ("dbt", "drop", "erase", "tag"),
     "api.importing": ("import_logs",),
     "api.judging": ("judge",),
-    "api.lakes": ("catalog", "connect", "dashboard", "publish", "sql"),
     "api.latency": ("score_latency",),
+    "api.publishing": ("dashboard", "figures", "publish"),
+    "api.querying": ("catalog", "connect", "sql"),
     "api.reporting": ("rescore", "show"),
     "api.running": ("dagster_definitions", "run"),
     "api.timing": ("throughput",),
@@ -109,7 +113,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _HOMES.items():
+    for module, names in _NAMES_BY_MODULE.items():
         if name in names:
             return getattr(import_module(f"evallake.{module}"), name)
     raise AttributeError(f"module 'evallake' has no attribute '{name}'")

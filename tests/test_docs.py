@@ -96,7 +96,10 @@ def test_the_reference_has_every_flag_task_provider_and_column():
     for name in (*TASK_NAMES, *PUBLIC):
         assert f"### {name}\n" in page
     assert all(f"| `{name}` |" in page for name in registrations())
-    assert "| `--gold PATH...` | a file or a DuckDB query; several are several references; required |" in page
+    assert (
+        "| `--gold PATH...` | the gold, as a file or a DuckDB query; give one for each set of references; required |"
+        in page
+    )
     assert "| `mode` | `default`, `strict`, `seqeval` | `default` |" in page
     assert "| `ci_high` | The upper end. |" in page
     assert "[Definitions and formats](metrics/labels.md)" in page.partition("### spellcheck")[2][:200]

@@ -22,6 +22,7 @@ _RUN_COLUMNS = ["run_id", "name", "task", "provider", "dataset", "example_count"
 
 
 def _needs(suite: Suite) -> str:
+    """What stands between the user and running the suite, in words."""
     needs_download = suite.dataset.needs_download or suite.provider_needs_download
     return hindrance(suite, Choices()) or ("a download" if needs_download else "nothing")
 
@@ -75,7 +76,7 @@ def _tasks(lake: Lake) -> pa.Table:
 
 
 def _sources(lake: Lake) -> pa.Table:
-    """What a user's own metrics read."""
+    """Each task's dbt source and its types, which a user's own metrics read."""
     return pa.Table.from_pylist(
         [
             {
@@ -119,6 +120,7 @@ def _datasets(lake: Lake) -> pa.Table:
 
 
 def _runs(lake: Lake) -> pa.Table:
+    """Every run, with its headline, tags and size. One that can't be scored is listed without a headline."""
     runs = (scores := Scores(lake)).ensure(everything := lake.runs())
     sizes = lake.listing("predictions", "timings")
     headlines = dict(
@@ -129,7 +131,7 @@ def _runs(lake: Lake) -> pa.Table:
         "metric": pa.array([headlines.get(run.run_id, (None, None))[0] for run in everything], pa.string()),
         "value": pa.array([headlines.get(run.run_id, (None, None))[1] for run in everything], pa.float64()),
         "caveat": pa.array([caveats.get(run.run_id, "") for run in everything], pa.string()),
-        "tags": pa.array([_spelled(run.tags) for run in everything], pa.string()),
+        "tags": pa.array([_tags_in_words(run.tags) for run in everything], pa.string()),
         "size_bytes": pa.array(
             [sum(sizes[path].size for path in run.files if path in sizes) for run in everything], pa.int64()
         ),
@@ -146,7 +148,7 @@ def _headline(scores: Scores, run: Run) -> tuple[str, float | None]:
     return metric, values[0].as_py() if len(values) else None
 
 
-def _spelled(tags: Mapping[str, str]) -> str:
+def _tags_in_words(tags: Mapping[str, str]) -> str:
     return " ".join(f"{key}={value[:7] if key == GIT_COMMIT else value}" for key, value in tags.items())
 
 

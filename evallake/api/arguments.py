@@ -1,4 +1,4 @@
-"""From what a caller passes to what the warehouse takes."""
+"""Converts the public functions' arguments to what the warehouse takes."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -12,15 +12,24 @@ from evallake.ingest.files.values import plain, to_text
 from evallake.ingest.options import parse_options
 from evallake.ingest.readers.base import Columns, Reader
 from evallake.providers.credentials import refuse_secrets
+from evallake.warehouse.report import Report
 from evallake.warehouse.tasks.base import Task
 
 
-def names_in(names: str | Sequence[Any] | None) -> tuple[str, ...]:
+def run_reference(run: str | Report) -> str:
+    """Return the id or name that `Lake.find_run` takes, given either, or the report of a saved run."""
+    if not (reference := run if isinstance(run, str) else getattr(run, "run_id", None)):
+        raise InputError("That run was not saved. Pass `save=NAME` to `evaluate`, and give the name.")
+    return str(reference)
+
+
+def as_names(names: str | Sequence[Any] | None) -> tuple[str, ...]:
+    """Take one name, several or None, and return a tuple."""
     return (names,) if isinstance(names, str) else tuple(map(str, names or ()))
 
 
-def as_texts(tags: Mapping[str, Any] | None) -> dict[str, str]:
-    """Tags as they are stored."""
+def tags_as_text(tags: Mapping[str, Any] | None) -> dict[str, str]:
+    """Convert tags to the text that is stored, and refuse any that holds a secret."""
     texts = {str(key): "" if value is None else to_text(plain(value)) for key, value in (tags or {}).items()}
     refuse_secrets("--tag", texts)
     return texts
@@ -29,9 +38,9 @@ def as_texts(tags: Mapping[str, Any] | None) -> dict[str, str]:
 def chosen_columns(
     by: str | Sequence[str] = (), fields: Mapping[str, str] | None = None, **names: str | int | None
 ) -> Columns:
-    """pandas numbers the columns of a table that has no header."""
+    """Collect the column names that were given. A number is taken too, as pandas numbers unnamed columns."""
     named: dict[str, Any] = {part: str(name) for part, name in names.items() if name is not None}
-    return Columns(by=names_in(by), fields=fields or {}, **named)
+    return Columns(by=as_names(by), fields=fields or {}, **named)
 
 
 def scoring_options(
@@ -41,7 +50,7 @@ def scoring_options(
     label_map: Mapping[Any, Any],
     defaults: Mapping[str, Any] | None = None,
 ) -> Any:
-    """`top_k` and `label_map` are short for the scoring options of those names."""
+    """Parse the task's scoring options over `defaults`. `top_k` and `label_map` are short for two of them."""
     given = {str(name).replace("-", "_"): value for name, value in scoring.items()}
     # The map's labels are spelled as the data's are: `True` is "true", and 1.0 is "1".
     renames = {to_text(plain(old)): to_text(plain(new)) for old, new in label_map.items()}
@@ -54,11 +63,16 @@ def scoring_options(
 
 
 def chosen_reading(encoding: str | None, reading: Mapping[str, Any] | None) -> Reading:
+    """Parse `encoding` and the reading options into one `Reading`."""
     return parse_options(Reading, {"encoding": encoding, **(reading or {})}, "reading option")
 
 
 def prediction_source(reader: type[Reader], predictions: Any, how: Reading) -> Source:
-    """Where predictions may be text, a list of strings is theirs even if each names a file."""
+    """Wrap the predictions as a `Source`.
+
+    A list of strings is a list of files only for a task that joins files. Elsewhere it is the predictions
+    themselves, even if each happens to name a file.
+    """
     if isinstance(predictions, list | tuple) and predictions:
         if reader.joins_predictions and all(map(_is_path, predictions)):
             files = [Source(path, reading=how) for path in predictions]
@@ -69,14 +83,14 @@ def prediction_source(reader: type[Reader], predictions: Any, how: Reading) -> S
 
 
 def gold_sources(data: Any, how: Reading | None = None) -> list[Source]:
-    """Several paths are several sets of references. A list of other things is one table."""
+    """Wrap the gold as `Source`s: one for each path in a list of paths, and otherwise one in all."""
     if isinstance(data, list | tuple) and data and all(_is_path(item) for item in data):
         return [Source(path, reading=how) for path in data]
     return [Source(data, "the gold", how)]
 
 
 def _is_path(item: Any) -> bool:
-    """A bare word may be a label that has a folder of images, so a folder is known by its separator."""
+    """Whether it is a query or names a file. A folder needs a separator, since a label may be a folder's name too."""
     if isinstance(item, Query):
         return True
     if isinstance(item, str):

@@ -1,10 +1,10 @@
-"""`evallake.compare`."""
+"""Comparing runs and gating on them: `evallake.compare`."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any, overload
 
-from evallake.api.reporting import run_reference
+from evallake.api import Location
+from evallake.api.arguments import run_reference
 from evallake.ingest.errors import InputError
 from evallake.warehouse.comparing.comparison import Comparison
 from evallake.warehouse.comparing.gate import Gate
@@ -38,16 +38,30 @@ def compare(  # type: ignore[misc]  # The overloads don't repeat the keywords.
     common: bool = False,
     answered: bool = False,
     resamples: int = RESAMPLES,
-    lake: str | os.PathLike[str] | None = None,
+    lake: Location = None,
 ) -> Comparison | Ranking:
-    """Compare two runs on the same examples, or rank more. Each is a run id, a name given to `save`, or its report.
+    """Test the run `candidate` against the run `baseline` on the same examples, and return a `Comparison`.
 
         comparison = compare("main", "my-branch", tolerance=0.005)
         assert comparison.passed, comparison
 
-    The arguments from `metrics` to `strict` are those of the `Gate` that `passed` applies. Examples with one value
-    of the column `group` count as one. With `common`, runs on different examples are compared on those that they
-    share, and with `answered`, on those that the baseline has an answer for.
+    With `others`, it ranks all the runs, and returns a `Ranking`. Either has `passed`, which is false if a gated
+    metric is significantly worse. The gate is set by:
+
+    - `metrics`: the metrics to gate, in place of the task's headline.
+    - `tolerance`: a loss to let pass, as 0.01, or as "5%" of the baseline.
+    - `alpha`: the significance level of every test.
+    - `by`: columns of the gold, each value of which is gated too.
+    - `min`, `max`: the least score and the most error that the candidate may have, as in `min={"accuracy": 0.9}`
+      or `max={"wer": 0.1}`.
+    - `strict`: also fails if any example got worse.
+
+    What is tested:
+
+    - `group`: a column. Examples that share a value of it count as one.
+    - `common`: only the examples that all the runs have.
+    - `answered`: only the examples that the baseline has an answer for.
+    - `resamples`: how many resamples the paired tests draw.
     """
     gate = Gate(
         metrics=metrics, tolerance=tolerance, alpha=alpha, by=by, min=min or {}, max=max or {}, strict=strict
@@ -57,7 +71,7 @@ def compare(  # type: ignore[misc]  # The overloads don't repeat the keywords.
     opened = Lake(lake)
     runs = [opened.find_run(run_reference(run)) for run in (baseline, candidate, *others)]
     scores, runs = as_compared(Scores(opened), runs, common, gate.by, group)
-    # A wrong call must raise here, not when the result is first read.
+    # The results are lazy. Read them now, so that a wrong call raises here and not later.
     if others:
         ranking = Ranking(scores, runs, gate)
         _ = ranking.standings, ranking.comparisons[0].passed

@@ -1,19 +1,20 @@
-"""`evallake.evaluate`."""
+"""Scoring a provider or saved predictions: `evallake.evaluate`."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from evallake.api import Location
 from evallake.api.arguments import (
-    as_texts,
     chosen_columns,
     chosen_reading,
     gold_sources,
     prediction_source,
+    run_reference,
     scoring_options,
+    tags_as_text,
 )
-from evallake.api.reporting import run_reference, stored_report, unsaved_report
+from evallake.api.reporting import stored_report, unsaved_report
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.reading import Reading
 from evallake.ingest.files.source import Source
@@ -65,20 +66,50 @@ def evaluate(
     keep_failures: bool = False,
     cluster: str | None = None,
     workers: int | None = None,
-    lake: str | os.PathLike[str] | None = None,
+    lake: Location = None,
 ) -> Report:
-    """Score a provider, or saved predictions, against the gold in `data`.
+    """Score a provider, or saved predictions, against the gold, and return a `Report`.
 
         evaluate(my_function, "gold.jsonl", task="redaction")
         evaluate(data="gold.jsonl", predictions="found.jsonl", task="redaction")
 
-    With neither, the predictions are a column of `data`. Nothing is written unless `save` names the run.
-    With `ci`, the report has a 95% interval for each figure, and examples with one value of the column `group`
-    count as one in it. With `reuse`, the lake's answers of a function or a server
-    are taken to be what it would say now.
+    What is scored:
 
-    `repeats` asks for each example that many times. With `against`, a saved run, the asking stops once the
-    provider is shown to be better, worse, or within `tolerance` of it. The report's `against` says which.
+    - `task`: one of `catalog("tasks")`.
+    - `data`: the gold, as a path, a DuckDB query, a table or a list. Several paths are several sets of references.
+    - `provider`: a name such as "hf:REPO", a model, or a function from a list of inputs to a list of answers.
+      `options` configures it.
+    - `predictions`: saved predictions, in the same forms as `data`. With neither these nor a provider, the
+      predictions are a column of `data`.
+    - `limit`: takes only the first N examples.
+
+    How it is read:
+
+    - `id_col`, `text_col`, `label_col`, `predicted_col`: the columns of the ids, the provider's inputs, the gold
+      and the predictions. The defaults are id, text, label and prediction.
+    - `predicted_label_col`: for dependencyparsing, the predicted relations, if they aren't with the heads.
+    - `fields`: your names for the fields inside a nested value, as in `{"start": "from"}`.
+    - `encoding`: that of files that aren't Unicode.
+    - `reading`: how to read a file that could be read in two ways. The error names the choices.
+
+    What the report has:
+
+    - `scoring`: the task's scoring options. `top_k` and `label_map` are short for the options of those names.
+    - `by`: columns of the gold, each value of which is also scored alone.
+    - `ci`: adds a 95% interval to each figure. Examples that share a value of the column `group` count as one in it.
+
+    How the provider is asked:
+
+    - `repeats`: asks N times for each example, and adds pass@k, pass^k and majority@k.
+    - `against`: a saved run. The asking stops once the provider is shown to be better, worse, or within
+      `tolerance` of it, such as 0.02 or "5%". The report's `against` says which.
+    - `reuse`: uses the stored answers of a function or a server, which you know to be unchanged.
+    - `force`: asks again although the lake has the answers.
+    - `keep_failures`: counts an outage's failures as wrong, and doesn't ask again for stored errors and time-outs.
+    - `workers`: predicts in N processes on this machine.
+    - `cluster`: the address of a Dask scheduler, whose workers predict, or score saved predictions.
+
+    The run is kept in the lake only if `save` names it. `tags` are kept with it.
     """
     if data is None:
         provider, data = None, provider
@@ -104,7 +135,7 @@ def evaluate(
     if tags and save is None:
         raise InputError("Only a saved run has tags. Add --save NAME.")
     check_name(save)
-    chosen, tags, how = get_task(task), as_texts(tags), chosen_reading(encoding, reading)
+    chosen, tags, how = get_task(task), tags_as_text(tags), chosen_reading(encoding, reading)
     columns = chosen_columns(
         id=id_col,
         text=text_col,
@@ -170,7 +201,10 @@ def _read_saved(
     limit: int | None,
     is_kept: bool,
 ) -> tuple[Draft, str, int]:
-    """The run, and the gold's name and length. The files' own tables are let go here, before scoring."""
+    """Read saved predictions. Return the run, the gold's name and its length.
+
+    This is a function of its own so that the files' tables are freed before the scoring starts.
+    """
     sources = gold_sources(data, how)
     exported = {
         name: value for name, value in scoring_of(source or sources[0]).items() if name in task.settings

@@ -1,12 +1,20 @@
-"""`evallake.judge`."""
+"""Having a model judge answers: `evallake.judge`."""
 
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from evallake.api.arguments import as_texts, chosen_columns, chosen_reading, names_in, scoring_options
-from evallake.api.reporting import run_reference, stored_report
+from evallake.api import Location
+from evallake.api.arguments import (
+    as_names,
+    chosen_columns,
+    chosen_reading,
+    run_reference,
+    scoring_options,
+    tags_as_text,
+)
+from evallake.api.reporting import stored_report
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.source import Source
 from evallake.providers.judges.rubric import Rubric
@@ -30,7 +38,7 @@ def judge(
     *,
     save: str,
     versus: str | Report | Sequence[str | Report] | None = None,
-    rubric: str | os.PathLike[str] | None = None,
+    rubric: Location = None,
     human: Any = None,
     options: Mapping[str, Any] | None = None,
     scoring: Mapping[str, Any] | None = None,
@@ -47,14 +55,23 @@ def judge(
     keep_failures: bool = False,
     cluster: str | None = None,
     workers: int | None = None,
-    lake: str | os.PathLike[str] | None = None,
+    lake: Location = None,
 ) -> Report:
-    """Have a model rate a saved run's answers by a rubric, or choose between them and those of the runs in `versus`.
+    """Have a model rate the answers of a saved `run` by a rubric, or choose between runs. Return a `Report`.
 
         judge("new", "openai:gpt-4o", versus="old", save="new-or-old").overall["win_rate"]
 
-    `provider` is any that answers `generation`, such as a function from a list of prompts to a list of replies.
-    `rubric` is a built-in one's name, or a file. `human` has people's labels for a random sample.
+    - `provider`: the judge. It is any that answers the task generation, such as a function from a list of prompts
+      to a list of replies. `options` configures it.
+    - `save`: the name of the run that keeps the verdicts. `tags` are kept with it.
+    - `versus`: one or more other runs. The judge then chooses between their answers, in both orders.
+    - `rubric`: a file, or one of "correctness", "faithfulness" and "preference". The default is the first, or
+      with `versus` the last.
+    - `human`: people's labels for a random sample, which correct the judge's figure. `id_col`, `label_col` and
+      `encoding` say how they are read.
+    - `scoring`: the scoring options of the task rating, or with `versus`, of preference.
+
+    `by`, `group`, `ci`, `limit`, `reuse`, `force`, `keep_failures`, `cluster` and `workers` are as in `evaluate`.
     """
     check_name(save or "")
     if limit is not None and limit < 1:
@@ -73,7 +90,7 @@ def judge(
     known |= {"versus": runs[1].name} if len(runs) == 2 else {}
     columns = chosen_columns(id=id_col, label=label_col, group=group or runs[0].group)
     reader = task.reader(columns, scoring_options(task, scoring or {}, None, {}, known))
-    examples = examples_to_judge(opened, runs, limit, names_in(by))
+    examples = examples_to_judge(opened, runs, limit, as_names(by))
     if human is not None:
         labels = Source(human, "the labels", chosen_reading(encoding, None))
         examples = replace(
@@ -82,7 +99,7 @@ def judge(
     live = Live.build(Gold(task, reader, examples), provider, options, choose_cluster(cluster, workers))
     is_cut = limit is not None and limit < runs[0].example_count
     row_limit = limit if is_cut else runs[0].row_limit
-    origin = Origin(name=save, dataset=runs[0].dataset, row_limit=row_limit, tags=as_texts(tags))
+    origin = Origin(name=save, dataset=runs[0].dataset, row_limit=row_limit, tags=tags_as_text(tags))
     with Asking(live, opened, save, Reuse(reuse, force, keep_failures)).draft() as draft:
         saved = save_run(opened, origin, draft, force)
     return stored_report(refresh(opened), saved, ci)

@@ -1,8 +1,8 @@
-"""`evallake.score_latency`."""
+"""Scoring latency samples: `evallake.score_latency`."""
 
-import os
 from typing import Any
 
+from evallake.api import Location
 from evallake.ingest.files.source import Source
 from evallake.warehouse.lake.records import Origin
 from evallake.warehouse.lake.store import Lake
@@ -17,12 +17,11 @@ from evallake.warehouse.scoring.scorable import Scorable
 from evallake.warehouse.tasks.latency import TASK
 
 
-def score_latency(
-    samples: Any, *, save: str | None = None, lake: str | os.PathLike[str] | None = None
-) -> list[LatencyReport]:
-    """A report for each engine in a `latency-samples.csv`, or in the file of `evallake latency --out`.
+def score_latency(samples: Any, *, save: str | None = None, lake: Location = None) -> list[LatencyReport]:
+    """Score latency samples, and return a report for each engine in them.
 
-    Nothing is written unless `save` names the runs.
+    `samples` is a file that `evallake latency --out` wrote, or a latency-samples.csv. The runs are kept in the lake
+    only if `save` names them.
     """
     check_name(save)
     source, reports = Source(samples, "the samples"), []

@@ -1,18 +1,19 @@
-"""`evallake.show` and `rescore`, and the report that they share with `evaluate`."""
+"""Reports of runs: `evallake.show` and `rescore`, and what they share with `evaluate`."""
 
-import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
+from evallake.api import Location
 from evallake.api.arguments import (
-    as_texts,
+    as_names,
     chosen_columns,
     chosen_reading,
     gold_sources,
-    names_in,
+    run_reference,
     scoring_options,
+    tags_as_text,
 )
 from evallake.ingest.errors import InputError
 from evallake.ingest.progress import progress
@@ -38,15 +39,19 @@ def show(
     by: str | Sequence[str] = (),
     group: str | None = None,
     ci: bool = False,
-    lake: str | os.PathLike[str] | None = None,
+    lake: Location = None,
 ) -> Report:
-    """A saved run's report. `by` slices it by any columns of its gold, named at the time or not."""
+    """Return the `Report` of a saved `run`.
+
+    `by` slices it by any columns of its gold, even those that weren't named when it was saved. `ci` adds a 95%
+    interval to each figure, in which examples that share a value of the column `group` count as one.
+    """
     opened = Lake(lake)
     found = opened.find_run(run_reference(run))
-    if not names_in(by) and group is None and not found.is_throughput:
+    if not as_names(by) and group is None and not found.is_throughput:
         return stored_report(Scores(opened), found, ci)
     draft = grouped_by(draft_of(opened, found), group)
-    sliced = replace(draft, rows=sliced_by(draft.rows, names_in(by)))
+    sliced = replace(draft, rows=sliced_by(draft.rows, as_names(by)))
     return replace(unsaved_report(sliced, ci, origin_of(found)), run_id=found.run_id)
 
 
@@ -67,17 +72,23 @@ def rescore(
     ci: bool = False,
     save: str | None = None,
     tags: Mapping[str, Any] | None = None,
-    lake: str | os.PathLike[str] | None = None,
+    lake: Location = None,
 ) -> Report:
-    """Score a saved run's answers against other `gold`, or under other options. No provider is called.
+    """Score a saved `run` against other `gold`, or under other options, and return a `Report`. Calls no provider.
 
-    What is left out is as the run had it. The run stays as it is, and `save` names a new one.
+        rescore("main", "corrected.csv", save="main")
+
+    What you leave out stays as the run had it. The run itself doesn't change: `save` names a new one, which has
+    the old one's tags and `tags`.
+
+    As in `evaluate`, `id_col`, `text_col`, `label_col`, `encoding` and `reading` say how `gold` is read, and
+    `scoring`, `top_k`, `label_map`, `by`, `group` and `ci` say what the report has.
     """
     check_name(save)
     opened = Lake(lake)
     draft = draft_of(opened, found := opened.find_run(run_reference(run)))
     found.require_fixed_size("be rescored")
-    # The verdict was on other gold or options.
+    # Drop the verdict of --against, which was reached on the old gold and options.
     task, draft = draft.task, replace(draft, against={})
     settings = scoring_options(task, scoring or {}, top_k, label_map or {}, asked_scoring(draft))
     origin = Origin(name=save or found.name, dataset=found.dataset, row_limit=found.row_limit)
@@ -88,7 +99,7 @@ def rescore(
         draft, gold = with_labels(draft, reader, gold_sources(gold, chosen_reading(encoding, reading))), None
     if gold is None:
         draft = grouped_by(draft, group)
-        draft = with_scoring(replace(draft, rows=sliced_by(draft.rows, names_in(by))), settings)
+        draft = with_scoring(replace(draft, rows=sliced_by(draft.rows, as_names(by))), settings)
     else:
         given = vars(chosen_columns(id=id_col, text=text_col, label=label_col, by=by, group=group))
         columns = Columns(**draft.arguments.get("columns", {}) | {name: v for name, v in given.items() if v})
@@ -98,18 +109,12 @@ def rescore(
         origin = replace(origin, dataset=read.examples.sheet.name)
     if save is None:
         return unsaved_report(draft, ci, origin)
-    saved = save_run(opened, replace(origin, tags=found.tags | as_texts(tags)), draft)
+    saved = save_run(opened, replace(origin, tags=found.tags | tags_as_text(tags)), draft)
     return stored_report(refresh(opened), saved, ci)
 
 
-def run_reference(run: str | Report) -> str:
-    """A run's id or name, from either or from the report of the call that saved it."""
-    if not (reference := run if isinstance(run, str) else getattr(run, "run_id", None)):
-        raise InputError("That run was not saved. Pass `save=NAME` to `evaluate`, and give the name.")
-    return str(reference)
-
-
 def stored_report(scores: Scores, run: Run, ci: bool) -> Report:
+    """Build a saved run's report from its scores in the lake."""
     return Report.from_metrics(
         scores.metrics(run),
         ci,
@@ -124,12 +129,12 @@ def stored_report(scores: Scores, run: Run, ci: bool) -> Report:
 
 
 def unsaved_report(draft: Draft, ci: bool, origin: Origin | None = None) -> Report:
-    """Score the run in memory. Its `origin` tells a team's own metrics whether they apply."""
+    """Score a run in memory, and build its report. The names in `origin` decide which of a team's own metrics apply."""
     task, rows = draft.task, draft.rows
     buckets = bucket_count(task, draft.example_count) if ci and not is_early_stop(draft.against) else None
     names = (origin.name, origin.suite) if origin else (None, None)
     project = compiled_project()
-    # The counts take the core that is idle while the scoring is planned.
+    # Count in a thread, on the core that is idle while DuckDB plans the scoring.
     with progress("Scoring", rows.num_rows) as advance, ThreadPoolExecutor(1) as thread:
         counts = thread.submit(draft.all_counts, project)
         unsaved = Scorable("unsaved", task, draft.scoring, [rows], None, buckets, *names)

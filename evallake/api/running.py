@@ -1,4 +1,4 @@
-"""`evallake.run` and `evallake.dagster_definitions`."""
+"""Running suites: `evallake.run` and `dagster_definitions`."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evallake.api.arguments import as_texts, names_in
-from evallake.api.lakes import Location, destination
+from evallake.api import Location
+from evallake.api.arguments import as_names, tags_as_text
+from evallake.api.publishing import destination
 from evallake.ingest.errors import EvallakeError, InputError, unknown_name
 from evallake.ingest.progress import log
 from evallake.providers.python_files import importing_once
@@ -25,15 +26,17 @@ from evallake.warehouse.suites.selecting import select_suites
 if TYPE_CHECKING:
     import dagster as dg
 
-_OUTRANKED = ". Not on the page, which holds a later run. --force measures it again."
+_SUPERSEDED = ". Not on the page, which holds a later run. --force measures it again."
 _DROPPED = ". Not on the page, because evallake.toml lists it under [dropped]."
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What `run` did. Print it for a line on each suite."""
+
     # What was published for the suites that ran.
     sections: list[Section]
-    # Suite to reason.
+    # The reason for each suite that was skipped, and for each that failed.
     skipped: Mapping[str, str]
     failed: Mapping[str, str]
     page: Path | None
@@ -48,7 +51,7 @@ class Outcome:
             + remark
             for some, remark in (
                 (self.sections, ""),
-                (self.unpublished, _OUTRANKED),
+                (self.unpublished, _SUPERSEDED),
                 (self.dropped, _DROPPED),
             )
             for each in some
@@ -80,7 +83,19 @@ def run(
     lake: Location = None,
     raise_on_failure: bool = True,
 ) -> Outcome:
-    """Run suites through Dagster and dbt, and publish. A suite that fails doesn't stop the others."""
+    """Run suites through Dagster and dbt, publish the results page, and return what became of each suite.
+
+    - `suites`: names of suites or of their parts, or "all". The default is those that need no download and no extra.
+    - `providers`: names of providers to run in place of each suite's default. `options` configures them.
+    - `limit`: takes only the first N examples of each language, split, task or part.
+    - `dataset_roots`: a local copy for each dataset's name, or under "*" for any.
+    - `questions`: a file of other wordings for the questions of the Laya suites.
+    - `accept_non_commercial`: allows datasets with a non-commercial licence.
+    - `raise_on_failure`: raises at the end if a suite failed. A failure never stops the other suites.
+
+    `markdown_out`, `json_out`, `carry_forward` and `accept_regression` are as in `publish`. `reuse`, `force`,
+    `keep_failures`, `cluster`, `workers` and `tags` are as in `evaluate`.
+    """
     if callable(providers) or not all(isinstance(each, str) for each in providers):
         raise InputError(
             "Give `providers` by name, as in my_model.py:predict. To run an object, register a suite with it."
@@ -89,21 +104,21 @@ def run(
     to = destination(markdown_out, json_out, carry_forward)
     to.check()
     choices = Choices(
-        providers=list(names_in(providers)),
+        providers=list(as_names(providers)),
         options={key: str(value) for key, value in (options or {}).items()},
         limit=limit,
         dataset_roots={name: str(path) for name, path in (dataset_roots or {}).items()},
         accept_non_commercial=accept_non_commercial,
         reuse=reuse,
         force=force,
-        tags=as_texts(tags),
+        tags=tags_as_text(tags),
         keep_failures=keep_failures,
         cluster=cluster,
         workers=workers,
         questions=os.fspath(questions) if questions else None,
     )
-    known = with_checked_parts(registry.suites, names_in(suites))
-    selection = select_suites(known, names_in(suites), choices)
+    known = with_checked_parts(registry.suites, as_names(suites))
+    selection = select_suites(known, as_names(suites), choices)
     outcome = Outcome([], selection.skipped, selection.refused, None)
     if selection.runnable or not selection.refused:
         log.info("Running %s.", ", ".join(suite.name for suite in selection.runnable) or "no suite")
@@ -140,9 +155,10 @@ def run(
 def dagster_definitions(
     suite: str | Suite, *, deps: Sequence[Any] = (), publish: bool = False, **settings: Any
 ) -> "dg.Definitions":
-    """One suite's assets, job and sensor, to merge into your own `Definitions`.
+    """Return the assets, job and sensor of one `suite`, to merge into your own `Definitions`.
 
-    Its predictions lie downstream of the assets in `deps`. `settings` are the defaults of the launchpad's.
+    Its predictions lie downstream of the assets in `deps`. With `publish`, it also has the results page.
+    `settings` are the defaults of the launchpad's settings, such as `reuse=True`.
     """
     from evallake.dagster_project.assembly import team_definitions
     from evallake.dagster_project.settings import Settings
@@ -158,5 +174,6 @@ def dagster_definitions(
 
 
 def _unpublished(lake: Lake, run_ids: Sequence[str], published: Sequence[Section]) -> list[Section]:
+    """The sections of those runs that have no place on the page."""
     scores, shown = Scores(lake), {section.run_id for section in published}
     return [scored_section(scores, lake.find_run(run_id)) for run_id in run_ids if run_id not in shown]

@@ -1,10 +1,10 @@
-"""`evallake.throughput`."""
+"""Timing a provider: `evallake.throughput`."""
 
-import os
 from collections.abc import Mapping
 from time import perf_counter
 from typing import Any
 
+from evallake.api import Location
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Columns
@@ -35,13 +35,15 @@ def throughput(
     options: Mapping[str, Any] | None = None,
     text_col: str | None = None,
     save: str | None = None,
-    lake: str | os.PathLike[str] | None = None,
+    lake: Location = None,
 ) -> ThroughputReport:
-    """Time a provider over `data`, which needs no gold: `warmup_runs` untimed passes, then `trials` timed.
+    """Time `provider` on a `task` over `data`, which needs no gold, and return a `ThroughputReport`.
 
         throughput(my_function, ["A first text.", "A second."], task="classification")
 
-    Other evallake runs on the machine wait meanwhile. Nothing is written unless `save` names the run.
+    It makes `warmup_runs` untimed passes, then `trials` timed ones. Other evallake runs on the machine wait
+    meanwhile. `options` configures the provider, and `text_col` names the column of its inputs. The run is kept in
+    the lake only if `save` names it.
     """
     for name, count, least in (("warm-up runs", warmup_runs, 0), ("trials", trials, 1)):
         if not isinstance(count, int) or count < least:
@@ -80,6 +82,7 @@ def throughput(
 def _workload(
     provider: Any, source: Source, task: str, options: Mapping[str, Any], text_col: str | None
 ) -> Workload:
+    """Read the inputs and load the provider, timing the loading apart."""
     chosen = get_task(task)
     reader = chosen.reader(Columns(text=text_col))
     examples = read_inputs(reader, source, chosen.name)

@@ -1,6 +1,7 @@
-"""The `evallake` command. Each subcommand is a module with `configure(parser)` and `execute(args)`.
+"""The `evallake` command. Each subcommand passes its flags to its Python twin, and prints the result.
 
-Those modules import the rest of the package inside `execute`, so that `--help` is instant.
+This package imports no heavy library until a command runs, so that `--help` is instant. That is why the flags
+are declared here, and not read from the twins' signatures. A test holds the two together.
 """
 
 import argparse
@@ -10,40 +11,30 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 
+from evallake.cli import comparing, flags, housekeeping, publishing, querying, scoring, suites, timing
 from evallake.ingest.errors import EvallakeError
 from evallake.ingest.progress import command_line
 
-COMMANDS = (
-    "run",
-    "evaluate",
-    "show",
-    "rescore",
-    "judge",
-    "throughput",
-    "compare",
-    "latency",
-    "sql",
-    "publish",
-    "dashboard",
-    "figures",
-    "pin",
-    "import",
-    "export",
-    "tag",
-    "drop",
-    "erase",
-    "verify",
-    "dbt",
-    "list",
-    "ui",
-)
+# In the order of `--help`.
+COMMANDS = {
+    command.name: command
+    for job in (
+        (scoring.evaluate, scoring.show, scoring.rescore, scoring.judge, comparing.compare),
+        (timing.throughput, timing.latency),
+        (suites.run, suites.pin, suites.ui),
+        (publishing.publish, publishing.dashboard, publishing.figures),
+        (querying.list_, querying.sql, querying.dbt, querying.import_, querying.export),
+        (housekeeping.tag, housekeeping.drop, housekeeping.erase, housekeeping.verify),
+    )
+    for command in job
+}
 
 
 def console() -> int:
-    """`main` as a whole process, with the settings that only a process's owner may change."""
+    """Run `main` as the installed command, with the process-wide settings that a library must leave alone."""
     # Arrow's own allocator keeps what it has freed, which raises the peak by a tenth or more.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # Imports and parsers make many objects and few cycles, and at exit nothing needs collecting.
@@ -61,17 +52,19 @@ def console() -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status. A user's mistake gets a message, and no traceback."""
     words = sys.argv[1:] if argv is None else argv
-    # Only the command that comes first need be declared.
+    # Building only the parser of the command that was typed saves start-up time.
     first = [word for word in words[:1] if word in COMMANDS]
-    args = _parser(first or COMMANDS).parse_args(_with_labels_attached(words))
+    given = vars(_parser(first or COMMANDS).parse_args(_with_labels_attached(words)))
+    command = COMMANDS[given.pop("command")]
     log = logging.getLogger("evallake")
     log.handlers, log.propagate = [logging.StreamHandler(sys.stderr)], False
     log.setLevel(logging.INFO)
     typed = command_line.set(tuple(words))
     status = 0
     try:
-        status = args.execute(args) or 0
+        status = command.run(given)
         sys.stdout.flush()
     except EvallakeError as error:
         print(f"error: {error}", file=sys.stderr)
@@ -91,7 +84,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _with_labels_attached(argv: Sequence[str]) -> list[str]:
-    """argparse would take the `-100=O` of `--label-map -100=O` for a flag."""
+    """Rewrite `--label-map -100=O` as one word, since argparse would take `-100=O` for a flag."""
     joined: list[str] = []
     for word in argv:
         if joined[-1:] == ["--label-map"] and "=" in word and not word.startswith("--"):
@@ -102,28 +95,28 @@ def _with_labels_attached(argv: Sequence[str]) -> list[str]:
 
 
 class _Version(argparse.Action):
-    """Unlike argparse's own, it reads the package's metadata only when asked, which spares every other command."""
+    """Prints the version. argparse's own action needs it in advance, which would slow every other command."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         print("evallake", import_module("importlib.metadata").version("evallake"))
         parser.exit()
 
 
-def _parser(names: Sequence[str] = COMMANDS) -> argparse.ArgumentParser:
-    lake = {
-        "metavar": "LAKE",
-        "help": "a folder or s3://BUCKET/PREFIX (default: $EVALLAKE_LAKE, else ./lake)",
-    }
+def _parser(names: Iterable[str] = COMMANDS) -> argparse.ArgumentParser:
+    """The parser of these commands. `--lake` may come before a command or among its flags."""
     parser = argparse.ArgumentParser(
-        prog="evallake", description="Score models, keep what they said, and publish."
+        prog="evallake",
+        description="Score models, keep what they said, and publish.",
+        epilog="`evallake COMMAND --help` lists a command's flags.",
     )
-    parser.add_argument("--lake", metavar=lake["metavar"], help=lake["help"])
-    parser.add_argument("--version", action=_Version, nargs=0, help="prints the version")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    flags.LAKE.add_to(parser)
+    parser.add_argument(
+        "--version", action=_Version, nargs=0, default=argparse.SUPPRESS, help="prints the version"
+    )
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command", required=True)
     for name in names:
-        module = import_module(f"{__name__}.{name}_command")
-        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        module.configure(command)
-        command.add_argument("--lake", default=argparse.SUPPRESS, metavar=lake["metavar"], help=lake["help"])
-        command.set_defaults(execute=module.execute)
+        description = COMMANDS[name].description
+        subparser = subparsers.add_parser(name, help=description.split("\n\n")[0], description=description)
+        COMMANDS[name].add_flags(subparser)
+        flags.LAKE.add_to(subparser)
     return parser

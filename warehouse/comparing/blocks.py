@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from evallake.warehouse import markdown
-from evallake.warehouse.report import aligned, amount, printable
+from evallake.warehouse.report import amount
+from evallake.warehouse.terminal import printable, table_lines
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ Block = Table | list[str]
 
 def as_text(blocks: Iterable[Block]) -> str:
     return "\n\n".join(
-        "\n".join(aligned([block.headings, *block.rows], block.text_columns))
+        "\n".join(table_lines([block.headings, *block.rows], block.text_columns))
         if isinstance(block, Table)
         else "\n".join(printable(line, limit=1000) for line in block)
         for block in blocks

@@ -16,10 +16,11 @@ from evallake.warehouse.comparing.verdicts import gate_lines
 from evallake.warehouse.comparing.wording import described, described_examples
 from evallake.warehouse.database import fetch
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.report import amount, headline_of, printable, without_call_times
+from evallake.warehouse.report import amount, headline_of, without_call_times
 from evallake.warehouse.scoring.relations import INTERNAL, connect_to
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.tasks import get_task
+from evallake.warehouse.terminal import printable
 
 KEYS = (
     "metric",

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from evallake.warehouse.comparing.blocks import figure, number, p_value
 from evallake.warehouse.comparing.findings import Findings
 from evallake.warehouse.comparing.gate import MOST_UNANSWERED, Gate, Row
-from evallake.warehouse.report import printable
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task
+from evallake.warehouse.terminal import printable
 
 _VERDICTS = {
     "undefined": "FAILS: it is undefined, and an undefined metric never passes",

@@ -11,9 +11,9 @@ from evallake.warehouse.comparing.findings import Findings
 from evallake.warehouse.comparing.gate import STAND_INS, Row, figure_of, metrics_by
 from evallake.warehouse.comparing.verdicts import gate_lines, is_untested, why_untested
 from evallake.warehouse.lake.records import Run
-from evallake.warehouse.report import printable
 from evallake.warehouse.tasks import get_task
 from evallake.warehouse.tasks.base import Task
+from evallake.warehouse.terminal import natural_key, printable
 
 _SHOWN_SLICES = 12
 _SHOWN_CHANGED_SLICES = 5
@@ -24,7 +24,7 @@ def comparison_blocks(comparison: Findings, is_public: bool) -> Iterator[Block]:
     """If it `is_public`, it has no text from the data, since a pull request may be read by more people."""
     task = get_task(comparison.baseline.task)
     overall = [row for row in comparison.figures.to_pylist() if row["slice_by"] == "all"]
-    overall.sort(key=lambda row: row["metric"] != comparison.headline)
+    overall.sort(key=lambda row: (row["metric"] != comparison.headline, natural_key(row["metric"])))
     yield [
         described_examples(comparison.baseline),
         f"baseline: {described(comparison.baseline)}",

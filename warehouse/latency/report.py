@@ -1,12 +1,11 @@
 """A latency run's metrics, arranged for people and for `--json`."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from evallake.ingest.readers.latency import GIB
-from evallake.warehouse.report import aligned, printable
+from evallake.warehouse.terminal import natural_key, printable, table_lines
 
 Case = dict[str, Any]
 Table = tuple[list[str], list[list[str]]]
@@ -51,12 +50,7 @@ def cases_of(metrics: Iterable[Mapping[str, Any]]) -> list[Case]:
             if value is not None:
                 value = value * 1000 if name in _IN_MILLISECONDS else int(value) if name in _WHOLE else value
             case[_IN_MILLISECONDS.get(name, name) + mark + end] = bool(value) if name == "skipped" else value
-    return sorted(cases.values(), key=lambda case: _with_numbers(case["case"]))
-
-
-def _with_numbers(name: str) -> list[Any]:
-    """So that 5q comes before 10q."""
-    return [(len(part), part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", name))]
+    return sorted(cases.values(), key=lambda case: natural_key(case["case"]))
 
 
 def time_table(cases: list[Case]) -> Table:
@@ -113,5 +107,5 @@ class LatencyReport:
         blocks = ["\n".join(heading)]
         for headings, rows in (time_table(self.cases), resource_table(self.cases)[0]):
             cells = [headings, *([printable(row[0]), *row[1:]] for row in rows)]
-            blocks += ["\n".join(aligned(cells))] if rows else []
+            blocks += ["\n".join(table_lines(cells))] if rows else []
         return "\n\n".join(blocks + ([f"saved as run {self.run_id}"] if self.run_id else []))

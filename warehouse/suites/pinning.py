@@ -27,10 +27,11 @@ def pin(
     credit: str | None = None,
     accept_non_commercial: bool = False,
 ) -> dict[str, str]:
-    """Pin one dataset or, with no name, those of `evallake.toml` that lack a pin. Returns each one's pin.
+    """Pin the dataset `name`, or with no name, those of `evallake.toml` that lack a pin. Return each one's pin.
 
-    `name` may also be a repository, as OWNER/NAME[@REVISION]. `revision` is the branch, tag or commit to
-    pin. The other arguments are recorded as keys of the dataset.
+    `name` may also be a repository, as OWNER/NAME[@REVISION]. `revision` is the branch, tag or commit to pin.
+    `repo`, `path`, `files`, `corpus_licence`, `toolkit_licence`, `licence_source` and `credit` are recorded as the
+    dataset's keys of those names. `accept_non_commercial` allows a dataset with such a licence.
     """
     given = {
         "repo": repo,

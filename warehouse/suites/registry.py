@@ -37,7 +37,7 @@ class Registry:
 
 
 def register_suite(suite: Suite) -> Suite:
-    """Add a suite for the rest of this process. Registering its name again replaces it."""
+    """Add `suite` for the rest of this process. Registering its name again replaces it."""
     _registered[suite.name] = suite
     return suite
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from evallake.warehouse.terminal import table_lines
 from evallake.warehouse.throughput.trials import failure_counts
 
 
@@ -23,10 +24,10 @@ class Rate:
     ci_low: float | None
     ci_high: float | None
 
-    def __str__(self) -> str:
+    def in_words(self) -> str:
         mean, margin = map(_figure, (self.mean_items_per_second, self.confidence_interval_95))
         kind = f"type: {self.annotator_type}, " if self.annotator_type else ""
-        return f"{self.output:<20} {mean:>12} ± {margin} per second ({kind}n={self.total_items:,})"
+        return f"{mean} ± {margin} per second ({kind}n={self.total_items:,})"
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class ThroughputReport:
             f"{self.task} throughput of {self.provider} on {self.rows:,} rows",
             f"{len(self.trial_seconds)} trial(s) after {self.warmup_runs} warm-up run(s), "
             f"mean {self.mean_trial_seconds:.4g} s. ± is the 95% interval (Student's t).",
-            *(f"  {rate}" for rate in self.rates),
+            *table_lines([[rate.output, rate.in_words()] for rate in self.rates], text_columns=2),
             "",
             f"trial seconds: {', '.join(f'{seconds:.4g}' for seconds in self.trial_seconds)}",
             f"loading, not in the rates: {self.load_seconds:,.3f} s",

@@ -1,4 +1,4 @@
-"""Prints an Arrow table for a terminal, a spreadsheet or a program."""
+"""Prints a command's result: a report, or an Arrow table for a terminal, a spreadsheet or a program."""
 
 import csv
 import json
@@ -11,19 +11,45 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from evallake.warehouse.spreadsheets import for_spreadsheet
+from evallake.warehouse.terminal import table_lines
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-FORMATS = ("table", "csv", "json")
+    from evallake.warehouse.report import Report
+
 _LONGEST_CELL = 30
 _NOTE_WIDTH = 110
+# Python indents JSON slowly, and nobody reads thousands of classes by eye.
+_MOST_INDENTED_CLASSES = 2000
+
+
+def json_text(value: Any, indent: int | None = 2) -> str:
+    return json.dumps(value, indent=indent, allow_nan=False)
+
+
+def print_report(report: "Report", as_json: bool, failed: bool = False) -> int:
+    """Print a run's report, as `print_result` does."""
+    indent = 2 if len(report.per_class) <= _MOST_INDENTED_CLASSES else None
+    return print_result(json_text(report.to_dict(), indent) if as_json else str(report), failed)
+
+
+def print_result(result: str, failed: bool) -> int:
+    """Print a command's result, and return its exit status: 1 if its gate `failed`."""
+    try:
+        print(result, flush=True)
+    except BrokenPipeError:
+        # A reader that has gone, as with `| head`, must not turn a failed gate into a pass.
+        if not failed:
+            raise
+    return int(failed)
 
 
 def print_table(table: "pa.Table", format: str) -> None:
+    """Print the rows as "json", "csv" or an aligned "table"."""
     names = table.column_names
     if format == "json":
-        keys = _distinct(names)
+        keys = _distinct_names(names)
         objects = (json.dumps(dict(zip(keys, row, strict=True)), default=str) for row in _rows(table))
         print("[" + ",\n ".join(objects) + "]")
     elif format == "csv":
@@ -32,13 +58,11 @@ def print_table(table: "pa.Table", format: str) -> None:
         writer.writerows(map(for_spreadsheet, row) for row in _rows(table))
     else:
         cells = [names, *([_for_terminal(value) for value in row] for row in _rows(table))]
-        widths = [min(60, max(map(len, column))) for column in zip(*cells, strict=True)]
-        cells.insert(1, ["-" * width for width in widths])
-        print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+        print("\n".join(table_lines(cells, text_columns=len(names), indent="", underlined=True)))
 
 
-def print_with_notes(table: "pa.Table", columns: Collection[str]) -> None:
-    """The long texts of these columns stand under the table, each once."""
+def print_with_footnotes(table: "pa.Table", columns: Collection[str]) -> None:
+    """Print an aligned table, with the long texts of these columns moved to footnotes, each once."""
     marks: dict[str, str] = {}
     rows = table.to_pylist()
     for row in rows:
@@ -55,8 +79,8 @@ def print_with_notes(table: "pa.Table", columns: Collection[str]) -> None:
         print(wrapper.fill(f"{mark} {_for_terminal(text)}"))
 
 
-def _distinct(names: list[str]) -> list[str]:
-    """A join may give two columns one name, and an object would keep only the last."""
+def _distinct_names(names: list[str]) -> list[str]:
+    """Number the names that repeat, as after a join. A JSON object would keep only the last."""
     keys: list[str] = []
     for name in names:
         numbered = (key for n in count(1) if (key := f"{name}_{n}") not in (*names, *keys))
@@ -66,20 +90,20 @@ def _distinct(names: list[str]) -> list[str]:
 
 def _rows(table: "pa.Table") -> Iterator[tuple[Any, ...]]:
     for batch in table.to_batches(10_000):
-        columns = (map(_plain, column.to_pylist(maps_as_pydicts="lossy")) for column in batch.columns)
+        columns = (map(_for_json, column.to_pylist(maps_as_pydicts="lossy")) for column in batch.columns)
         yield from zip(*columns, strict=True)
 
 
-def _plain(value: Any) -> Any:
-    """As JSON can hold it."""
+def _for_json(value: Any) -> Any:
+    """Convert what JSON can't hold: decimals, infinities, NaN, and keys that aren't text."""
     if isinstance(value, Decimal):
         return int(value) if value.as_tuple().exponent == 0 else float(value)
     if isinstance(value, float) and not math.isfinite(value):
         return None
     if isinstance(value, list):
-        return list(map(_plain, value))
+        return list(map(_for_json, value))
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _for_json(item) for key, item in value.items()}
     return value
 
 
