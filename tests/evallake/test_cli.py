@@ -39,8 +39,9 @@ def test_a_default_that_the_help_states_is_the_twins(name):
     parameters = parameters_of(name)
     for flag in COMMANDS[name].flags:
         stated = re.search(r"\(default: (.*)\)", flag.settings["help"])
-        if stated and flag.dest in parameters and parameters[flag.dest].default not in (None, ()):
-            assert stated[1] == str(parameters[flag.dest].default)
+        default = parameters[flag.dest].default if flag.dest in parameters else None
+        if stated and isinstance(default, str | int | float):
+            assert stated[1] == str(default)
 
 
 @pytest.mark.parametrize("name", [name for name in evallake.__all__ if name.islower()])

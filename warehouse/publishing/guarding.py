@@ -157,7 +157,7 @@ def _findings(
             f"Run {run.run_id} against the {standing} run {baseline.run_id} of {baseline.measured_at[:10]}:"
         )
         return comparison.passed, [opening, *comparison.gate_lines()]
-    judged = gate.limits(scores.project, scores.metrics(run))
+    judged = gate.limits(scores.project, get_task(run.task), scores.metrics(run))
     if baseline is None:
         lines = [
             f"There is nothing on these examples to compare run {run.run_id} with.",
