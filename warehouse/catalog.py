@@ -13,7 +13,7 @@ from evallake.warehouse.report import headline_of
 from evallake.warehouse.runs.writer import GIT_COMMIT
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
-from evallake.warehouse.suites.measuring import Choices, hindrance
+from evallake.warehouse.suites.measuring import Choices, why_not_runnable
 from evallake.warehouse.suites.parts import parts_of, with_parts
 from evallake.warehouse.suites.registry import load_registry
 from evallake.warehouse.tasks import TASK_NAMES, get_task
@@ -24,7 +24,7 @@ _RUN_COLUMNS = ["run_id", "name", "task", "provider", "dataset", "example_count"
 def _needs(suite: Suite) -> str:
     """What stands between the user and running the suite, in words."""
     needs_download = suite.dataset.needs_download or suite.provider_needs_download
-    return hindrance(suite, Choices()) or ("a download" if needs_download else "nothing")
+    return why_not_runnable(suite, Choices()) or ("a download" if needs_download else "nothing")
 
 
 def _suites(lake: Lake) -> pa.Table:
@@ -126,7 +126,7 @@ def _runs(lake: Lake) -> pa.Table:
     headlines = dict(
         zip((run.run_id for run in runs), lake.each(partial(_headline, scores), runs), strict=True)
     )
-    caveats = {run.run_id: get_task(run.task).caveat(run.signature) for run in runs}
+    caveats = {run.run_id: get_task(run.task).caveat(run.scoring) for run in runs}
     added = {
         "metric": pa.array([headlines.get(run.run_id, (None, None))[0] for run in everything], pa.string()),
         "value": pa.array([headlines.get(run.run_id, (None, None))[1] for run in everything], pa.float64()),

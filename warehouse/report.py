@@ -60,25 +60,24 @@ class Report:
     against: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def from_metrics(cls, metrics: pa.Table, ci: bool = False, **known: Any) -> "Report":
-        """Arrange a run's rows of `metrics`. `known` has the fields that aren't among them, such as `task`."""
+    def from_metrics(cls, metrics: pa.Table, scoring: Mapping[str, Any], ci: bool, **known: Any) -> "Report":
+        """Arrange a run's rows of `metrics`, which were scored under `scoring`. `known` has its other fields."""
         task = get_task(known["task"])
         grouped: dict[str, dict[str, Metrics]] = {}
         is_usage = pc.equal(metrics["kind"], "usage")
         known["usage"] = {row["metric"]: _usage_value(row) for row in metrics.filter(is_usage).to_pylist()}
         metrics, bounds = split_intervals(without_call_times(metrics.filter(pc.invert(is_usage))))
-        metrics = _in_reading_order(metrics, task.headline_for(known["signature"]))
+        metrics = _in_reading_order(metrics, task.headline_for(scoring))
         columns = (metrics[name].to_pylist() for name in ("slice_by", "slice", "metric", "kind", "value"))
         for slice_by, label, metric, kind, value in zip(*columns, strict=True):
             shown = int(value) if kind == "count" and value is not None and value.is_integer() else value
             grouped.setdefault(slice_by, {}).setdefault(label, {})[metric] = shown
         overall = grouped.pop("all")["all"]
         support = int(overall.pop("support") or 0) // known.get("repeats", 1)
-        known["not_comparable"] = task.caveat(known["signature"])
+        known["not_comparable"] = task.caveat(scoring)
         if ci:
-            known |= _interval_fields(
-                task, {name: overall[name] for name in _overall_figure_names(metrics)}, bounds
-            )
+            figures = {name: overall[name] for name in _overall_figure_names(metrics)}
+            known |= _interval_fields(task, figures, bounds)
             if is_early_stop(known.get("against", {})):
                 known["no_interval"] = dict.fromkeys(known["no_interval"], _STOPPED_EARLY)
         return cls(
@@ -123,7 +122,7 @@ class Report:
 
 def headline_of(run: Run) -> str:
     """The metric that the run is listed, ranked and gated by."""
-    return "rows_per_second" if run.is_throughput else get_task(run.task).headline_for(run.signature)
+    return "rows_per_second" if run.is_throughput else get_task(run.task).headline_for(run.scoring)
 
 
 def amount(metric: str, value: float | None, sign: str = "") -> str:

@@ -117,6 +117,7 @@ def stored_report(scores: Scores, run: Run, ci: bool) -> Report:
     """Build a saved run's report from its scores in the lake."""
     return Report.from_metrics(
         scores.metrics(run),
+        run.scoring,
         ci,
         task=run.task,
         scored_columns=run.scored_columns,
@@ -143,6 +144,7 @@ def unsaved_report(draft: Draft, ci: bool, origin: Origin | None = None) -> Repo
     task.accept(metrics, draft.scoring)
     return Report.from_metrics(
         metrics,
+        vars(draft.scoring),
         ci,
         task=task.name,
         scored_columns=list(draft.scored_columns),

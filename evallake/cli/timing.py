@@ -16,7 +16,7 @@ from evallake.ingest.errors import InputError
 @command(
     flags.TASK,
     flag("--data", "PATH", "the inputs, as a table or one to a line", required=True),
-    flags.PROVIDER.but(required=True),
+    flags.PROVIDER.but(required=True, action="store"),
     flags.OPTION,
     flags.TEXT_COL,
     flag("--warmup-runs", "N", "how many untimed passes over the data come first (default: 1)", type=int),

@@ -8,14 +8,16 @@ from evallake.warehouse.tasks import TASK_NAMES, get_task
 from evallake.warehouse.terminal import table_lines
 
 
-def report_of(task, scores, counts=(), signature=""):
+def report_of(task, scores, counts=(), **scoring):
     kinds = dict.fromkeys(scores, "score") | dict.fromkeys([*counts, "support"], "count")
     rows = [
         {"slice_by": slice_by, "slice": slice_by, "metric": name, "kind": kind, "value": 1.0}
         for slice_by in ("all", "topic")
         for name, kind in kinds.items()
     ]
-    return Report.from_metrics(pa.Table.from_pylist(rows), task=task, signature=signature, scored_columns=[])
+    return Report.from_metrics(
+        pa.Table.from_pylist(rows), scoring, False, task=task, signature="", scored_columns=[]
+    )
 
 
 def test_the_headline_comes_first_then_figures_in_natural_order_then_counts():
@@ -35,7 +37,7 @@ def test_every_tasks_headline_comes_first(task):
 
 
 def test_a_corrected_figure_is_the_headline_once_people_have_labelled():
-    report = report_of("rating", ["agreement", "corrected_mean", "mean"], signature="rating|basis:labels")
+    report = report_of("rating", ["agreement", "corrected_mean", "mean"], basis="labels")
     assert next(iter(report.overall)) == "corrected_mean"
 
 
