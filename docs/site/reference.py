@@ -12,7 +12,7 @@ from typing import Any, Literal
 import yaml
 
 import evallake
-from evallake.cli import _parser
+from evallake.cli import build_parser
 from evallake.ingest.options import required_type
 from evallake.warehouse.scoring.relations import PUBLIC
 from evallake.warehouse.tasks import TASK_NAMES, get_task
@@ -36,7 +36,9 @@ def table(headings: list[str], rows: Iterable[list[str]]) -> str:
 
 
 def commands() -> Iterator[str]:
-    (subcommands,) = (each for each in _parser()._actions if isinstance(each, argparse._SubParsersAction))
+    (subcommands,) = (
+        each for each in build_parser()._actions if isinstance(each, argparse._SubParsersAction)
+    )
     for name, command in sorted(subcommands.choices.items()):
         yield f"### evallake {name}\n\n{command.description}"
         arguments = [action for action in command._actions if action.dest not in ("help", "lake")]

@@ -56,7 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if argv is None else argv
     # Building only the parser of the command that was typed saves start-up time.
     first = [word for word in words[:1] if word in COMMANDS]
-    given = vars(_parser(first or COMMANDS).parse_args(_with_labels_attached(words)))
+    given = vars(build_parser(first or COMMANDS).parse_args(_with_labels_attached(words)))
     command = COMMANDS[given.pop("command")]
     log = logging.getLogger("evallake")
     log.handlers, log.propagate = [logging.StreamHandler(sys.stderr)], False
@@ -102,7 +102,7 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def _parser(names: Iterable[str] = COMMANDS) -> argparse.ArgumentParser:
+def build_parser(names: Iterable[str] = COMMANDS) -> argparse.ArgumentParser:
     """The parser of these commands. `--lake` may come before a command or among its flags."""
     parser = argparse.ArgumentParser(
         prog="evallake",

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 import evallake
-from evallake.cli import _parser
+from evallake.cli import build_parser
 from evallake.warehouse.suites.config import read_page_settings
 from evallake.warehouse.suites.registry import load_registry
 from tests.docs.pages import ROOT
@@ -125,7 +125,7 @@ class Reader:
         arguments = words[words.index("evallake") + 1 :]
         end = next((at for at, word in enumerate(arguments) if word in (">", "|", "&", "&&")), None)
         try:
-            _parser().parse_args(arguments[:end])
+            build_parser().parse_args(arguments[:end])
         except SystemExit as stop:
             if stop.code:
                 pytest.fail(f"The parser refuses: {shlex.join(words)}")

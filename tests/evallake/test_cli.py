@@ -79,6 +79,6 @@ def test_latency_needs_a_provider_or_samples(cli):
 
 
 def test_help_imports_no_heavy_library():
-    code = "import sys, evallake.cli; evallake.cli._parser().format_help(); print(*sys.modules)"
+    code = "import sys, evallake.cli; evallake.cli.build_parser().format_help(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"duckdb", "pyarrow", "numpy", "evallake.api"} & set(loaded.split())

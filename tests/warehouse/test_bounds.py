@@ -20,6 +20,7 @@ def check(task, metric, kind, value, side, bound):
         (("retrieval", "ndcg@10", "score", 0.5, "min", 45), "write --min ndcg@10=0.45"),
         (("translation", "bleu", "score", 0.3, "min", 30), "write --min bleu=0.3"),
         (("generation", "pass@5", "score", 0.3, "min", 30), "never pass"),
+        (("questionanswering", "HasAns_exact", "score", 0.7, "min", 70), "never pass"),
         (("regression", "r2", "score", -3, "min", 80), "never pass"),
         (("multilabel", "hamming_loss", "error", 0.1, "max", 1), "never fail.* hamming_loss=0.01"),
         (("classification", "brier", "error", 0.1, "max", 5), "at most 2.$"),

@@ -11,10 +11,11 @@ from evallake.warehouse.tasks.base import Task
 
 # Patterns for the metrics that run from 0 to 1 in every task, in lower case. `Task.ceilings` has a task's others.
 _FRACTIONS = (
-    *("*accuracy*", "acc_at_*", "*f1", "*precision*", "*recall*", "specificity", "*auroc", "*exact_match"),
-    *("bleu", "brevity_penalty", "chrf*", "rouge*", "uas", "las", "clas", "valid", "unextracted"),
+    *("*accuracy*", "acc_at_*", "*f1", "*precision*", "*recall*", "specificity", "*auroc"),
+    *("exact_match", "hasans_exact", "noans_exact", "uas", "las", "clas", "valid", "unextracted"),
+    *("bleu", "brevity_penalty", "chrf*", "rouge*"),
     *("ndcg*", "map", "map@*", "mrr*", "success@*", "judged@*", "rprec", "bpref"),
-    *("*pass_rate", "pass[@^]*", "majority@*", "*win_rate", "*agreement", "consistency"),
+    *("*pass_rate", "pass[@^]*", "majority@*", "*win_rate", "*agreement*", "consistency"),
     *("coverage", "operational_success", "schema_validity*", "paraphrase_both_correct"),
 )
 # Insertions can take these past 1, but nobody gates on two errors for each word.
