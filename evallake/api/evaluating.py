@@ -1,7 +1,6 @@
 """Scoring a provider or saved predictions: `evallake.evaluate`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from evallake.api import Location
@@ -169,10 +168,7 @@ def evaluate(
         draft, dataset, count = _read_saved(
             chosen, reader, data, how, source, limit, is_kept=save is not None
         )
-        if spread and spread.address:
-            from evallake.warehouse.scoring.remote import sum_on_cluster
-
-            draft.summing = partial(sum_on_cluster, spread.address)
+        draft.cluster = spread
         return report(draft, dataset, count)
     # Scoring a file needs none of these.
     from evallake.warehouse.runs.asking import Asking, Reuse

@@ -18,6 +18,7 @@ from evallake.api.arguments import (
 from evallake.ingest.errors import InputError
 from evallake.ingest.progress import progress
 from evallake.ingest.readers.base import Columns
+from evallake.warehouse.cluster import choose_cluster
 from evallake.warehouse.lake.records import Origin, Run, group_in, is_early_stop
 from evallake.warehouse.lake.store import Lake
 from evallake.warehouse.report import Report
@@ -72,6 +73,7 @@ def rescore(
     ci: bool = False,
     save: str | None = None,
     tags: Mapping[str, Any] | None = None,
+    cluster: str | None = None,
     lake: Location = None,
 ) -> Report:
     """Score a saved `run` against other `gold`, or under other options, and return a `Report`. Calls no provider.
@@ -82,10 +84,11 @@ def rescore(
     the old one's tags and `tags`.
 
     As in `evaluate`, `id_col`, `text_col`, `label_col`, `encoding` and `reading` say how `gold` is read, and
-    `scoring`, `top_k`, `label_map`, `by`, `group` and `ci` say what the report has.
+    `scoring`, `top_k`, `label_map`, `by`, `group` and `ci` say what the report has. With the address of a Dask
+    scheduler as `cluster`, its workers do the scoring.
     """
     check_name(save)
-    opened = Lake(lake)
+    opened, spread = Lake(lake), choose_cluster(cluster, None)
     draft = draft_of(opened, found := opened.find_run(run_reference(run)))
     found.require_fixed_size("be rescored")
     # Drop the verdict of --against, which was reached on the old gold and options.
@@ -107,6 +110,7 @@ def rescore(
         read = Gold.read(task, reader, gold_sources(gold, chosen_reading(encoding, reading)))
         draft = with_gold(draft, read, found.is_subset)
         origin = replace(origin, dataset=read.examples.sheet.name)
+    draft.cluster = spread
     if save is None:
         return unsaved_report(draft, ci, origin)
     saved = save_run(opened, replace(origin, tags=found.tags | tags_as_text(tags)), draft)

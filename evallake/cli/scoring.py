@@ -94,7 +94,15 @@ def show(as_json: bool = False, **given: Any) -> None:
         print_report(evallake.show(**given), as_json)
 
 
-@command(flags.RUN, flags.GOLD, *flags.READING_AND_SCORING, *flags.REPORTING, flags.SAVE, flags.TAG)
+@command(
+    flags.RUN,
+    flags.GOLD,
+    *flags.READING_AND_SCORING,
+    *flags.REPORTING,
+    flags.SAVE,
+    flags.TAG,
+    flag("--cluster", "ADDRESS", "scores on this Dask scheduler's workers", action=Once),
+)
 def rescore(as_json: bool = False, **given: Any) -> None:
     """Score a saved run's answers against other gold, or under other options. Calls no provider.
 

@@ -258,6 +258,8 @@ def test_saved_predictions_are_summed_on_the_workers(cluster, task, monkeypatch)
     for save in (None, "there"):
         there = evallake.evaluate(**call, save=save, cluster=cluster.address)
         assert replace(there, run_id=here.run_id) == here
+    again = evallake.rescore("here", ci=True, cluster=cluster.address)
+    assert replace(again, run_id=here.run_id) == here
     right = evallake.sql("select sum(score) as score from outcomes group by name")["score"].to_pylist()
     assert right[0] == pytest.approx(right[1])
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -15,6 +16,7 @@ import pyarrow as pa
 from evallake.ingest.digests import value_digest
 from evallake.ingest.errors import EvallakeError, InputError
 from evallake.ingest.progress import log
+from evallake.warehouse.cluster import Cluster
 from evallake.warehouse.lake.records import Origin, Run, as_json, new_run_id, now
 from evallake.warehouse.lake.rows import as_stored, columns_digest, inputs_digest, with_ids
 from evallake.warehouse.lake.samples import first_samples, repeats_of
@@ -58,8 +60,18 @@ class Draft:
     # Set for a throughput run, whose rows are only the inputs that were timed and aren't stored.
     timed_signature: str | None = None
     against: Mapping[str, Any] = field(default_factory=dict)
-    # Where its chunks are summed, if not in this process.
-    summing: Summing | None = None
+    # If it has a Dask scheduler, that one's workers score the run.
+    cluster: Cluster | None = None
+
+    @property
+    def summing(self) -> Summing | None:
+        """Where the run's chunks are summed, if not in this process."""
+        if not (self.cluster and self.cluster.address):
+            return None
+        # Dask is an extra.
+        from evallake.warehouse.scoring.remote import sum_on_cluster
+
+        return partial(sum_on_cluster, self.cluster.address)
 
     @property
     def repeats(self) -> int:

@@ -155,14 +155,13 @@ def measure(
             may_reuse or is_saved(provider) or is_proven(provider, suite.provider_task)
         )
         return suite.measurer.record(lake, examples, provider, options, origin, must_measure)
-    gold = Gold(task, reader, examples, notes)
+    gold, cluster = Gold(task, reader, examples, notes), choose_cluster(choices.cluster, choices.workers)
     if is_saved(provider):
         draft = saved_draft(gold, saved_source(provider, options, suite.reading))
+        draft.cluster = cluster
         return Recorded(save(lake, origin, draft, choices.force, is_last), len(examples))
     prompted = {**_prompt_options(suite, choices, provider, options, acquired.root), **options}
-    live = Live.build(
-        gold.repeated(suite.repeats), provider, prompted, choose_cluster(choices.cluster, choices.workers)
-    )
+    live = Live.build(gold.repeated(suite.repeats), provider, prompted, cluster)
     if suite.wrap_provider:
         live = replace(live, provider=suite.wrap_provider(live.provider))
     asking = Asking(live, lake, suite.name, Reuse(may_reuse, choices.force, choices.keep_failures))
