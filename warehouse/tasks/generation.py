@@ -50,6 +50,8 @@ def _check_pattern(pattern: str) -> None:
 
 def settle(examples: pa.Table, options: ReplyScoring) -> ReplyScoring:
     """Refuse a gold that no reply could match."""
+    if options.extract == "none":
+        return options
     answers = pc.binary_join(examples["gold"], "\n")
     problems = {r"^\s*$": "is empty. Fill it in, or keep the replies unscored with --scoring extract=none"}
     are_numbers = pc.all(pc.match_substring_regex(answers, r"^[-\d.,\s\x{a0}\x{202f}]*$")).as_py()
@@ -58,7 +60,7 @@ def settle(examples: pa.Table, options: ReplyScoring) -> ReplyScoring:
         problems[rf"^\s*{_LOCAL_NUMBER}\s*$"] = (
             "may have a decimal comma or spaces in a number. Write it as 1234.5, or add --scoring extract=exact"
         )
-    for pattern, problem in problems.items() if options.extract != "none" else ():
+    for pattern, problem in problems.items():
         if (index := first_true(pc.match_substring_regex(answers, pattern))) is not None:
             example = examples["example_index"][index].as_py() + 1
             raise InputError(f'The gold "{answers[index].as_py()[:60]}" of example {example:,} {problem}.')

@@ -32,7 +32,9 @@ def units_for(gold: Column) -> Unspaced:
 
 def composed(chunk: pa.Table, options: Any) -> pa.Table:
     """Normalise the gold and the prediction to NFC, if the option `unicode` asks for it."""
-    for side in ("gold", "prediction") if options.unicode == "nfc" else ():
+    if options.unicode != "nfc":
+        return chunk
+    for side in ("gold", "prediction"):
         texts = chunk[side]
         flat = pc.list_flatten(texts) if pa.types.is_list(texts.type) else texts
         if not pc.all(pc.string_is_ascii(flat), min_count=0).as_py():

@@ -55,6 +55,8 @@ def count_outputs(task: str, predictions: Sequence[Any], answers: Sequence[Any])
     }
     usage: Counter[str] = Counter()
     for prediction, answer in zip(predictions, answers, strict=True):
-        for call in billed_calls(answer) if prediction is not None else ():
+        if prediction is None:
+            continue
+        for call in billed_calls(answer):
             usage.update({name: count for name in _USAGE if (count := getattr(call, name)) is not None})
     return counts | dict(usage)

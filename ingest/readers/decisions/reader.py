@@ -157,8 +157,9 @@ class DecisionReader(Reader):
 
     def _slices(self, rows: Rows) -> dict[str, Column]:
         by = [name for name in self.columns.by if name != "type" and not (name == "tier" and rows.tier)]
-        for name in () if rows.start else by:
-            rows.require(name, flag="--by")
+        if not rows.start:
+            for name in by:
+                rows.require(name, flag="--by")
         fields = {name: field for name in (*self.default_slices, *by) if (field := rows.find(name))}
         tier = {_SLICE + "tier": pa.repeat(rows.tier, len(rows))} if rows.tier else {}
         return tier | {_SLICE + name: as_keys(rows.sheet(field), field) for name, field in fields.items()}

@@ -58,9 +58,11 @@ class Fields:
 def shared_paths(gold: Fields, predicted: Fields) -> Iterator[str]:
     """The path of each leaf on which the two agree."""
     yield from (value[0] for value in gold.values & predicted.values)
-    yield from _close_paths(gold, predicted) if gold.numbers else ()
-    for ours, theirs, _ in _item_pairs(gold, predicted) if gold.lists else ():
-        yield from shared_paths(ours, theirs)
+    if gold.numbers:
+        yield from _close_paths(gold, predicted)
+    if gold.lists:
+        for ours, theirs, _ in _item_pairs(gold, predicted):
+            yield from shared_paths(ours, theirs)
 
 
 def _shared_count(gold: Fields, predicted: Fields) -> int:
