@@ -54,3 +54,18 @@ def warn_how_to_continue(name: str, stored: int, *, is_proven: bool, was_forced:
             changes.append("force=False")
         how = "repeat the call" + (f" with {' and '.join(changes)}." if changes else ".")
     log.warning("%s was stopped, and its %s new answers are kept. To continue, %s", name, f"{stored:,}", how)
+
+
+def warn_that_answers_are_kept(name: str, stored: int, *, is_proven: bool, was_forced: bool) -> None:
+    """Warn that a run was refused with `stored` new answers, and say how to use them once the cause is mended."""
+    reuse, no_force = ("--reuse", "no --force") if command_line.get() else ("reuse=True", "force=False")
+    needs = [] if is_proven else [reuse]
+    if was_forced:
+        needs.append(no_force)
+    log.warning(
+        "%s was not saved, but its %s new answers are kept. Once you have dealt with the error, "
+        "they are scored without asking again%s.",
+        name,
+        f"{stored:,}",
+        f" if you give {' and '.join(needs)}" if needs else "",
+    )
