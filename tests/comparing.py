@@ -1,6 +1,7 @@
 """Runs of two labels, wrong where a test says."""
 
 import evallake
+from tests.projects import saving_in_bulk
 
 
 def labels(wrong, count=200, **columns):
@@ -12,5 +13,6 @@ def labels(wrong, count=200, **columns):
 
 
 def saved(baseline, candidate, task="classification", **more):
-    for name, rows in (("old", baseline), ("new", candidate)):
-        evallake.evaluate(data=rows, task=task, save=name, **more)
+    with saving_in_bulk():
+        for name, rows in (("old", baseline), ("new", candidate)):
+            evallake.evaluate(data=rows, task=task, save=name, **more)

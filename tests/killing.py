@@ -11,6 +11,7 @@ import re
 import signal
 import sys
 from collections import Counter
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -21,9 +22,6 @@ _PHASES = {
     "scoring": r"lake/scores/|lake/\.?warehouse\.duckdb|/evallake-\w+/target/run_results",
     "publishing": r"lake/snapshots/|^docs/",
 }
-# What a command imports as it goes, which takes longer than its work. The forks inherit them.
-_IMPORTS = ["evallake.api.evaluating", "evallake.api.housekeeping", "evallake.cli", "pandas"]
-_IMPORTS_OF_RUN = ["altair", "dagster_dbt", "evallake.api.running", "evallake.dagster_project.materializing"]
 
 
 def _phase_of(event, arguments):
@@ -52,6 +50,24 @@ def _run(arguments, phase, number, report):
     os._exit(main(arguments))
 
 
+@cache
+def _import_for(command):
+    """Import what the command would as it goes, which takes longer than its work. The forks inherit it."""
+    import evallake
+
+    getattr(evallake, command)
+    import_module("evallake.cli")
+    import_module("pandas")
+    if command == "run":
+        import dagster as dg
+
+        for module in ("altair", "dagster_dbt", "evallake.dagster_project.materializing"):
+            import_module(module)
+        # Dagster imports its storage only when it first runs.
+        dg.materialize([dg.asset(name="nothing")(lambda: None)])
+    gc.freeze()
+
+
 def serve():
     from evallake.warehouse.runs import checkpoints
 
@@ -60,9 +76,7 @@ def serve():
     checkpoints.Checkpoints._watch = lambda self: None
     for line in sys.stdin:
         arguments, phase, number = json.loads(line)
-        for module in _IMPORTS + (_IMPORTS_OF_RUN if arguments[0] == "run" else []):
-            import_module(module)
-        gc.freeze()
+        _import_for(arguments[0])
         events, report = os.pipe()
         if not (child := os.fork()):
             _run(arguments, phase, number, report)

@@ -3,9 +3,11 @@
 import hashlib
 import json
 from pathlib import Path
+from unittest import mock
 
 import evallake
 from evallake.warehouse.lake.store import Lake
+from evallake.warehouse.scoring import querying
 from evallake.warehouse.suites.measuring import Choices, measure
 from evallake.warehouse.suites.parts import with_parts
 from evallake.warehouse.suites.registry import load_registry
@@ -70,6 +72,11 @@ def measure_suite(name, lake=None, **chosen):
     suite, choices = with_parts(load_registry().suites, [name])[name], Choices(**chosen)
     [(provider, options)] = choices.providers_for(suite)
     return measure(Lake(lake), suite, choices, provider, options).run
+
+
+def saving_in_bulk():
+    """For runs that only set a test up. Each would write warehouse.duckdb, which is left to the first query."""
+    return mock.patch.object(querying, "_write", lambda *arguments: None)
 
 
 def save_labels(name, predictions="aabb", **arguments):

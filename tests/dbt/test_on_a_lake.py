@@ -15,13 +15,12 @@ import pytest
 
 import evallake
 from evallake.warehouse.lake.store import Lake
-from evallake.warehouse.scoring import querying
 from evallake.warehouse.scoring.own_metrics import statistics_in
 from evallake.warehouse.scoring.project import compiled_project, scorer_models
 from evallake.warehouse.scoring.relations import PUBLIC
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.tasks import ALL_TASK_NAMES, TASK_NAMES, get_task
-from tests.projects import rows, save_labels
+from tests.projects import rows, save_labels, saving_in_bulk
 
 pytestmark = pytest.mark.slow
 
@@ -53,9 +52,7 @@ def save_every_kind_of_run(lake, new_folder):
 def lake(tmp_path_factory):
     """The runs of format 1, every sample, and repeated and billed runs, after `evallake dbt build`."""
     lake = shutil.copytree(TESTS / "fixtures/format_1/lake", tmp_path_factory.mktemp("every") / "lake")
-    with pytest.MonkeyPatch.context() as patch:
-        # Each run would write warehouse.duckdb again. The first query writes it once.
-        patch.setattr(querying, "_write", lambda *arguments: None)
+    with saving_in_bulk():
         save_every_kind_of_run(lake, tmp_path_factory.mktemp)
     assert {task for (task,) in rows("select task from runs", lake=lake)} == set(ALL_TASK_NAMES)
     assert evallake.dbt("build", lake=lake) == 0

@@ -13,7 +13,7 @@ from evallake.providers.base import Provider
 from evallake.warehouse.runs.outages import OutageError
 from evallake.warehouse.scoring.project import compiled_project
 from evallake.warehouse.stopping.sequential import SequentialTest
-from tests.projects import rows
+from tests.projects import rows, saving_in_bulk
 
 pytestmark = pytest.mark.slow
 
@@ -59,7 +59,8 @@ def baseline(own_folder):
     """It is wrong on a quarter of the examples."""
     CALLS.clear()
     said = [label(row["text"], 4) for row in GOLD]
-    evallake.evaluate(data=GOLD, predictions=said, task="classification", save="main")
+    with saving_in_bulk():
+        evallake.evaluate(data=GOLD, predictions=said, task="classification", save="main")
 
 
 def test_a_run_that_stops_early_is_a_subset_that_says_what_was_decided(cli):

@@ -83,7 +83,7 @@ def test_a_suite_needs_all_its_parts(cli, data):
     assert "lacks a file for test/af.json.gz" in error and not Path("docs").exists()
 
 
-def test_the_colab_suite_runs_once_its_last_licence_is_recorded(cli, hub):
+def test_the_colab_suite_runs_once_its_last_licence_is_recorded(cli, hub, without_dbt):
     for name in ROWS:
         write_copy(Path("copies"), name)
     command = ("run", "--suite", "laya_colab", *FIRST, "--dataset-root", "copies", "--limit", 3)

@@ -5,11 +5,13 @@ import pytest
 import evallake
 from benchmarks.populations import examples
 from tests.comparing import labels, saved
+from tests.projects import saving_in_bulk
 
 
 def save_three():
-    for name, wrong in (("middle", range(14)), ("best", range(10, 20)), ("worst", range(60))):
-        evallake.evaluate(data=labels(wrong), task="classification", save=name)
+    with saving_in_bulk():
+        for name, wrong in (("middle", range(14)), ("best", range(10, 20)), ("worst", range(60))):
+            evallake.evaluate(data=labels(wrong), task="classification", save=name)
 
 
 def test_three_runs_are_ranked_with_holms_correction_of_the_paired_tests(cli):

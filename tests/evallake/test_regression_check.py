@@ -42,7 +42,7 @@ def first():
     return run
 
 
-def test_the_check_blocks_the_page_until_the_regression_is_accepted(first, cli):
+def test_the_check_blocks_the_page_until_the_regression_is_accepted(first, cli, without_dbt):
     before, worse = page(), release(10)
     error = cli("run", "--suite", "towns", "--reuse", status=1)
     assert "no_regression" in error and "significantly worse" in error and "paired" in error

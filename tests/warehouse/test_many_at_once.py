@@ -26,7 +26,7 @@ import gc, multiprocessing, os, sys
 
 import altair, pandas
 
-import evallake.api.lakes
+from evallake import publish, sql
 from evallake.warehouse.lake.store import Lake
 from tests.projects import measure_suite
 
@@ -47,8 +47,8 @@ def race(number, suite):
 
     Lake.lock = lock_together
     run = measure_suite(suite, reuse=True)
-    evallake.publish()
-    assert run.run_id in evallake.sql("select run_id from predictions")["run_id"].to_pylist()
+    publish()
+    assert run.run_id in sql("select run_id from predictions")["run_id"].to_pylist()
 
 gc.freeze()
 racers = [forking.Process(target=race, args=each) for each in enumerate(suites)]

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import evallake
-from evallake.warehouse.scoring import querying
 from evallake.warehouse.tasks import TASK_NAMES
+from tests.projects import saving_in_bulk
 
 pytestmark = pytest.mark.slow
 
@@ -70,11 +70,9 @@ def save_every_view(folder):
 def lake(tmp_path_factory):
     """With its dashboard beside it."""
     folder = tmp_path_factory.mktemp("every")
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, saving_in_bulk():
         patch.chdir(folder)
         patch.delenv("EVALLAKE_LAKE", raising=False)
-        # Only other clients need warehouse.duckdb, which each run would write again.
-        patch.setattr(querying, "_write", lambda *arguments: None)
         for task in TASK_NAMES:
             call = next(import_module(f"tests.dbt.samples.{task}").calls(tmp_path_factory.mktemp(task)))
             evallake.evaluate(**call, task=task, save=task)
