@@ -126,6 +126,9 @@ class Reader:
         """Like `find_misfit`, for predictions in the form in which a run keeps them."""
         return self.find_misfit(examples, values)
 
+    def check_run(self, examples: Examples, rows: pa.Table) -> None:
+        """Refuse what only a whole run shows. A provider's `rows` have its raw `answer`, as JSON."""
+
     def sheet(self, source: Source, role: Role) -> Sheet:
         sheet = source.sheet(self.expected_names(), self.free_text, self.columns.named)
         sheet = with_paths(sheet, [*self.columns.by, *self.columns.fields.values()])

@@ -139,6 +139,86 @@ def test_bad_input_is_refused(gold, run, message):
         read(gold, run)
 
 
+FOUND = {"1": ["a", "b", "c", "d"], "2": ["e", "f", "g", "h"]}
+DISTANCES = [0.1, 0.2, 0.4, 0.8]
+NEAREST_FIRST = {query: list(zip(ids, DISTANCES, strict=True)) for query, ids in FOUND.items()}
+FIRST_IS_RIGHT = {query: ids[:1] for query, ids in FOUND.items()}
+
+
+@pytest.mark.parametrize(
+    ("run", "field"),
+    [
+        ([{"id": query, "ranking": ids, "scores": DISTANCES} for query, ids in FOUND.items()], "scores"),
+        (NEAREST_FIRST, "column_2"),
+        (
+            {query: [{"id": a, "_score": b} for a, b in each] for query, each in NEAREST_FIRST.items()},
+            "_score",
+        ),
+    ],
+)
+def test_scores_that_rise_in_every_list_may_be_distances(run, field):
+    with pytest.raises(evallake.InputError, match=f"--field rank={field}\\. .* --field score={field}\\."):
+        read(FIRST_IS_RIGHT, run)
+    assert read(FIRST_IS_RIGHT, run, fields={"rank": field})[1] == FOUND
+    assert read(FIRST_IS_RIGHT, run, fields={"score": field})[1]["1"] == FOUND["1"][::-1]
+
+
+def test_the_forms_of_trec_eval_follow_their_scores_unless_less_is_said_to_be_better():
+    rows = [(query, ids[at], at, DISTANCES[at]) for query, ids in FOUND.items() for at in range(4)]
+    trec, nested = (
+        ("run", lines("{} Q0 {} {} {} t\n", rows)),
+        {query: dict(each) for query, each in NEAREST_FIRST.items()},
+    )
+    for run, field in ((trec, "column_4"), (trec, "column_5"), (nested, "distance")):
+        assert read(FIRST_IS_RIGHT, run)[1]["1"] == FOUND["1"][::-1]
+        assert read(FIRST_IS_RIGHT, run, fields={"rank": field})[1] == FOUND
+    with pytest.raises(evallake.InputError, match='no field "distance"'):
+        read(FIRST_IS_RIGHT, trec, fields={"rank": "distance"})
+
+
+def test_a_functions_distances_are_refused_and_its_answers_are_kept():
+    asked = []
+
+    def search(queries):
+        asked.extend(queries)
+        return list(map(NEAREST_FIRST.get, queries))
+
+    gold = [{"query": query, "relevant": ids} for query, ids in FIRST_IS_RIGHT.items()]
+    with pytest.raises(evallake.InputError, match="--field rank=column_2"):
+        evallake.evaluate(search, gold, task="retrieval", save="run")
+    again = {"task": "retrieval", "save": "run", "reuse": True}
+    assert evallake.evaluate(search, gold, fields={"rank": "column_2"}, **again).overall["mrr"] == 1
+    assert evallake.evaluate(search, gold, fields={"score": "column_2"}, **again).overall["mrr"] == 0.25
+    assert len(asked) == 2
+
+
+@pytest.mark.parametrize(
+    ("judged", "retrieved", "count", "shift"),
+    [
+        ("doc{}", "{}", 2, 0),
+        ("{}", "{}.pdf#3", 2, 0),
+        ("D{}", "d{}", 2, 0),
+        ("00{}", "{}", 2, 0),
+        ("MED-{}", "{}", 30, 99),
+    ],
+)
+def test_a_run_whose_ids_are_written_otherwise_is_refused(judged, retrieved, count, shift):
+    qrels = {str(n): [judged.format(n + 10)] for n in range(count)}
+    run = {str(n): [retrieved.format(n + 10 + shift)] for n in range(count)}
+    with pytest.raises(evallake.InputError, match=f'gold has "{qrels["0"][0]}" and the run "{run["0"][0]}"'):
+        evallake.evaluate(data=qrels, predictions=run, task="retrieval")
+
+
+def test_a_run_that_finds_nothing_scores_0():
+    qrels = {str(n): [f"doc{n}"] for n in range(30)}
+    for form, reading in (("doc9{:02}", {}), ("{}", {"verbatim": True})):
+        run = {query: [form.format(int(query))] for query in qrels}
+        assert (
+            evallake.evaluate(data=qrels, predictions=run, task="retrieval", reading=reading).overall["mrr"]
+            == 0
+        )
+
+
 def test_truth_values_as_grades_and_ids_between_separators():
     gold = ("q.csv", "qid,doc,relevant\n1,a,TRUE\n1,b,FALSE\n")
     assert read(gold, {"1": ["b"]})[0] == {"1": {"a": 1, "b": 0}}

@@ -91,6 +91,7 @@ class Gold:
         """Check that the rows can be scored, and settle the options, with those in `scoring` that a provider knows."""
         if len(errors := rows["error"].drop_null()):
             log.warning("The first of the provider's failures was: %s", errors[0])
+        self.reader.check_run(self.examples, rows)
         asked = dataclasses.replace(self.reader.scoring, **scoring or {})
         with noting() as noticed:
             settled = self.task.settle(rows, asked)

@@ -1,6 +1,6 @@
 """Each query's documents with a number for each: the grades of its judgments, or the scores of its ranking."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -72,8 +72,13 @@ def in_order(lists: pa.Array) -> pa.Array:
     return like(lists, entries.take(pc.sort_indices(keys, [("query", "ascending"), *order])))
 
 
-def from_values(rows: Sheet, values: Sequence[Any], kind: pa.DataType, fields: Mapping[str, str]) -> pa.Array:
-    """From a value for each of `rows`: a list of ids, pairs or records, or a dict from id to number."""
+def from_values(
+    rows: Sheet, values: Sequence[Any], kind: pa.DataType, fields: Mapping[str, str], is_less_better: bool
+) -> pa.Array:
+    """From a value for each of `rows`: a list of ids, pairs or records, or a dict from id to number.
+
+    `is_less_better` is about the numbers of pairs and dicts, which have no name for `fields` to go by.
+    """
     documents: list[Any] = []
     numbers: list[Any] = []
     counts = []
@@ -81,7 +86,7 @@ def from_values(rows: Sheet, values: Sequence[Any], kind: pa.DataType, fields: M
         if kind == RANKING and isinstance(value, set | frozenset) and len(value) > 1:
             raise rows.error(row, "a set has no order. Give a list of documents, or a dict of their scores.")
         try:
-            ids, theirs = _entries_of(plain(value), kind == JUDGMENTS, fields)
+            ids, theirs = _entries_of(plain(value), kind == JUDGMENTS, fields, is_less_better)
         except ValueError as error:
             raise rows.error(row, str(error)) from None
         documents += ids
@@ -104,16 +109,19 @@ def trimmed(sheet: Sheet, column: str) -> Sheet:
     return replace(sheet, table=sheet.table.set_column(sheet.names.index(column), column, ids))
 
 
-def _entries_of(value: Any, is_gold: bool, fields: Mapping[str, str]) -> tuple[list[Any], list[Any]]:
+def _entries_of(
+    value: Any, is_gold: bool, fields: Mapping[str, str], is_less_better: bool
+) -> tuple[list[Any], list[Any]]:
     if isinstance(value, dict):
-        return list(value), list(value.values())
+        return list(value), _negated(value.values()) if is_less_better else list(value.values())
     listed = [] if value is None else list(map(plain, value)) if isinstance(value, list) else [value]
     implied = [1] * len(listed) if is_gold else list(range(-1, -len(listed) - 1, -1))
     kinds = set(map(type, listed)) & {dict, list}
     if not kinds:
         return listed, implied
     if all(isinstance(item, list) and len(item) == 2 for item in listed):
-        return [item[0] for item in listed], [item[1] for item in listed]
+        numbers = [item[1] for item in listed]
+        return [item[0] for item in listed], _negated(numbers) if is_less_better else numbers
     if not all(isinstance(item, dict) for item in listed):
         raise ValueError("the documents must all be ids, all (id, number) pairs, or all records.")
 
@@ -130,7 +138,14 @@ def _entries_of(value: Any, is_gold: bool, fields: Mapping[str, str]) -> tuple[l
     if "rank" not in fields and (scores := field("score", SCORE_NAMES)):
         return ids, scores
     ranks = field("rank", ("rank",))
-    return ids, [None if rank is None else -float(rank) for rank in ranks] if ranks else implied
+    return ids, _negated(ranks) if ranks else implied
+
+
+def _negated(ranks: Iterable[Any]) -> list[float | None]:
+    try:
+        return [None if rank is None else -float(rank) for rank in ranks]
+    except (ValueError, TypeError):
+        raise ValueError("each rank or distance must be a number.") from None
 
 
 def _first_repeat(queries: pa.Array, documents: pa.Array) -> int | None:

@@ -1,5 +1,6 @@
 """Qrels and runs in any of their forms, as a table with a row for each query."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -18,6 +19,7 @@ from evallake.ingest.readers.arrays import items, whole
 from evallake.ingest.readers.base import Examples, Reader, Role
 from evallake.ingest.readers.ids import no_common_id, partners, unique_ids
 from evallake.ingest.readers.retrieval import collection, lists, trec
+from evallake.ingest.readers.retrieval.checks import PAIR_NUMBER, SAMPLE_QUERIES, check_direction, check_ids
 from evallake.ingest.readers.retrieval.lists import JUDGMENTS, RANKING
 from evallake.ingest.readers.retrieval.long_tables import LongTable
 from evallake.ingest.readers.retrieval.nested import read_nested
@@ -114,14 +116,24 @@ class RetrievalReader(Reader):
         return self._lists(sheet, column, RANKING, *self.companions(sheet, column))
 
     def companions(self, sheet: Sheet, column: str) -> list[str | None]:
-        return [sheet.find("scores", "score")]
+        fields = self.columns.fields
+        return [sheet.find(fields.get("rank"), fields.get("score"), "scores", "score")]
 
     def outputs(self, outputs: Sequence[Any], examples: Examples) -> Column:
         if not all(isinstance(plain(output), list | dict) for output in outputs):
             raise InputError("A ranking is a list of documents, or a dict from document to score.")
-        return lists.from_values(
-            Sheet("the provider's output", pa.table({})), outputs, RANKING, self.columns.fields
-        )
+        # A suite's `fields` may be meant for saved runs, and must not turn its own provider's scores round.
+        is_less_better = self.columns.fields.get("rank") == PAIR_NUMBER
+        rows = Sheet("the provider's output", pa.table({}))
+        return lists.from_values(rows, outputs, RANKING, self.columns.fields, is_less_better)
+
+    def check_run(self, examples: Examples, rows: pa.Table) -> None:
+        if "answer" in rows.column_names:
+            answers = rows["answer"][:SAMPLE_QUERIES].drop_null().to_pylist()
+            outputs = [json.loads(each).get("output") for each in answers]
+            check_direction("the provider's output", outputs, self.columns.fields.values())
+        if not examples.sheet.reading.verbatim:
+            check_ids(rows["gold"], rows["prediction"])
 
     def find_stored_misfit(self, examples: Examples, values: Column) -> tuple[int, str] | None:
         """An export may have been edited."""
@@ -145,14 +157,14 @@ class RetrievalReader(Reader):
     def _from_nested(self, name: str, nested: Mapping[Any, Any], role: Role) -> Sheet:
         ids = list(nested)
         rows = _Gathered(name, pa.table({self._key(role): to_array(ids)}), lambda row: f'key "{ids[row]}"')
-        values = lists.from_values(rows, list(nested.values()), _KINDS[role], self.columns.fields)
+        values = self._saved_lists(rows, list(nested.values()), _KINDS[role])
         return replace(rows, table=rows.table.append_column(self._place_of(role), values))
 
     def _line_format(self, source: Source, role: Role, width: int) -> trec.LineFormat:
         if role == "gold":
             return trec.QRELS if width > 3 else trec.SHORT_QRELS
         if width > 3:
-            return trec.RUN
+            return self._run_format(source)
         for name, form in trec.SHORT_RUNS.items():
             if self.columns.fields.get(name) == "column_3":
                 return form
@@ -160,6 +172,17 @@ class RetrievalReader(Reader):
             f"The lines of {source.name} have three fields, and the last may be a rank or a score. "
             "Add --field rank=column_3 or --field score=column_3."
         )
+
+    def _run_format(self, source: Source) -> trec.LineFormat:
+        """TREC's six fields, which are ordered by their score unless `--field rank=` names one."""
+        if (chosen := self.columns.fields.get("rank")) is None:
+            return trec.RUN
+        if chosen not in trec.ASCENDING_RUNS:
+            raise InputError(
+                f'The lines of {source.name} have no field "{chosen}". Give --field rank=column_4 for their ranks, '
+                "or --field rank=column_5 if their scores are distances."
+            )
+        return trec.ASCENDING_RUNS[chosen]
 
     def _document_column(self, sheet: Sheet, roles: Sequence[Role]) -> str | None:
         """The column of ids in a table with a row for each query and document. None for any other table."""
@@ -240,7 +263,17 @@ class RetrievalReader(Reader):
                 if len(value) != len(theirs):
                     raise sheet.error(row, f'"{column}" and "{numbers}" differ in length. Make them equal.')
                 values[row] = list(zip(value, theirs, strict=True))
-        return lists.from_values(sheet, values, kind, self.columns.fields)
+        return self._saved_lists(sheet, values, kind, numbers or PAIR_NUMBER)
+
+    def _saved_lists(
+        self, rows: Sheet, values: Sequence[Any], kind: pa.DataType, numbers: str = PAIR_NUMBER
+    ) -> Column:
+        fields = self.columns.fields
+        if kind == RANKING and "rank" not in fields:
+            check_direction(rows.name, values, fields.values(), numbers)
+        return lists.from_values(
+            rows, values, kind, fields, is_less_better=kind == RANKING and "rank" in fields
+        )
 
     def _with_queries(self, sheet: Sheet, source: Source) -> Sheet:
         """The qrels' rows, with the columns of their queries. BEIR's `metadata` may hold the answers."""

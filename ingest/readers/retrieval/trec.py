@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
@@ -37,6 +37,10 @@ class LineFormat:
 QRELS = LineFormat(("query_id", "iteration", "document", "grade"), "grade", pa.int32())
 SHORT_QRELS = LineFormat(("query_id", "document", "grade"), "grade", pa.int32())
 RUN = LineFormat(("query_id", "Q0", "document", "rank", "score", "tag"), "score", pa.float64(), True)
+_BY_RANK = replace(RUN, number="rank")
+_BY_DISTANCE = replace(_BY_RANK, fields=("query_id", "Q0", "document", "position", "rank", "tag"))
+# By the field in which less is better.
+ASCENDING_RUNS = {"rank": _BY_RANK, "column_4": _BY_RANK, "score": _BY_DISTANCE, "column_5": _BY_DISTANCE}
 SHORT_RUNS = {
     name: LineFormat(("query_id", "document", name), name, pa.float64()) for name in ("rank", "score")
 }
