@@ -19,6 +19,7 @@ CASES = {
         (r"So $\boxed{(3, p-q)}$.", r"\left( 3, p - q \right)", "(3,p-q)", True),
         ("It is 1,2", "1,2", "It is 1,2", False),
         ("Paris", "Paris", "Paris", True),
+        ("It is 1.5", "1 1/2", "1.5", True),
     ],
     "number": [
         ("So she pays $29.00.", "29", "29", True),
@@ -34,6 +35,11 @@ CASES = {
         (r"\boxed{-\frac{1}{2}}", "-0.5", "-0.5", True),
         (r"\boxed{\text{18 eggs}}", "18", "18", True),
         ("It is 3/4", "4", "0.75", False),
+        ("It takes 1 1/2 cups.", "0.5", "1.5", False),
+        (r"\boxed{-1\frac{1}{3}}", "-4/3", "-1.3333333333333333", True),
+        ("1,000¾ m", "1000.75", "1000.75", True),
+        ("It is -½", "-0.5", "-0.5", True),
+        ("In step 3 10/2", "5", "5", True),
         ("Pages 10-12", "12", "12", True),
         ("The loss is −$10", "-10", "-10", True),
         ("The answer is 7. Hmm...", "7", "7", True),
@@ -67,6 +73,14 @@ CASES = {
         ("The answer is a cat", "A", None, False),
         ("Answer: Because", "B", None, False),
         ("Either (A) or (B)", "B", None, False),
+        ("Answer: B or C", "B", None, False),
+        ("The answer is A. No, the answer is **B** or maybe **C**, I think.", "A", None, False),
+        ("Answer: A, B and C.\nAll are wet.", "A", None, False),
+        ("(B)/(C)", "B", None, False),
+        (r"\boxed{B, C}", "B", None, False),
+        ("The answer is B, and C is wrong.", "B", "B", True),
+        ("Answer: D. A or B", "D", "D", True),
+        ("It is B or C. Answer: C", "C", "C", True),
     ],
     "boxed": [
         (
@@ -77,6 +91,7 @@ CASES = {
         ),
         (r"\boxed{1,000.0}", "1000", "1000", True),
         ("18", "18", None, False),
+        (r"\boxed{1\frac{1}{2}}", "11/2", "1.5", False),
     ],
     "marker": [
         ("The answer is no. So the answer is ] ).\n", "] )", "] )", True),

@@ -4,10 +4,10 @@
 {% set heading = '(?:verdict|winner|preference|choice)' %}
 {% set side = '[ _]?\\(?[ab12]\\b\\)?' %}
 {# A side that follows a heading, or that is said to be better.
-   An "if", or the word after an article, is taken along and spoils it. #}
+   An "if", an "or", or the word after an article, is taken along and spoils it. #}
 {% set usual_pattern = '(?i)(\\b' ~ heading ~ '["*\\s]*[:=]["*\\s]*(?:a tie|(?-i:a) \\w|'
     ~ noun ~ '?' ~ side ~ '|tie\\b)'
-    ~ '(?:\\s*[<>=]+\\s*[ab]\\b)?'
+    ~ '(?:\\s*[<>=]+\\s*[ab]\\b| or ' ~ noun ~ '?' ~ side ~ ')?'
     ~ '|\\b(?:(?:if|whether) )?' ~ noun ~ side ~ '\\*{0,2} is better)' %}
 {% set responses = "[columns ->> 'response_a', columns ->> 'response_b']" %}
 

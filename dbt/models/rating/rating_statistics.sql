@@ -1,5 +1,6 @@
+{# A second rating or a fraction, as in "7 or 8" and "7 1/2", is taken along and spoils it. #}
 {% set usual_pattern = '(?i)(?:\\b(?:rating|score|grade|verdict)["*\\s]*[:=]|\\[result\\])'
-    ~ '["*\\s]*\\[?([-+]?\\w(?:[\\w./-]|,\\d)*)' %}
+    ~ '["*\\s]*\\[?([-+]?\\w(?:[\\w./-]|,\\d)*(?: (?:or|to) \\d| \\d/\\d)?)' %}
 
 with replies as (
     select
