@@ -15,8 +15,8 @@ import pyarrow.compute as pc
 from evallake.ingest.errors import InputError
 from evallake.ingest.files import limits
 from evallake.ingest.files.records import sheet_from_list, sheet_from_mapping
-from evallake.ingest.files.sheet import Sheet, unnamed_sheet
-from evallake.ingest.files.values import to_array
+from evallake.ingest.files.sheet import VALUE, Sheet, unnamed_sheet
+from evallake.ingest.files.values import is_mixed, to_array
 
 
 def sheet_from_memory(name: str, data: Any, expected: Sequence[str]) -> Sheet:
@@ -28,7 +28,11 @@ def sheet_from_memory(name: str, data: Any, expected: Sequence[str]) -> Sheet:
         index = (
             pa.array(data.index) if is_plain and data.index.inferred_type in ("integer", "string") else None
         )
-        return replace(sheet_from_memory(name, _from_pandas(data), expected), index=index)
+        columns = data.items() if hasattr(data, "columns") else [(VALUE, data)]
+        mixed = frozenset(
+            str(title) for title, cells in columns if cells.dtype == object and is_mixed(cells.tolist())
+        )
+        return replace(sheet_from_memory(name, _from_pandas(data), expected), index=index, mixed=mixed)
     elif library == "scipy" and hasattr(data, "toarray"):
         data = data.toarray()
     elif hasattr(data, "with_format") and hasattr(data, "num_rows"):

@@ -112,22 +112,22 @@ def json_lines(block: Block, name: str) -> list[Any]:
 
 
 def read_json_lines(source: Source) -> Sheet:
-    table = read_records(source.blocks(block_sizes()), source.name)
-    return sheet_from_list(source.name, read_values(source)) if table is None else Sheet(source.name, table)
+    sheet = read_records(source.blocks(block_sizes()), source.name)
+    return sheet_from_list(source.name, read_values(source)) if sheet is None else sheet
 
 
 def line_of(source: Source, index: int) -> str:
     return f"line {next(islice(_filled_lines(source.blocks()), index, None))[0]}"
 
 
-def read_records(blocks: Iterator[Block], name: str) -> pa.Table | None:
+def read_records(blocks: Iterator[Block], name: str) -> Sheet | None:
     """Read block by block, or return None if the lines aren't records whose types agree.
 
     Arrow is never left to infer types: it would turn text into timestamps, round long integers, and
     make a column of every key it meets. They come from the first block, and from any that doesn't fit them.
     """
     tables: list[pa.Table] = []
-    schema = pa.schema([])
+    schema, mixed = pa.schema([]), frozenset[str]()
 
     def read(block: Block) -> tuple[Block, pa.Table | None]:
         return block, _read_as(block, schema) if len(schema) else None
@@ -138,10 +138,11 @@ def read_records(blocks: Iterator[Block], name: str) -> pa.Table | None:
             if table is None and (table := read(block)[1]) is None:
                 if (sheet := sheet_from_list(name, json_lines(block, name))).unnamed:
                     return None
-                table = sheet.table
+                table, mixed = sheet.table, mixed | sheet.mixed
                 schema = pa.unify_schemas([schema, table.schema], promote_options="permissive")
             tables.append(table)
-        return pa.concat_tables(tables, promote_options="permissive") if tables else pa.table({})
+        whole = pa.concat_tables(tables, promote_options="permissive") if tables else pa.table({})
+        return Sheet(name, whole, mixed=mixed)
     except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError):
         return None
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.sheet import VALUE, Sheet, match_name, unnamed_sheet
-from evallake.ingest.files.values import is_sparse, plain, to_array, to_text
+from evallake.ingest.files.values import is_mixed, is_sparse, plain, to_array, to_text
 
 # An object with more keys than this, each with a text, maps ids to values and is no single record.
 _MAX_RECORD_FIELDS = 1000
@@ -21,7 +21,7 @@ def sheet_from_list(name: str, items: Sequence[Any]) -> Sheet:
         items = [plain(item) for item in items]
     kinds = set(map(type, items))
     if dict not in kinds:
-        return unnamed_sheet(name, to_array(items))
+        return _from_values(name, items)
     if not kinds <= {dict, type(None)}:
         index = next(index for index, item in enumerate(items) if not isinstance(item, dict | None))
         raise InputError(
@@ -76,18 +76,21 @@ def _from_named_values(name: str, data: dict[str, Any]) -> Sheet:
     return sheet_from_list(name, [data])
 
 
-def _from_columns(name: str, columns: Mapping[Any, list[Any]]) -> Sheet:
+def _from_columns(name: str, columns: Mapping[Any, Sequence[Any]]) -> Sheet:
     if len(set(map(len, columns.values()))) > 1:
         lengths = ", ".join(f'"{key}" has {len(cells):,}' for key, cells in columns.items())
         raise InputError(f"The columns of {name} differ in length: {lengths}. Make them equally long.")
-    return Sheet(name, pa.table({to_text(plain(key)): to_array(cells) for key, cells in columns.items()}))
+    named = {to_text(plain(key)): cells for key, cells in columns.items()}
+    table = pa.table({title: to_array(cells) for title, cells in named.items()})
+    return Sheet(name, table, mixed=frozenset(title for title, cells in named.items() if is_mixed(cells)))
+
+
+def _from_values(name: str, values: Sequence[Any]) -> Sheet:
+    return replace(_from_columns(name, {VALUE: values}), unnamed=True)
 
 
 def _from_ids(name: str, ids: list[str], values: list[Any], expected: Sequence[str]) -> Sheet:
-    if _holds_records(values, expected):
-        sheet = sheet_from_list(name, values)
-    else:
-        sheet = Sheet(name, pa.table({VALUE: to_array(values)}), unnamed=True)
+    sheet = sheet_from_list(name, values) if _holds_records(values, expected) else _from_values(name, values)
     if sheet.find("id") is None:
         sheet = replace(sheet, table=sheet.table.add_column(0, "id", to_array(ids).cast(pa.string())))
     return replace(sheet, place=lambda index: f'key "{ids[index]}"')

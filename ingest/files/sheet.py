@@ -59,6 +59,8 @@ class Sheet:
     class_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # Numbers stand as text, as in a CSV file.
     untyped: bool = False
+    # The columns in which whole numbers stood among texts, and became texts too.
+    mixed: frozenset[str] = frozenset()
     # Of a Spark table, whose column metadata and vector types are lost in Arrow.
     spark_schema: Any = None
     # Where the blank rows stood that were skipped inside a single column. They may have been empty cells.

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from enum import Enum
 from itertools import accumulate, chain
+from numbers import Integral
 from typing import Any
 
 import pyarrow as pa
@@ -86,6 +87,12 @@ def to_array(values: Sequence[Any], depth: int = 0) -> pa.Array:
         except (OverflowError, UnicodeError, pa.ArrowInvalid):
             pass
     return pa.array([None if value is None else to_text(value) for value in values], pa.string())
+
+
+def is_mixed(values: Sequence[Any]) -> bool:
+    """Whether whole numbers stand among texts. `to_array` makes them texts too, so `1` is then `"1"`."""
+    kinds = set(map(type, values))
+    return str in kinds and any(issubclass(kind, Integral) for kind in kinds - {bool})
 
 
 def plain(value: Any) -> Any:

@@ -10,13 +10,18 @@ import pyarrow.compute as pc
 
 from evallake.ingest.datasets import task_of
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import as_keys
+from evallake.ingest.files.cells import Column, as_keys
 from evallake.ingest.files.sheet import VALUE, Sheet
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Examples, Predictions, Reader
 from evallake.ingest.readers.texts import ReferencesReader
 
 REPLY_NAMES = ("prediction", "response", "reply", "completion", "output", "generation", "generated_text")
+
+
+def reached_cap(sheet: Sheet, column: str) -> Column:
+    """Whether each reply ended at its token cap, by a column of reasons such as `finish_reason`."""
+    return pc.is_in(pc.utf8_lower(as_keys(sheet, column)), pa.array(["length", "max_tokens"]))
 
 
 class BenchmarkReader(Reader):
@@ -39,7 +44,10 @@ class BenchmarkReader(Reader):
             at = bisect_right(starts, index) - 1
             return f"{sheets[at].name}, {sheets[at].place(index - starts[at])}"
 
-        return self.examples_from(replace(sheets[0], name="The gold", table=table, place=place, index=None))
+        mixed = frozenset(name for sheet in sheets for name in sheet.mixed)
+        return self.examples_from(
+            replace(sheets[0], name="The gold", table=table, place=place, index=None, mixed=mixed)
+        )
 
     def _with_task(self, sheet: Sheet) -> Sheet:
         if not len(sheet):
@@ -77,8 +85,7 @@ class RepliesReader(BenchmarkReader, ReferencesReader):
         sheet, column, (rows, notes) = self.paired(source, examples)
         columns = {"prediction": self.predicted_values(sheet, column)}
         if reasons := sheet.find("finish_reason"):
-            is_cut = pc.is_in(as_keys(sheet, reasons), pa.array(["length", "max_tokens"]))
-            columns["details"] = pc.if_else(is_cut, '{"finish_reason": "length"}', None)
+            columns["details"] = pc.if_else(reached_cap(sheet, reasons), '{"finish_reason": "length"}', None)
         if rows is not None:
             columns = {name: cells.take(rows) for name, cells in columns.items()}
         return Predictions(columns.pop("prediction"), (column,), notes, columns)

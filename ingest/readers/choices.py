@@ -33,6 +33,8 @@ _UNCONDITIONAL = "unconditional_loglikelihoods"
 # `A`, `choice_a`, `option1` or `ending0`.
 _ONE_CHOICE = re.compile(r"(?:choice|option|answer|ending|sol)_?([a-z]|\d+)|([a-j])")
 _WHOLE_NUMBER = re.compile(r"(-?\d{1,9})(?:\.0*)?")
+# As the name of a column, which is numbered if an earlier one has it too.
+_LETTER = re.compile(r"[A-J]( \(\d\))?")
 _FLAT_LIST = re.compile(r"\s*\[([^\[\]]+)\]\s*")
 
 
@@ -73,6 +75,17 @@ class ChoicesReader(BenchmarkReader):
 
     def read_columns(self, sheet: Sheet) -> list[str | None]:
         return [*super().read_columns(sheet), *self._choice_columns(sheet)]
+
+    def label_column(self, sheet: Sheet) -> str:
+        """MMLU's own files have no header, so their first question would be taken for one."""
+        last = sheet.names[-1] if sheet.untyped and len(sheet.names) > 3 else ""
+        if _LETTER.fullmatch(last) and sheet.find(self.columns.label, *self.label_names) in (None, last):
+            header = ",".join(["question", *ascii_uppercase[: len(sheet.names) - 2], "answer"])
+            raise InputError(
+                f'{sheet.name} seems to have no header: its first row ends in the answer "{last[0]}". If each row is '
+                f"a question, its choices and the right letter, as in MMLU's files, add this first line: {header}"
+            )
+        return super().label_column(sheet)
 
     def input_values(self, sheet: Sheet) -> Column | None:
         if not (column := self.text_column(sheet)) or not self._choice_columns(sheet):
@@ -185,6 +198,12 @@ def _first_place(value: str | None, choices: Choices, readings: Sequence[str]) -
     return next((place for place in places if place is not None), None)
 
 
+def _stated_place(value: str | None, choices: Choices, reading: str) -> int | None:
+    """Under `--reading choices=`. To say what numbers mean leaves the texts and letters among them as they are."""
+    is_other = reading in ("index", "number") and value and not _WHOLE_NUMBER.fullmatch(value.strip())
+    return _first_place(value, choices, ["text", "letter"] if is_other else [reading])
+
+
 def _places(
     values: Sequence[str | None],
     choices: Sequence[Choices],
@@ -196,7 +215,8 @@ def _places(
     """The choice that each value of a column names. A reading that fits all of them rules out the others.
 
     In a CSV file `2` may be an index or a text, and where both fit and differ, the user must say which.
-    So too in a gold that mixes indices and texts, whose numbers have become text. A model's replies are texts first.
+    So too in a column that mixes numbers and texts, and in a gold that no one reading fits. A model's replies
+    are texts first.
     """
     kind, asked = sheet.table[column].type, sheet.reading.choices
     readings = _readings(pa.types.is_integer(kind) or pa.types.is_floating(kind))
@@ -206,8 +226,11 @@ def _places(
         for reading in readings
         if all(value is None or each.place(value, reading) is not None for value, each in pairs)
     ]
-    readings = [asked] if asked != "auto" else fitting or readings
-    is_in_doubt = len(readings) > 1 and (sheet.untyped or (is_gold and not fitting))
+    is_mixed = column in sheet.mixed or (is_gold and not fitting)
+    if asked != "auto":
+        return [_stated_place(value, each, asked) for value, each in pairs]
+    readings = readings if is_mixed else fitting or readings
+    is_in_doubt = len(readings) > 1 and (sheet.untyped or is_mixed)
     for row, (value, each) in enumerate(pairs if is_in_doubt else ()):
         named = {at: name for name in readings if (at := _first_place(value, each, [name])) is not None}
         if len(named) > 1:

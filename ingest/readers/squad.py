@@ -50,10 +50,10 @@ def read_paragraphs(source: Source) -> Sheet | None:
     if titles.null_count == len(titles):
         outer = replace(outer, table=outer.table.drop_columns("title"))
     try:
-        table = read_records(text_blocks(io.BytesIO(lines), source.name, block_sizes()), source.name)
+        sheet = read_records(text_blocks(io.BytesIO(lines), source.name, block_sizes()), source.name)
     except RecursionError:
         raise limits.too_deep(source.name) from None
-    return None if table is None else _nested_in(outer, "paragraphs", table, parents)
+    return None if sheet is None else _nested_in(outer, "paragraphs", sheet.table, parents)
 
 
 def questions(sheet: Sheet) -> Sheet:

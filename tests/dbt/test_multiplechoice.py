@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import evallake
@@ -117,6 +118,30 @@ def test_so_does_such_a_number_in_a_gold_that_mixes_indices_and_texts():
     rows.append({"choices": TEXTS, "label": 2})
     with pytest.raises(InputError, match=r"row 2: .* may name two different choices"):
         read([row | {"prediction": 0} for row in rows])
+
+
+@pytest.mark.parametrize("form", [list, pd.DataFrame, "quiz.jsonl"])
+def test_and_even_if_each_of_its_values_is_a_choices_text(form):
+    rows = [{"choices": TEXTS, "label": "a dog"}, {"choices": ["1", "2", "0"], "label": 1}]
+    assert [each["choice"] for each in read([row | {"label": str(row["label"])} for row in rows])[0]] == [
+        1,
+        0,
+    ]
+    Path("quiz.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    data = form(rows) if callable(form) else form
+    with pytest.raises(InputError, match="--reading choices=text or --reading choices=index"):
+        read(data)
+    assert evaluate(data, ["B", "B"], reading={"choices": "index"}).overall["accuracy"] == 1
+
+
+@pytest.mark.parametrize("label_col", [None, "B"])
+def test_mmlus_own_file_is_told_which_header_to_add(label_col):
+    rows = "Which is a gas?,ice,steam,oak,tin,B\nWhich is a metal?,iron,oak,wool,air,A\n"
+    Path("test.csv").write_text(rows)
+    with pytest.raises(InputError, match=r"add this first line: question,A,B,C,D,answer$"):
+        evaluate("test.csv", ["B", "A"], label_col=label_col)
+    Path("test.csv").write_text(f"question,A,B,C,D,answer\n{rows}")
+    assert evaluate("test.csv", ["steam", "iron"]).overall["accuracy"] == 1
 
 
 def test_a_function_may_score_choose_or_reply():
