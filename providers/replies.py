@@ -21,7 +21,7 @@ CUT_BEFORE_ANSWER = Failure(
 # On a reply that was cut, where the chat template had opened a thought.
 STARTS_IN_THOUGHT = {"starts_in_thought": True}
 
-_CUT = Failure(
+CUT = Failure(
     "The reply was cut at its token cap. Raise --option max_tokens, "
     "or score cut replies with --option truncate=true.",
     "rejected",
@@ -68,7 +68,7 @@ def read(
     elif is_thinking or (is_cut and thoughts and not said):
         value = CUT_BEFORE_ANSWER if is_cut else _ONLY_THOUGHTS
     elif is_cut and not scores_cut_reply:
-        value = _CUT
+        value = CUT
     else:
         value = _parsed(said, parse)
     if isinstance(value, str) and value == reply:

@@ -4,10 +4,14 @@
     from {{ model }} as built
     left join {{ source('lake', 'stored_metrics') }} as stored using (run_id, slice_by, slice, metric)
     where
-        stored.n is distinct from built.n
-        or (
-            stored.value is distinct from built.value
-            and coalesce(abs(stored.value - built.value) > 1e-9 * greatest(abs(built.value), 1), true)
+        -- Under `--group`, an interval from resampling may have taken the place of the model's own.
+        stored.kind is distinct from 'bootstrap'
+        and (
+            stored.n is distinct from built.n
+            or (
+                stored.value is distinct from built.value
+                and coalesce(abs(stored.value - built.value) > 1e-9 * greatest(abs(built.value), 1), true)
+            )
         )
 {% endtest %}
 

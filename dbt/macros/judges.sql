@@ -165,9 +165,21 @@
     from weighted
 {%- endmacro %}
 
-{# The corrected mean under this name, with its interval, as scores over `judged_totals`. #}
+{#
+    The corrected mean under this name, with its interval, as scores over `judged_totals`. The interval is for
+    independent examples. Under `--group` one from resampling takes its place, and that is what the hints are for.
+#}
 {% macro corrected_scores(name) -%}
-    {{ return({name: 'corrected', name ~ '_ci_low': 'corrected - margin', name ~ '_ci_high': 'corrected + margin'}) }}
+    {%- set reason = 'It rests on fewer than ' ~ fewest_units() ~ ' labels, or on labels that are all alike.' -%}
+    {{ return({
+        name: {
+            'value': 'corrected',
+            'denominator': 'checked',
+            'no_interval': "if(margin is null, '" ~ reason ~ "', null)"
+        },
+        name ~ '_ci_low': 'corrected - margin',
+        name ~ '_ci_high': 'corrected + margin'
+    }) }}
 {%- endmacro %}
 
 {# The metrics of both tasks, from `judged_totals`. `name` is the mean's, and `checks` are more scores against labels. #}

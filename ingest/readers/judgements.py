@@ -12,15 +12,18 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files.cells import Column, as_keys, as_keys_or_json, as_numbers, first_true, rename
 from evallake.ingest.files.sheet import VALUE, Sheet
 from evallake.ingest.files.source import Source
-from evallake.ingest.readers.base import Columns, Reader, Role
+from evallake.ingest.readers.base import Columns, Examples, Predictions, Reader, Role
+from evallake.ingest.readers.benchmarks import reached_cap
 from evallake.ingest.readers.exports import unguarded
 from evallake.ingest.readers.ids import partners, unique_ids
+from evallake.ingest.readers.signs import VERBATIM
 
 # `rating_statistics` reads the same words in a judge's reply.
 RATING_WORDS = dict.fromkeys(("yes", "true", "correct", "pass"), "1")
 RATING_WORDS |= dict.fromkeys(("no", "false", "incorrect", "fail"), "0")
 # As R and pandas write a missing value.
 _NO_LABEL = pa.array(["na", "nan", "null", "none", "n/a", "#n/a"])
+_CUT = f"The judge's reply was cut at its token cap, so its verdict may not be its last. {VERBATIM}"
 _LARGEST_RATING = 999_999
 _QREL = r"^\s*(?P<query>\S+)\s+Q?0\s+(?P<document>\S+)\s+(?P<grade>-?\d+(?:\.\d+)?)\s*$"
 
@@ -75,6 +78,43 @@ class JudgementsReader(Reader):
                 is_text = part.startswith("response") and sheet.table[found].type == pa.string()
                 columns[part] = sheet.table[found] if is_text else columns[found]
         return columns
+
+    def read_predictions(self, source: Source | None, examples: Examples) -> Predictions:
+        """A reply that was cut at its token cap is a failure: a verdict in it may be a step of its reasoning."""
+        sheet, column, (rows, notes) = self.paired(source, examples)
+        columns = {"prediction": self.predicted_values(sheet, column)}
+        if (is_cut := self._cut_replies(sheet)) is not None:
+            columns = {
+                "prediction": pc.if_else(is_cut, None, columns["prediction"]),
+                "failure": pc.if_else(is_cut, "rejected", None),
+                "error": pc.if_else(is_cut, _CUT, None),
+            }
+        if rows is not None:
+            columns = {name: cells.take(rows) for name, cells in columns.items()}
+        return Predictions(columns.pop("prediction"), (column,), notes, columns)
+
+    def _cut_replies(self, sheet: Sheet) -> Column | None:
+        """Whether each row's reply reached the cap, in either order. None if none did."""
+        chosen = self.columns.fields.get("finish_reason")
+        first = self.optional_column(sheet, chosen, ["finish_reason"], "--field finish_reason=COLUMN")
+        if not first or sheet.reading.verbatim:
+            return None
+        is_cut = pc.or_(
+            reached_cap(sheet, first), reached_cap(sheet, sheet.find(f"{first}_swapped") or first)
+        )
+        if (row := first_true(is_cut)) is None:
+            return None
+        parts = [part for part in self.parts if part.startswith("response")]
+        response = sheet.find(
+            *(name for part in parts for name in (self.columns.fields.get(part), *self.parts[part]))
+        )
+        if not chosen and response not in (None, sheet.find(self.columns.prediction)):
+            raise sheet.error(
+                row,
+                f'"{first}" says that a text was cut at its token cap. If that is the judge\'s reply, add --field '
+                f'finish_reason={first} to leave its verdict out. If it is "{response}", add --reading verbatim=true.',
+            )
+        return is_cut
 
     def labels_for(
         self, source: Source, ids: Column, columns: Mapping[str, Column], earlier: Columns

@@ -1,11 +1,13 @@
 """Asks a provider of text for a verdict on each response, or on each pair in both orders."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from evallake.ingest.digests import value_digest
 from evallake.ingest.errors import InputError
 from evallake.ingest.files.values import plain, to_text
+from evallake.ingest.options import parse_options
 from evallake.providers.base import (
     Detailed,
     Failure,
@@ -18,8 +20,15 @@ from evallake.providers.base import (
 from evallake.providers.judges import RESPONSES
 from evallake.providers.judges.rubric import Rubric, prompt_for
 from evallake.providers.prompting import split_columns
+from evallake.providers.replies import CUT
 
 _UNSEEN = Failure("The prompt was too long for the judge, which saw only a part of it.", "rejected")
+
+
+@dataclass(frozen=True)
+class _CutOptions:
+    # Whether a reply that ended at its token cap is read. Its last verdict may be one that it went on to doubt.
+    truncate: bool | None = None
 
 
 class Judge(Wrapper):
@@ -38,6 +47,8 @@ class Judge(Wrapper):
             name for name in columns if name in self.failures or f"{{{name}}}" in self.template
         ]
         self.takes_text_features = True
+        asked = parse_options(_CutOptions, {"truncate": request.options.get("truncate")}, "option")
+        self.reads_cut_reply = bool(asked.truncate)
 
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), "rubric": self.template}
@@ -99,6 +110,9 @@ class Judge(Wrapper):
             return whole
         if any(details.get("input_truncated") for details in whole.details["orders"]):
             return Detailed(_UNSEEN, whole.details)
+        is_cut = any(details.get("finish_reason") == "length" for details in whole.details["orders"])
+        if is_cut and not self.reads_cut_reply:
+            return Detailed(CUT, whole.details)
         replies = list(map(_as_reply, whole.value))
         return Detailed(replies if len(replies) > 1 else replies[0], whole.details)
 

@@ -15,6 +15,7 @@ from evallake import EvallakeError, InputError
 from evallake.ingest.readers.judgements import RATING_WORDS
 from evallake.ingest.readers.preferences import CHOICE_WORDS
 from tests.projects import rows
+from tests.providers.mock_server import completion, mock_server
 
 ANY_UNREADABLE = {"max_unreadable": 1}
 
@@ -78,6 +79,8 @@ def test_a_rating_is_the_last_verdict_on_the_scale_that_the_response_did_not_sup
         ("[[4]] or rather [[N]]", ""): None,
         ("It returns x[0], in 3 steps.", ""): None,
         ("Rating: 7-8", ""): None,
+        ("Rating: 7 or 8", ""): None,
+        ("Rating: 7 1/2", ""): None,
         ("Rating: 7,5, I think", ""): 7.5,
         ("<think>Maybe [[3]].</think>Rating: 7", ""): 7,
         ("<think>Maybe [[3]], or", ""): None,
@@ -108,6 +111,7 @@ def test_a_preference_is_mapped_back_from_each_order_and_averaged():
         (["[[B]]", None], None),
         (["3"], None),
         (["Verdict: A tie"], None),
+        (["Verdict: A or B"], None),
         (["My choice: a hard one"], None),
         (["A if response A is better, B if response B is better, or tie."], None),
         *(([word], {"A": 0, "tie": 0.5, "B": 1}[side]) for word, side in CHOICE_WORDS.items()),
@@ -140,6 +144,39 @@ def test_position_and_length_bias_are_reported():
         <= 1
     )
     assert prefer(data, scoring={"swapped": "mapped"}).overall["win_rate"] == pytest.approx(2.5 / 6)
+
+
+def test_a_saved_reply_that_was_cut_has_no_verdict():
+    data = [
+        {"prediction": "[[3]]? But on the", "finish_reason": "length"},
+        {"prediction": "[[9]]", "finish_reason": "stop"},
+    ]
+    assert verdicts("rating", data) == [None, 9]
+    pairs = [
+        {"reply": "[[B]]", "reply_swapped": "[[A]]", "finish_reason": "stop", "finish_reason_swapped": each}
+        for each in ("length", "stop")
+    ]
+    assert verdicts("preference", pairs) == [None, 1]
+    answered = [row | {"response": "Yes"} for row in data]
+    with pytest.raises(InputError, match=r"--field finish_reason=finish_reason .* --reading verbatim=true"):
+        rate(answered)
+    for chosen, mean in (
+        ({"fields": {"finish_reason": "finish_reason"}}, 9),
+        ({"reading": {"verbatim": True}}, 6),
+    ):
+        assert rate(answered, scoring=ANY_UNREADABLE, **chosen).overall["mean"] == mean
+
+
+def test_nor_has_a_servers():
+    def reply(call):
+        return completion("[[3]]? But on the", "length") if "long-winded" in call.prompt else "[[9]]"
+
+    data = [{"text": "Why?", "reference": "So.", "response": each} for each in ("long-winded", "brief")]
+    with mock_server(reply) as (url, _):
+        asked = {"provider": "openai:m", "scoring": ANY_UNREADABLE}
+        report = rate(data, options={"base_url": url}, **asked)
+        assert (report.overall["mean"], report.counts["failures_rejected"]) == (9, 1)
+        assert rate(data, options={"base_url": url, "truncate": "true"}, **asked).overall["mean"] == 6
 
 
 def test_too_many_unreadable_replies_fail_the_run_and_a_few_are_shown(cli):
@@ -213,6 +250,20 @@ def test_labels_correct_the_judge_as_ppi_py_does_whether_they_are_a_column_or_a_
     assert apart.slices["topic"]["0"]["corrected_mean"] == pytest.approx(
         ppi(human[:60:2], judge[:60:2], judge[60::2])[0]
     )
+
+
+def test_under_a_group_the_copies_of_an_example_do_not_narrow_the_corrected_interval():
+    generator = np.random.default_rng(0)
+    human = generator.integers(1, 6, 200)
+    judge = np.clip(human + generator.integers(-1, 3, 200), 1, 5)
+    data = [{"case": n, "label": human[n] if n < 60 else None, "prediction": judge[n]} for n in range(200)]
+    grouped = rate(data * 9, group="case", ci=True, save="grouped")
+    estimate, low, high = ppi(human[:60], judge[:60], judge[60:])
+    assert grouped.overall["corrected_mean"] == pytest.approx(estimate, abs=0.01)
+    # As independent examples, the copies would make it a third as wide.
+    assert np.ptp(grouped.intervals["corrected_mean"]) == pytest.approx(high - low, rel=0.2)
+    stored = rows("select value, ci_low, ci_high from metrics where metric = 'corrected_mean'")
+    assert stored == [pytest.approx(corrected(grouped, "corrected_mean"))]
 
 
 def test_the_interval_of_an_agreement_that_may_be_negative_ends_at_one():

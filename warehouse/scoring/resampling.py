@@ -1,6 +1,6 @@
 """Resamples a run's sums and scores each resample with the task's own metrics model."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
@@ -73,8 +73,11 @@ def with_intervals(
         if keep:
             keep("bucket_totals", database.sql("from bucket_totals").to_arrow_table())
         resampler.load()
-        resampler.choose_figures(metrics.result())
-        stored = metrics.result().drop_columns(list(_HINTS))
+        estimates = metrics.result()
+        if run.group and is_clustered:
+            estimates = _without_intervals(estimates, run.task.resampled_in_groups)
+        resampler.choose_figures(estimates)
+        stored = estimates.drop_columns(list(_HINTS))
         try:
             resampler.replicate("replicates")
         except ResamplingError as error:
@@ -84,6 +87,12 @@ def with_intervals(
             keep("replicates", fetch(database, project.sql["resampling_kept"]))
         intervals = fetch(database, project.sql["resampling_intervals"])
     return pa.concat_tables([stored, intervals], promote_options="default")
+
+
+def _without_intervals(metrics: pa.Table, names: Sequence[str]) -> pa.Table:
+    """Drop the rows in which the model states the intervals of these metrics."""
+    bounds = pa.array([name + end for name in names for end in BOUNDS], pa.string())
+    return metrics.filter(pc.invert(pc.is_in(metrics["metric"], bounds)))
 
 
 class Resampler:

@@ -108,6 +108,8 @@ class Task:
     resampling_unit: str = "null"
     # A metric's name, or a pattern such as "*", to why resampling gives it no valid interval or test.
     not_resampled: Mapping[str, str] = field(default_factory=dict)
+    # Metrics whose model states an interval for independent examples. Under `--group` they are resampled instead.
+    resampled_in_groups: tuple[str, ...] = ()
     # An error's name, or a pattern, to the most that it can be. Its interval ends there.
     ceilings: Mapping[str, float] = field(default_factory=dict)
     # A setting that each provider has its own value of, to a pattern for the only metrics that it moves.

@@ -82,6 +82,7 @@ def shared_fields(mean: str) -> Mapping[str, Any]:
             "gives other figures."
         },
         "ceilings": dict.fromkeys(("unreadable", "*_wins", "kappa*", "pearson", "judge_weight"), 1),
+        "resampled_in_groups": (f"corrected_{mean}",),
         "own_settings": {"max_unreadable": ""},
         "resampling_unit": """coalesce("columns"['question_id'], "columns"['prompt_id'], nullif(input, ''))""",
         "why_no_repeats": "Give each verdict a row and an id of its own.",
