@@ -7,7 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import Column, as_keys, as_nested, first_true, rename, to_keys
+from evallake.ingest.files.cells import (
+    Column,
+    as_keys,
+    as_keys_or_json,
+    as_nested,
+    first_true,
+    rename,
+    to_keys,
+)
 from evallake.ingest.files.reading import advice
 from evallake.ingest.files.sheet import Sheet
 from evallake.ingest.files.source import Source
@@ -16,6 +24,7 @@ from evallake.ingest.readers.base import Examples
 from evallake.ingest.readers.labels import ClassColumnsReader
 from evallake.ingest.readers.numbers import NumberReader, finite_numbers
 from evallake.ingest.readers.rankings import candidate_names, rankings
+from evallake.ingest.readers.score_columns import probability_columns
 
 # The names that need no explaining, in any case.
 _PLAINLY_POSITIVE = ("1", "+1", "true", "yes", "positive", "pos")
@@ -102,6 +111,13 @@ class BinaryReader(NumberReader, ClassColumnsReader):
                 both = advice("--predicted-col", f"{label},{scores[0]}")
                 message += f' If "{scores[0]}" is the confidence in "{label}", add {both}.'
             raise InputError(message)
+        shares = ",".join(probability_columns(sheet)) if label and present == [label] else ""
+        if label and shares and pc.count_distinct(as_keys_or_json(sheet, label)).as_py() <= 2:
+            raise InputError(
+                f'In {sheet.name}, "{label}" has only a class for each example, and the columns {shares} have '
+                f"probabilities. Say which to score, with {advice('--predicted-col', shares)} or "
+                f"{advice('--predicted-col', label)}."
+            )
         return super().saved_column(sheet, examples)
 
     def numbers(self, sheet: Sheet, column: str) -> Column:

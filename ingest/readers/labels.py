@@ -9,14 +9,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import Column, as_text, parse_cell, rename
+from evallake.ingest.files.cells import Column, as_text, parse_cell, rename, to_keys
 from evallake.ingest.files.header import has_blank, is_blank
 from evallake.ingest.files.sheet import Sheet, column_at
 from evallake.ingest.files.source import Source
 from evallake.ingest.readers.arrays import items, like, whole
 from evallake.ingest.readers.base import Examples, Predictions, Reader
-from evallake.ingest.readers.rankings import RANKING, best_labels, candidate_names, rankings
-from evallake.ingest.readers.score_columns import gather_scores
+from evallake.ingest.readers.rankings import (
+    RANKING,
+    best_labels,
+    candidate_names,
+    from_score_columns,
+    rankings,
+)
+from evallake.ingest.readers.score_columns import gather_scores, probability_columns
 
 _SAMPLE_ROWS = 1000
 _WRITTEN_AT_ONCE = 10_000
@@ -68,18 +74,27 @@ class ClassReader(ClassColumnsReader, LabelReader):
     """A classifier may also give scores, of which the best is its label. Probabilities are kept as its details."""
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
-        """Labels, or the rankings that they are then taken from."""
-        return (
-            rankings(sheet, column)
-            if _holds_scores(sheet.table[column])
-            else super().predicted_values(sheet, column)
+        """Labels, the rankings that they are then taken from, or records of both."""
+        if _holds_scores(sheet.table[column]):
+            return rankings(sheet, column)
+        labels = super().predicted_values(sheet, column)
+        if not (classes := probability_columns(sheet)):
+            return labels
+        ranked = from_score_columns(
+            replace(sheet, table=sheet.table.select(list(classes))), list(classes.values())
         )
+        # Whoever names a column may have several models' in the table, and the probabilities may be another's.
+        if self.columns.prediction and pc.any(pc.not_equal(best_labels(ranked), to_keys(labels))).as_py():
+            return labels
+        return pa.StructArray.from_arrays([whole(labels), ranked], ["label", "ranking"])
 
     def read_predictions(self, source: Source | None, examples: Examples) -> Predictions:
         found = super().read_predictions(source, examples)
-        details = self._details(found.values, examples)
+        has_both = pa.types.is_struct(found.values.type)
+        labels, ranked = found.values.flatten() if has_both else (found.values, found.values)
+        details = self._details(ranked, examples)
         failures = {} if details is None else {"details": details}
-        return replace(found, values=self._labels(found.values, examples), failures=failures)
+        return replace(found, values=self._labels(labels, examples), failures=failures)
 
     def outputs(self, outputs: Sequence[Any], examples: Examples) -> Column:
         return self._labels(super().outputs(outputs, examples), examples)

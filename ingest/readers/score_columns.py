@@ -43,6 +43,20 @@ def gather_scores(
     return replace(sheet, table=sheet.table.drop_columns(names).append_column(title, ranked)), title
 
 
+def probability_columns(sheet: Sheet) -> dict[str, str]:
+    """The columns that share a prefix such as `p_` and add up to 1 in each row, with the class of each.
+
+    Empty unless there is just one such set.
+    """
+    head = replace(sheet, table=sheet.table[:_SAMPLE_ROWS])
+    by_prefix: dict[str, dict[str, Column]] = {}
+    for name in sheet.names:
+        if (prefix := _PREFIX.match(name)) and (cells := _numbers(head, name)) is not None:
+            by_prefix.setdefault(prefix[0], {})[name] = cells
+    found = [each for each in by_prefix.values() if len(each) > 1 and _add_up(each.values(), least=1)]
+    return {name: _PREFIX.sub("", name, count=1) for name in found[0]} if len(found) == 1 else {}
+
+
 def _score_columns(sheet: Sheet, classes: Collection[str]) -> list[str]:
     """Those with a prefix such as `p_`, or else those named after classes, which the gold needn't all have."""
     numbers = {name: cells for name in sheet.names if (cells := _numbers(sheet, name)) is not None}

@@ -91,16 +91,33 @@ def test_binary_equals_scikit_learn_with_ties(reports):
             ece=np.average(abs(observed - expected), weights=sizes),
             f1=metrics.f1_score(gold, scores >= 0.5),
             accuracy=metrics.accuracy_score(gold, scores >= 0.5),
+            fixed_threshold=0.5,
             threshold=thresholds[reached],
             recall_at_precision=recalls[reached],
         )
-    assert not {"log_loss", "brier", "ece", "f1"} & reports["strong"].overall.keys()
+    assert not {"log_loss", "brier", "ece", "f1", "fixed_threshold"} & reports["strong"].overall.keys()
+
+
+def test_probabilities_beside_a_predicted_label_are_read_with_it():
+    shares = [0.9, 0.4, 0.45, 0.1]
+    data = {"label": [1, 1, 0, 0], "prediction": [1, 1, 1, 0], "p_1": shares, "p_0": [1 - p for p in shares]}
+    found = evallake.evaluate(data=data, task="classification").overall
+    assert_has(found, accuracy=0.75, auroc=0.75, log_loss=metrics.log_loss(data["label"], shares))
+    # Named columns may be several models', so the probabilities must agree with the one that is scored.
+    for labels, has_them in (([1, 0, 0, 0], True), ([0, 0, 1, 1], False)):
+        report = evallake.evaluate(
+            data=data | {"other": labels}, task="classification", predicted_col="other"
+        )
+        assert ("auroc" in report.overall) == has_them
+    with pytest.raises(evallake.InputError, match="--predicted-col p_1,p_0 or --predicted-col prediction"):
+        evallake.evaluate(data=data, task="binary")
+    assert_has(evallake.evaluate(data=data, task="binary", predicted_col="p_1,p_0").overall, brier=0.145625)
 
 
 def test_the_threshold_for_a_recall_and_for_a_precision_out_of_reach():
     data = {"label": [0, 1, 1, 0, 1, 0], "score": [9, 8, 7, 3, 2, -1]}
     found = evallake.evaluate(data=data, task="binary", scoring={"recall": 0.3, "threshold": 3}).overall
-    assert_has(found, threshold=7, precision_at_recall=2 / 3, precision=0.5)
+    assert_has(found, threshold=7, precision_at_recall=2 / 3, fixed_threshold=3, precision=0.5)
     found = evallake.evaluate(data=data, task="binary", scoring={"precision": 0.9}).overall
     assert (found["threshold"], found["recall_at_precision"]) == (None, 0)
 

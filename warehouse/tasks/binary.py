@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
+from evallake.ingest.progress import log
 from evallake.ingest.readers.binary import BinaryReader, positive_class
 from evallake.warehouse.tasks.base import Layout, Task
 
@@ -42,6 +43,11 @@ def settle(examples: pa.Table, options: BinaryScoring) -> BinaryScoring:
     if options.probabilities and not are_fractions:
         raise InputError(f"The scores run from {lowest} to {highest}, so they are no probabilities.")
     probabilities = are_fractions if options.probabilities is None else options.probabilities
+    if probabilities and options.threshold is None and (options.precision or options.recall):
+        log.info(
+            "accuracy, precision, recall, specificity and f1 are at the fixed_threshold 0.5. To have them at the "
+            "threshold that is found, give that one as --scoring threshold=."
+        )
     return replace(
         options,
         positive=positive_class(examples["gold"].unique().to_pylist(), options.positive),
@@ -71,7 +77,7 @@ TASK = Task(
             "F1": "f1",
             "Log loss": "log_loss",
         },
-        plain=("log_loss", "brier", "ece", "threshold"),
+        plain=("log_loss", "brier", "ece", "threshold", "fixed_threshold"),
         class_heading=None,
     ),
 )

@@ -10,7 +10,7 @@ models:
       One row per run, example and statistic. `positives` or `negatives`, whose class is the probability's bin; the
       verdict at the threshold; and the errors of a probability. `misranking` only puts other scores in order.
   - name: binary_points
-    description: Lists of golds and scores by run, slice and bucket, with the precision or recall that the run wants.
+    description: Lists of golds and scores by run, slice and bucket, with the run's threshold and the precision or recall that it wants.
   - name: binary_point_sums
     description: AUROC, average precision and the chosen threshold of each run and slice, as rows of sums.
   - name: binary_sums
@@ -28,7 +28,7 @@ unit_tests:
         rows: |
           select 'r' as run_id, 'all' as slice_by, 'all' as slice, null::int as bucket, null::varchar as class,
             [1, 1, 0, 0]::double[] as golds, [0.9, 0.5, 0.5, 0.1]::double[] as scores,
-            null::double as wanted_precision, null::double as wanted_recall
+            null::double as wanted_precision, null::double as wanted_recall, 0.5::double as fixed_threshold
     expect:
       format: sql
       rows: |

@@ -13,8 +13,9 @@ ranked as (
 wanted as (
     select
         {{ grain() }},
-        statistic as wanted
-    from {{ sums }}
+        statistic as wanted,
+        samples[2] as fixed_threshold
+    from ({{ sampled_sums(sums) }})
     where statistic in ('wanted_precision', 'wanted_recall')
 ),
 
@@ -60,6 +61,9 @@ union all
     counts={'tp': 'tp', 'fp': 'fp', 'fn': 'fn', 'tn': 'tn'},
     where='tp + fp + fn + tn > 0'
 ) }}
+union all
+-- Beside the `threshold` that was found, say which one the figures above are at.
+{{ metric_rows('figures', counts={'fixed_threshold': 'fixed_threshold'}, where='fixed_threshold is not null') }}
 {% for metric, wanted in [('recall_at_precision', 'precision'), ('precision_at_recall', 'recall')] %}
     union all
     {{ metric_rows(

@@ -34,10 +34,10 @@ select * from {{ roc_sums(
     needs_levels=is_wanted
 ) }}
 union all by name
--- A figure that was asked for is shown even where it is undefined.
+-- A figure that was asked for is shown even where it is undefined. The run's own threshold goes with it.
 select distinct
     {{ grain() }},
     if(wanted_precision is null, 'wanted_recall', 'wanted_precision') as statistic,
-    [coalesce(wanted_precision, wanted_recall)] as samples
+    [coalesce(wanted_precision, wanted_recall), fixed_threshold] as samples
 from {{ ref('binary_points') }}
 where {{ is_wanted }}

@@ -14,13 +14,15 @@ wanted as (
     select distinct
         run_id,
         "precision" as wanted_precision,
-        recall as wanted_recall
+        recall as wanted_recall,
+        threshold as fixed_threshold
     from {{ source('lake', 'binary') }}
 )
 
 select
     listed.*,
     wanted.wanted_precision,
-    wanted.wanted_recall
+    wanted.wanted_recall,
+    wanted.fixed_threshold
 from {{ points_by_slice('points', source('lake', 'binary')) }} as listed
 inner join wanted on listed.run_id = wanted.run_id
