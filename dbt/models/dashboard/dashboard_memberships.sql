@@ -7,19 +7,34 @@ with judged as materialized (
         outcomes.example_id,
         outcomes.example_index,
         outcomes.prediction is null as has_failed,
+        outcomes.is_correct,
+        outcomes.loss,
         coalesce(not outcomes.is_correct, outcomes.loss > 0) as is_wrong
     from {{ ref('outcomes') }} as outcomes
     inner join {{ source('dashboard', 'systems') }} as systems on outcomes.run_id = systems.run_id
+),
+
+-- Where a score is graded, nearly every example has some loss. So only a run's worst tenth counts as wrong here.
+worst as (
+    select
+        board,
+        example_id,
+        coalesce(
+            not is_correct,
+            loss > 0 and cume_dist() over (partition by system order by loss nulls first) > 0.9,
+            false
+        ) as is_among_worst
+    from judged
+    where is_ranked
 ),
 
 wrong_in_all as (
     select
         board,
         example_id
-    from judged
-    where is_ranked
+    from worst
     group by board, example_id
-    having bool_and(coalesce(is_wrong, false))
+    having bool_and(is_among_worst)
 ),
 
 members as (

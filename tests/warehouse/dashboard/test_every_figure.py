@@ -172,6 +172,17 @@ def test_what_every_system_gets_wrong_is_listed_with_their_answers(reader, lake)
     assert reader.texts(".example:first-child .side h4")[-1] == f"new, {LONG_NAME}"
 
 
+def test_under_a_graded_score_wrong_in_all_has_only_what_is_among_each_systems_worst(reader):
+    for name, second_worst in (("one", 3), ("two", 4)):
+        errors = {0: 9, second_worst: 8}
+        data = [{"id": n, "label": n, "prediction": n + errors.get(n, 1)} for n in range(20)]
+        evallake.evaluate(data, task="regression", save=name)
+    reader.open(evallake.dashboard())
+    page = reader.visit(0, view="wrong in all")
+    assert reader.texts(".example h3") == ["Example 0"]
+    assert len(evallake.sql(page.locator(".examples pre").text_content())) == 1
+
+
 def test_a_runs_caveats_stand_wherever_its_figure_does(reader):
     rows = [{"text": f"t{n}", "label": None, "prediction": n % 5 + 1} for n in range(10)]
     caveat = evallake.evaluate(rows, task="rating", save="judged").not_comparable

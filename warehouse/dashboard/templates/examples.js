@@ -3,6 +3,9 @@
 
 const [EXAMPLES_AT_A_TIME, ANSWERS_SIDE_BY_SIDE, LEAST_CHANGE] = [20, 3, 1e-12];
 const IS_WRONG = "coalesce(not is_correct, loss > 0)";
+const IS_AMONG_WORST = `coalesce(
+        not is_correct, loss > 0 and cume_dist() over (partition by run_id order by loss nulls first) > 0.9, false
+      )`;
 const OUTCOMES = { wrong: "With mistakes", right: "Flawless", failed: "Failed or missing" };
 const FILTER_LABELS = { slice: "Slice", cell: "Gold → predicted", part: "Part", outcome: "Outcome" };
 const sqlText = (text) => (text === null ? "null" : `'${text.replaceAll("'", "''")}'`);
@@ -50,8 +53,11 @@ function conditionOf({ kind, first_name: first, second_name: second, condition }
     right: `not ${IS_WRONG}`,
     failed: "prediction is null",
     "wrong in all": `example_id in (
-    select example_id from outcomes where run_id in (${ranked.join(", ")})
-    group by example_id having bool_and(coalesce(${IS_WRONG}, false))\n  )`,
+    select example_id from (
+      select example_id, ${IS_AMONG_WORST} as is_among_worst
+      from outcomes where run_id in (${ranked.join(", ")})
+    )
+    group by example_id having bool_and(is_among_worst)\n  )`,
   }[first];
 }
 
