@@ -49,9 +49,9 @@
     -?(?:(?:(?:\d{1,3}(?:,\d{3})+|\d+)_)?\d+/\d+|(?:\d{1,3}(?:,\d{3})+\b|\d+)(?:\.\d+)?(?:[eE][-+]?\d+)?|\B\.\d+)
 {%- endmacro %}
 
-{# In `plain_numerals`. The dash of `10-12` is no sign, and the last dot of `so...5` no decimal point. #}
+{# In `plain_numerals`. The dash of `10-12` is no sign, unlike that of `1e-5`, and the last dot of `so...5` no decimal point. #}
 {% macro last_number(text) -%}
-    {{ last_match("regexp_replace(" ~ text ~ ", '([\\w)])-|\\.\\.+', '\\1 ', 'g')", number_pattern(), 0) }}
+    {{ last_match("regexp_replace(" ~ text ~ ", '(\\d[eE]-\\d+)|([\\w)])-|\\.\\.+', '\\1\\2 ', 'g')", number_pattern(), 0) }}
 {%- endmacro %}
 
 {#

@@ -150,7 +150,12 @@ def as_numbers(sheet: Sheet, column: str, kind: pa.DataType, keeps_nan: bool = F
         numbers = cells.cast(kind)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         is_whole = pa.types.is_integer(kind)
-        texts = plain_numerals(sheet, column, as_keys(sheet, column), is_whole)
+        texts = as_keys(sheet, column)
+        if not is_whole:
+            # As a key, `12.000` is 12. Beside decimal commas it is twelve thousand.
+            written = pc.utf8_trim_whitespace(as_text(sheet, column))
+            texts = pc.if_else(pc.match_substring_regex(written, _WHOLE_NUMBER), written, texts)
+        texts = plain_numerals(sheet, column, texts, is_whole)
         pattern = rf"^-?\d{{1,{len(str(2 ** (kind.bit_width - 1))) - 1}}}$" if is_whole else _NUMBER
         if (index := first_true(pc.invert(pc.match_substring_regex(texts, pattern)))) is not None:
             wanted = "a whole number" if is_whole else "a number"

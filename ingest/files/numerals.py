@@ -15,7 +15,7 @@ _SAMPLE_ROWS = 1000
 
 def plain_numerals(sheet: Sheet, column: str, texts: pa.ChunkedArray, is_whole: bool) -> pa.ChunkedArray:
     """With a decimal point and no grouping. Text that is no number stays text."""
-    texts = pc.utf8_normalize(texts, "NFKC")
+    texts = pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "−", "-")
     is_doubtful = pc.match_substring_regex(texts, _DOUBTFUL)
     clear = texts.filter(pc.invert(is_doubtful))
     marks = [mark for mark in _GROUPED if pc.any(_shows_decimal_mark(clear, mark)).as_py()]

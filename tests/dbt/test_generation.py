@@ -40,6 +40,8 @@ CASES = {
         ("1,000¾ m", "1000.75", "1000.75", True),
         ("It is -½", "-0.5", "-0.5", True),
         ("In step 3 10/2", "5", "5", True),
+        ("It is 0.125", "1.250E-01", "0.125", True),
+        ("It is 1e-5", "5", "1e-05", False),
         ("Pages 10-12", "12", "12", True),
         ("The loss is −$10", "-10", "-10", True),
         ("The answer is 7. Hmm...", "7", "7", True),

@@ -59,6 +59,11 @@ def test_the_score_is_that_of_the_positive_class(gold, predictions, scoring, pos
     assert draft.scoring.positive == draft.rows["gold"][0].as_py() == positive
 
 
+def test_round_thousands_beside_decimal_commas_and_a_typographic_minus():
+    rows = read("regression", "label;prediction\n12.000;12.000\n7,0;−3.5\n").rows
+    assert (rows["gold"].to_pylist(), rows["prediction"].to_pylist()) == ([12000, 7], [12, -3.5])
+
+
 @pytest.mark.parametrize(
     ("gold", "predictions", "more"),
     [
