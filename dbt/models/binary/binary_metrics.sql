@@ -63,7 +63,9 @@ union all
 ) }}
 union all
 -- Beside the `threshold` that was found, say which one the figures above are at.
-{{ metric_rows('figures', counts={'fixed_threshold': 'fixed_threshold'}, where='fixed_threshold is not null') }}
+{{ metric_rows(
+    'figures', counts={'fixed_threshold': 'fixed_threshold'}, where='fixed_threshold is not null'
+) }}
 {% for metric, wanted in [('recall_at_precision', 'precision'), ('precision_at_recall', 'recall')] %}
     union all
     {{ metric_rows(

@@ -14,7 +14,7 @@ with judged as materialized (
     inner join {{ source('dashboard', 'systems') }} as systems on outcomes.run_id = systems.run_id
 ),
 
--- Where a score is graded, nearly every example has some loss. So only a run's worst tenth counts as wrong here.
+-- Where a score is graded, nearly every example has some loss. So only a run's worst tenth counts here.
 worst as (
     select
         board,
