@@ -20,7 +20,10 @@ def test_it_has_every_flag_task_provider_and_column(page):
     for name in (*TASK_NAMES, *PUBLIC):
         assert f"### {name}\n" in page
     assert all(f"| `{name}` |" in page for name in registrations())
-    assert "| `--gold PATH...` | a file or a DuckDB query; several are several references; required |" in page
+    assert (
+        "| `--where CONDITION` | picks the examples, as a SQL condition over the relation `outcomes`; required |"
+        in page
+    )
     assert "| `mode` | `default`, `strict`, `seqeval` | `default` |" in page
     assert "| `ci_high` | The upper end. |" in page
     assert "(tasks/labels.md#spellcheck)" in page.partition("### spellcheck")[2][:200]

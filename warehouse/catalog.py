@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,14 +15,23 @@ from evallake.warehouse.runs.writer import GIT_COMMIT
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
 from evallake.warehouse.suites.measuring import Choices, why_not_runnable
-from evallake.warehouse.suites.parts import parts_of, with_parts
-from evallake.warehouse.suites.registry import load_registry
 from evallake.warehouse.tasks import TASK_NAMES, get_task
+
+if TYPE_CHECKING:
+    from evallake.warehouse.suites.registry import Registry
 
 _RUN_COLUMNS = ["run_id", "name", "task", "provider", "dataset", "example_count", "is_subset", "measured_at"]
 
 
+def _registry() -> "Registry":
+    """Load the suites. It imports pydantic, which the listings of runs, tasks and providers do without."""
+    from evallake.warehouse.suites.registry import load_registry
+
+    return load_registry()
+
+
 def _needs(suite: Suite) -> str:
+    """What stands between the user and running the suite, in words."""
     needs_download = suite.dataset.needs_download or suite.provider_needs_download
     return why_not_runnable(suite, Choices()) or ("a download" if needs_download else "nothing")
 
@@ -36,13 +46,15 @@ def _suites(lake: Lake) -> pa.Table:
                 "provider": suite.provider and provider_name(suite.provider),
                 "needs": _needs(suite),
             }
-            for suite in load_registry().suites.values()
+            for suite in _registry().suites.values()
         ]
     )
 
 
 def _parts(lake: Lake) -> pa.Table:
-    suites = load_registry().suites
+    from evallake.warehouse.suites.parts import parts_of, with_parts
+
+    suites = _registry().suites
     alone = with_parts(suites, parts := parts_of(suites.values()))
     return pa.Table.from_pylist(
         [
@@ -75,7 +87,7 @@ def _tasks(lake: Lake) -> pa.Table:
 
 
 def _sources(lake: Lake) -> pa.Table:
-    """What a user's own metrics read."""
+    """Each task's dbt source and its types, which a user's own metrics read."""
     return pa.Table.from_pylist(
         [
             {
@@ -113,12 +125,13 @@ def _datasets(lake: Lake) -> pa.Table:
                 "toolkit_licence": each.toolkit_licence,
                 "pin": each.pin,
             }
-            for each in load_registry().datasets.values()
+            for each in _registry().datasets.values()
         ]
     )
 
 
 def _runs(lake: Lake) -> pa.Table:
+    """Every run, with its headline, tags and size. One that can't be scored is listed without a headline."""
     runs = (scores := Scores(lake)).ensure(everything := lake.runs())
     sizes = lake.listing("predictions", "timings")
     headlines = dict(
@@ -129,7 +142,7 @@ def _runs(lake: Lake) -> pa.Table:
         "metric": pa.array([headlines.get(run.run_id, (None, None))[0] for run in everything], pa.string()),
         "value": pa.array([headlines.get(run.run_id, (None, None))[1] for run in everything], pa.float64()),
         "caveat": pa.array([caveats.get(run.run_id, "") for run in everything], pa.string()),
-        "tags": pa.array([_spelled(run.tags) for run in everything], pa.string()),
+        "tags": pa.array([_tags_in_words(run.tags) for run in everything], pa.string()),
         "size_bytes": pa.array(
             [sum(sizes[path].size for path in run.files if path in sizes) for run in everything], pa.int64()
         ),
@@ -146,7 +159,7 @@ def _headline(scores: Scores, run: Run) -> tuple[str, float | None]:
     return metric, values[0].as_py() if len(values) else None
 
 
-def _spelled(tags: Mapping[str, str]) -> str:
+def _tags_in_words(tags: Mapping[str, str]) -> str:
     return " ".join(f"{key}={value[:7] if key == GIT_COMMIT else value}" for key, value in tags.items())
 
 

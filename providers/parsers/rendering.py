@@ -7,7 +7,7 @@ from typing import Any
 from evallake.ingest.errors import InputError
 from evallake.providers.base import Detailed, Failure, Provider, billed_calls, library_versions
 from evallake.providers.parsers import engines
-from evallake.providers.parsers.pool import MAX_PAGES, Limits, Pool, too_long
+from evallake.providers.parsers.pool import MAX_PAGES, Limits, ParserPool, too_long
 from evallake.providers.usage import Usage
 
 
@@ -25,13 +25,13 @@ def failed_page(failure: Failure, pages: Sequence[Any], usage: Sequence[Usage]) 
 
 
 class ImageParser(Provider):
-    """A subclass writes `read_page`. If one page fails, so does its document."""
+    """A parser that reads images of pages. A subclass writes `read_page`. If a page fails, so does its document."""
 
     batch_size = 1
 
     def __init__(self, dpi: int, limits: Limits) -> None:
         self.dpi = check_dpi(dpi)
-        self.pool = Pool(f"{engines.__name__}:page_image", limits)
+        self.pool = ParserPool(f"{engines.__name__}:page_image", limits)
 
     def read_page(self, png: bytes) -> Detailed | Failure:
         raise NotImplementedError

@@ -94,12 +94,16 @@ class Asking:
             log.warning(
                 "Without --save, a run that its budget stops keeps no answer, and can't be continued."
             )
-        found = self._usable_answers()
+        found, draft = self._usable_answers(), None
         try:
-            yield self._complete_draft(found)
+            draft = self._complete_draft(found)
+            yield draft
         except BaseException as stop:
             if self.name and (self._fresh or isinstance(stop, KeyboardInterrupt)):
-                messages.warn_how_to_continue(
+                # After a refusal of the input or of the finished run, the same command would only fail again.
+                is_refused = isinstance(stop, InputError if draft is None else EvallakeError)
+                warn = messages.warn_that_answers_are_kept if is_refused else messages.warn_how_to_continue
+                warn(
                     self.name,
                     sum(map(len, self._fresh)),
                     is_proven=self.live.provider.is_proven,
