@@ -258,11 +258,13 @@ def test_saved_predictions_are_summed_on_the_workers(cluster, task, monkeypatch)
     for save in (None, "there"):
         there = evallake.evaluate(**call, save=save, cluster=cluster.address)
         assert replace(there, run_id=here.run_id) == here
+    again = evallake.rescore("here", ci=True, cluster=cluster.address)
+    assert replace(again, run_id=here.run_id) == here
     right = evallake.sql("select sum(score) as score from outcomes group by name")["score"].to_pylist()
     assert right[0] == pytest.approx(right[1])
 
 
-def test_a_suite_runs_on_the_cluster(cluster, cli):
+def test_a_suite_runs_on_the_cluster(cluster, cli, without_dbt):
     declare("towns", rows=40)
     cli("run", "--suite", "towns", "--cluster", cluster.address)
     assert len((cluster.folder / "calls.log").read_text()) == 40 and not Path("calls.log").exists()
