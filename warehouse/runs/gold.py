@@ -94,6 +94,7 @@ class Gold:
         """
         if len(errors := rows["error"].drop_null()):
             log.warning("The first of the provider's failures was: %s", errors[0])
+        self.reader.check_run(self.examples, rows)
         asked = dataclasses.replace(self.reader.scoring, **scoring or {})
         with noting() as noticed:
             settled = self.task.settle(rows, asked)
