@@ -22,14 +22,14 @@ from tests.projects import install
 
 # What is parsed but not run, and why. Anything else that a page says is run.
 NOT_RUN = {
-    r"^(\S*pip|uv|python -m venv|python -m spacy download) ": "It installs packages.",
+    r"^(\S*pip|python -m venv) ": "It installs packages.",
     r"^make |python -m benchmarks": "It installs packages, or runs the tests or the benchmarks.",
     r"://(?!127\.0\.0\.1:\d{5}\b)": "It names a server of the reader's.",
     r"openai:(?!stand-in|.*://127\.0\.0\.1)": "It calls a hosted service.",
     r"^(dask|python \.\./stand_in\.py) ": "It starts a server that runs until it is stopped.",
     r"--suite (all|scifact|laya_languages|stamps_as_choices)\b|pose\.py": "It needs many or real datasets.",
     r"--suite (jevbench|latency|massive51)(?!.*--provider)|massive51_de_": "It downloads the default encoder.",
-    r"hf:HuggingFaceTB/|laya-vision:|\.gliner|\.presidio": "It needs trained weights.",
+    r"hf:HuggingFaceTB/|laya-vision:|\.gliner": "It needs trained weights.",
     r"hf:\S+-MiniLM-L6-v2": "It needs a trained retriever.",
     r"\bspark_df\b": "It needs Spark NLP.",
 }
