@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import Column, as_text, parse_cell, rename, to_keys
+from evallake.ingest.files.cells import Column, as_text, parse_cell, rename
 from evallake.ingest.files.header import has_blank, is_blank
 from evallake.ingest.files.sheet import Sheet, column_at
 from evallake.ingest.files.source import Source
@@ -22,7 +22,7 @@ from evallake.ingest.readers.rankings import (
     from_score_columns,
     rankings,
 )
-from evallake.ingest.readers.score_columns import gather_scores, probability_columns
+from evallake.ingest.readers.score_columns import could_give_labels, gather_scores, probability_columns
 
 _SAMPLE_ROWS = 1000
 _WRITTEN_AT_ONCE = 10_000
@@ -78,14 +78,13 @@ class ClassReader(ClassColumnsReader, LabelReader):
         if _holds_scores(sheet.table[column]):
             return rankings(sheet, column)
         labels = super().predicted_values(sheet, column)
-        if not (classes := probability_columns(sheet)):
+        classes = probability_columns(sheet)
+        # Probabilities that contradict the labels are another model's, or the annotators' votes.
+        if not classes or not could_give_labels(sheet, classes, labels):
             return labels
         ranked = from_score_columns(
             replace(sheet, table=sheet.table.select(list(classes))), list(classes.values())
         )
-        # Whoever names a column may have several models' in the table, and the probabilities may be another's.
-        if self.columns.prediction and pc.any(pc.not_equal(best_labels(ranked), to_keys(labels))).as_py():
-            return labels
         return pa.StructArray.from_arrays([whole(labels), ranked], ["label", "ranking"])
 
     def read_predictions(self, source: Source | None, examples: Examples) -> Predictions:

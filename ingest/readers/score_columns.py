@@ -1,7 +1,7 @@
 """A column of probabilities or logits for each class."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import reduce
@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evallake.ingest.errors import InputError
-from evallake.ingest.files.cells import Column, as_numbers
+from evallake.ingest.files.cells import Column, as_numbers, to_keys
 from evallake.ingest.files.reading import advice
 from evallake.ingest.files.sheet import Sheet, fold_name
 from evallake.ingest.readers.rankings import from_score_columns
@@ -55,6 +55,26 @@ def probability_columns(sheet: Sheet) -> dict[str, str]:
             by_prefix.setdefault(prefix[0], {})[name] = cells
     found = [each for each in by_prefix.values() if len(each) > 1 and _add_up(each.values(), least=1)]
     return {name: _PREFIX.sub("", name, count=1) for name in found[0]} if len(found) == 1 else {}
+
+
+def could_give_labels(sheet: Sheet, classes: Mapping[str, str], labels: Column) -> bool:
+    """Whether each label is a likeliest class, or for two classes, whether one threshold gives them all.
+
+    `classes` is what `probability_columns` found. A column that holds more than numbers gives no labels.
+    """
+    shares = {label: _numbers(sheet, name) for name, label in classes.items()}
+    if len(columns := [cells for cells in shares.values() if cells is not None]) < len(classes):
+        return False
+    keys, highest = to_keys(labels), pc.max_element_wise(*columns)
+    are_chosen = [pc.equal(keys, key) for key in to_keys(pa.array(list(shares)))]
+    if len(columns) == 2:
+        chosen, others = (columns[0].filter(rows) for rows in are_chosen)
+        if pc.greater_equal(pc.min(chosen), pc.max(others)).as_py():
+            return True
+    return not any(
+        pc.any(pc.and_(rows, pc.less(cells, highest))).as_py()
+        for rows, cells in zip(are_chosen, columns, strict=True)
+    )
 
 
 def _score_columns(sheet: Sheet, classes: Collection[str]) -> list[str]:

@@ -130,6 +130,21 @@ def test_the_precision_at_a_recall_is_the_best_on_scikit_learns_curve():
     assert_has(found, precision_at_recall=precisions[best], threshold=thresholds[best])
 
 
+@pytest.mark.parametrize(
+    ("labels", "has_them"), [("aabc", True), ("abbc", True), ("aacb", False), ("aaaa", False)]
+)
+def test_probabilities_that_contradict_the_labels_are_not_the_models(labels, has_them):
+    votes = {"p_a": [0.8, 0.5, 0.1, 0.1], "p_b": [0.1, 0.5, 0.8, 0.1], "p_c": [0.1, 0, 0.1, 0.8]}
+    data = {"label": list("aabc"), "prediction": list(labels), **votes}
+    assert ("auroc" in evallake.evaluate(data=data, task="classification").overall) == has_them
+
+
+def test_text_far_down_a_column_of_probabilities_does_not_cost_the_labels():
+    shares = {"p_a": ["0.9"] * 1000 + ["timed out"], "p_b": ["0.1"] * 1001}
+    data = {"label": ["a"] * 1001, "prediction": ["a"] * 1001, **shares}
+    assert evallake.evaluate(data=data, task="classification").overall["accuracy"] == 1
+
+
 def test_the_threshold_for_a_recall_and_for_a_precision_out_of_reach():
     data = {"label": [0, 1, 1, 0, 1, 0], "score": [9, 8, 7, 3, 2, -1]}
     found = evallake.evaluate(data=data, task="binary", scoring={"recall": 0.3, "threshold": 3}).overall
