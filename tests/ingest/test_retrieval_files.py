@@ -176,6 +176,23 @@ def test_the_forms_of_trec_eval_follow_their_scores_unless_less_is_said_to_be_be
         read(FIRST_IS_RIGHT, trec, fields={"rank": "distance"})
 
 
+@pytest.mark.parametrize("fields", [{"rank": "position"}, {"score": "reranked"}])
+def test_records_follow_the_named_field_although_their_scores_rise(fields):
+    run = {
+        query: [{"id": id, "score": each, "position": each, "reranked": -each} for id, each in pairs]
+        for query, pairs in NEAREST_FIRST.items()
+    }
+    assert read(FIRST_IS_RIGHT, run, fields=fields)[1] == FOUND
+    gold = [{"query": query, "relevant": ids} for query, ids in FIRST_IS_RIGHT.items()]
+    report = evallake.evaluate(lambda asked: list(map(run.get, asked)), gold, task="retrieval", fields=fields)
+    assert report.overall["mrr"] == 1
+
+
+def test_a_column_of_scores_is_not_turned_round_by_a_rank_of_another_name():
+    run = [{"id": query, "ranking": ids, "scores": DISTANCES[::-1]} for query, ids in FOUND.items()]
+    assert read(FIRST_IS_RIGHT, run, fields={"rank": "position"})[1] == FOUND
+
+
 def test_a_functions_distances_are_refused_and_its_answers_are_kept():
     asked = []
 

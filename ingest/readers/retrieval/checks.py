@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -28,21 +28,22 @@ _TOKEN = re.compile(r"\d+|[^\W\d_]+")
 
 
 def check_direction(
-    name: str, rankings: Sequence[Any], stated: Collection[str], column: str = PAIR_NUMBER
+    name: str, rankings: Sequence[Any], fields: Mapping[str, str], column: str = PAIR_NUMBER
 ) -> None:
     """Refuse lists of pairs or records whose scores all rise, as distances do: sorting would turn each one round.
 
-    A dict has no order to go by. `stated` are the names that `--field` was given, and `column` is what
-    `--field` would call the pairs' numbers.
+    A dict has no order to go by. `fields` are those of `--field`, and `column` is what it would call the
+    pairs' numbers.
     """
     log_orders = 0.0
     for ranking in map(plain, rankings[:SAMPLE_QUERIES]):
         field, scores = _scores_in(ranking)
-        if scores != sorted(scores):
+        # Records are ordered by the field that the user named, whatever their others hold.
+        if scores != sorted(scores) or (field and fields.keys() & {"rank", "score"}):
             return
         log_orders += math.lgamma(len(set(scores)) + 1)
         column = field or column
-    if log_orders > math.log(_ODDS) and column not in stated:
+    if log_orders > math.log(_ODDS) and column not in fields.values():
         raise InputError(
             f"In {name}, each list of documents starts with its lowest score, so the scores may be distances. "
             f"If less is better, add --field rank={column}. If more is better, add --field score={column}."

@@ -131,7 +131,7 @@ class RetrievalReader(Reader):
         if "answer" in rows.column_names:
             answers = rows["answer"][:SAMPLE_QUERIES].drop_null().to_pylist()
             outputs = [json.loads(each).get("output") for each in answers]
-            check_direction("the provider's output", outputs, self.columns.fields.values())
+            check_direction("the provider's output", outputs, self.columns.fields)
         if not examples.sheet.reading.verbatim:
             check_ids(rows["gold"], rows["prediction"])
 
@@ -268,12 +268,13 @@ class RetrievalReader(Reader):
     def _saved_lists(
         self, rows: Sheet, values: Sequence[Any], kind: pa.DataType, numbers: str = PAIR_NUMBER
     ) -> Column:
+        """Build the lists. `numbers` is the column that their numbers came from, if they weren't in the cells."""
         fields = self.columns.fields
-        if kind == RANKING and "rank" not in fields:
-            check_direction(rows.name, values, fields.values(), numbers)
-        return lists.from_values(
-            rows, values, kind, fields, is_less_better=kind == RANKING and "rank" in fields
-        )
+        # The numbers in a cell have no name, so any `--field rank=` means them. A column must be named.
+        is_ranks = "rank" in fields and numbers in (PAIR_NUMBER, rows.find(fields["rank"]))
+        if kind == RANKING and not is_ranks:
+            check_direction(rows.name, values, fields, numbers)
+        return lists.from_values(rows, values, kind, fields, is_less_better=kind == RANKING and is_ranks)
 
     def _with_queries(self, sheet: Sheet, source: Source) -> Sheet:
         """Add the queries' columns to the qrels' rows, except BEIR's `metadata`, which may hold the answers."""
