@@ -27,6 +27,8 @@ def check(task, metric, kind, value, side, bound):
         (("speechrecognition", "wer", "error", 0.1, "max", 10), "1000% errors.* write --max wer=0.1"),
         (("speechrecognition", "cer", "error", 1.2, "max", 2), "write --max cer=0.02"),
         (("speechrecognition", "wer", "error", 0.1, "max", -0.1), "never pass"),
+        (("multiplechoice", "accuracy_norm", "score", 0.3, "min", 30), "never pass"),
+        (("generation", "unextracted", "error", 0, "max", 5), "never fail"),
         (("generation", "cost", "usage", 0.1, "max", -1), "never pass"),
     ],
 )
@@ -44,6 +46,8 @@ def test_a_bound_that_decides_nothing_is_refused(case, message):
         ("classification", "log_loss", "error", 0.1, "max", 10),
         ("classification", "support", "count", 1, "min", 100),
         ("classification", "own_accuracy", "score", 85, "min", 90),
+        ("classification", "accuracy_gap", "score", 0.02, "min", -0.05),
+        ("classification", "points_of_lost_recall", "error", 0, "max", 5),
         ("classification", "own_length", "score", 0.5, "min", 3),
         ("speechrecognition", "wer", "error", 0.1, "max", 1.5),
         ("speechrecognition", "wer", "error", 0.1, "max", 0),

@@ -9,13 +9,16 @@ from evallake.ingest.errors import InputError
 from evallake.warehouse.tasks import IMPORTED
 from evallake.warehouse.tasks.base import Task
 
-# Patterns for the metrics that run from 0 to 1 in every task, in lower case. `Task.ceilings` has a task's others.
+# Patterns for the scores that run from 0 to 1 in every task, in lower case. `Task.ceilings` has a task's others.
 _FRACTIONS = (
-    *("*accuracy*", "acc_at_*", "*f1", "*precision*", "*recall*", "specificity", "*auroc"),
-    *("exact_match", "hasans_exact", "noans_exact", "uas", "las", "clas", "valid", "unextracted"),
+    *("*accuracy", "accuracy_attempted", "accuracy_norm", "accuracy_bytes", "accuracy_mutual_info"),
+    *("acc_at_*", "*f1", "specificity", "*auroc"),
+    *("*precision", "precision@*", "precision_[1-4]", "*recall", "recall@*"),
+    *("exact_match", "hasans_exact", "noans_exact", "uas", "las", "clas", "valid"),
     *("bleu", "brevity_penalty", "chrf*", "rouge*"),
     *("ndcg*", "map", "map@*", "mrr*", "success@*", "judged@*", "rprec", "bpref"),
-    *("*pass_rate", "pass[@^]*", "majority@*", "*win_rate", "*agreement*", "consistency"),
+    *("*pass_rate", "pass[@^]*", "majority@*", "*win_rate"),
+    *("*agreement", "agreement_without_ties", "consistency"),
     *("coverage", "operational_success", "schema_validity*", "paraphrase_both_correct"),
 )
 # Insertions can take these past 1, but nobody gates on two errors for each word.
@@ -59,6 +62,6 @@ def _value_range(task: Task, name: str, kind: str) -> tuple[float, float]:
         return -math.inf, math.inf
     if (ceiling := task.ceiling(name)) is not None:
         return (0 if kind == "error" else -math.inf), ceiling
-    if any(fnmatchcase(name.lower(), pattern) for pattern in _FRACTIONS):
+    if kind == "score" and any(fnmatchcase(name.lower(), pattern) for pattern in _FRACTIONS):
         return 0, 1
     return -math.inf, math.inf

@@ -77,6 +77,7 @@ TASK = Task(
     options=ReplyScoring,
     settle=USUAL_LIMIT.before(settle),
     too_long=USUAL_LIMIT.too_long,
+    ceilings={"unextracted": 1},
     layout=Layout(
         columns={"Accuracy": "accuracy", "Nothing extracted": "unextracted"},
         class_heading=None,

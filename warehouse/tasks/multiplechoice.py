@@ -25,6 +25,7 @@ TASK = Task(
     too_long=USUAL_LIMIT.too_long,
     asked_field="choices",
     brief=_brief,
+    ceilings={"unextracted": 1},
     layout=Layout(
         columns={"Accuracy": "accuracy", "Accuracy, normalised": "accuracy_norm"},
         class_heading=None,
