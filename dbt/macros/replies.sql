@@ -56,7 +56,8 @@
 
 {#
     One spelling for each value. Digits stay text, so that long integers are compared exactly. Only a fraction
-    below 1 makes a mixed number with the number before it.
+    below 1 makes a mixed number with the number before it. A double under 0.0001 prints with an exponent, so
+    a decimal that small is made a double too.
 #}
 {% macro canonical_number(number) -%}
     {%- set digits = "replace(" ~ number ~ ", ',', '')" -%}
@@ -73,7 +74,7 @@
     regexp_replace(
         regexp_replace(
             regexp_replace(
-                if(regexp_matches({{ number }}, '[/eE]'), ({{ quotient }})::varchar, {{ digits }}),
+                if(regexp_matches({{ number }}, '[/eE]|^-?0*\.0000'), ({{ quotient }})::varchar, {{ digits }}),
                 '(\.\d*[1-9])0+$|\.0+$', '\1'
             ),
             '^(-?)0*(\d)', '\1\2'

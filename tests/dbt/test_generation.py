@@ -44,6 +44,8 @@ CASES = {
         ("In step 3 10/2", "5", "5", True),
         ("It is 0.125", "1.250E-01", "0.125", True),
         ("It is 1e-5", "5", "1e-05", False),
+        ("It is 2.5e-5", "0.000025", "2.5e-05", True),
+        ("It is 0.00000", "0", "0", True),
         ("Pages 10-12", "12", "12", True),
         ("The loss is −$10", "-10", "-10", True),
         ("The answer is 7. Hmm...", "7", "7", True),
