@@ -28,7 +28,7 @@ def task(name: str, gold: Path, found: Path | None = None, score: bool = False) 
     examples = reader.examples([Source(gold)])
     examples = reader.without_padding(examples, source) if source else examples
     answers = reader.predictions(source, examples)
-    table = run_table(chosen, examples, prediction=answers.values, **answers.failures)
+    table = run_table(chosen, examples, prediction=answers.values, **answers.answer_columns)
     table.validate(full=True)
     observed = chosen.observe(table, chosen.settle(table, settings))
     # As text, so that NaN equals itself.

@@ -1,6 +1,6 @@
 {# Whether probabilities mean what they say. #}
 
-{# scikit-learn's: a probability is held above the machine's epsilon. #}
+{# The log loss of a probability, which is held above the machine's epsilon, as in scikit-learn. #}
 {% macro clipped_log_loss(probability) -%}
     -ln(greatest({{ probability }}, 2.220446049250313e-16))
 {%- endmacro %}

@@ -30,7 +30,7 @@
     where runs.example_count * runs.repeats != counted.row_count
 {% endtest %}
 
-{# For the tasks with one label an example. The accuracy of `pos` is over tokens, so it has no `is_correct`. #}
+{# Fails unless `is_correct` averages to the accuracy, in the tasks with one label an example. That of `pos` is over tokens. #}
 {% test averages_to_the_accuracy(model) %}
     select metrics.run_id, metrics.value, averaged.accuracy
     from {{ ref('metrics') }} as metrics

@@ -25,7 +25,7 @@
     end
 {%- endmacro %}
 
-{# Every tag but O belongs to one of these. Tags without a type have the type "_". #}
+{# The entities of tag sequences. Every tag but O belongs to one, and tags without a type have the type "_". #}
 {% macro _chunks(sequences) -%}
     with inside as (
         select *, list_filter(generate_series(1, len(tags)), lambda i: tags[i] != 'O') as positions
@@ -58,7 +58,7 @@
     coalesce({{ neighbour }} != 'O' and substr({{ neighbour }}, 3) = substr({{ tag }}, 3), false)
 {%- endmacro %}
 
-{# Only those that are well formed in `scheme`, as seqeval's strict mode has it. #}
+{# The entities that are well formed in `scheme`, as in seqeval's strict mode. #}
 {% macro strict_entity_rows(examples) -%}
     with described as (
         select

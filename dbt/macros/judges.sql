@@ -83,7 +83,7 @@
     {%- endfor %}
 {%- endmacro %}
 
-{# Those of `mean_statistics`, and those of agreement between `label` and `choice`, which is the verdict as a class. #}
+{# The rows of `mean_statistics`, and of agreement between `label` and `choice`, which is the verdict as a class. #}
 {% macro judged_statistic_rows(relation) -%}
     {%- set is_checked = mean_statistics()['checked'] -%}
     {{ nonzero_statistic_rows(relation, dict(mean_statistics(), agreed=is_checked ~ ' and ' ~ 'choice = label')) }}

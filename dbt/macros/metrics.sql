@@ -24,7 +24,7 @@
     ]
 {%- endmacro %}
 
-{# From a CTE with one row per grain. `where` leaves out metrics that were not asked for. #}
+{# The rows of a `_metrics` model, from a CTE with one row per grain. `where` leaves out metrics that weren't asked for. #}
 {% macro metric_rows(relation, scores={}, errors={}, counts={}, seconds={}, n='examples', where='true') -%}
     select
         {{ grain() }},
@@ -34,7 +34,7 @@
     where {{ where }}
 {%- endmacro %}
 
-{# From a CTE of `class_totals`. The whole run's classes become the slices of `slice_by = 'class'`. #}
+{# The rows of a `_metrics` model, from a CTE of `class_totals`. The whole run's classes become `slice_by = 'class'`. #}
 {% macro class_metric_rows(relation, support, scores={}, errors={}, counts={}) -%}
     {%- set classes -%}
         (select * replace ('class' as slice_by, class as slice) from {{ relation }} where slice_by = 'all')
@@ -95,7 +95,7 @@
     }) }}
 {%- endmacro %}
 
-{# Those three and their counts. #}
+{# The metric rows of precision, recall and F1, and of their counts. #}
 {% macro match_metric_rows(relation, prefix='') -%}
     {{ metric_rows(
         relation,

@@ -8,7 +8,7 @@
     )
 {%- endmacro %}
 
-{# For a reply that may quote another's, in which a closing tag further on means nothing. #}
+{# What follows a thought that opens the reply. A closing tag further on is ignored, as it may be in a quoted reply. #}
 {% macro after_opening_thought(text) -%}
     {%- set tag = '(?:think|thought|thinking)' -%}
     regexp_replace({{ text }}, '(?s)^\s*(?:<{{ tag }}>|\[THINK\]).*?(?:</{{ tag }}>|\[/THINK\]|$)', '')
@@ -49,7 +49,7 @@
     -?(?:(?:(?:\d{1,3}(?:,\d{3})+|\d+)_)?\d+/\d+|(?:\d{1,3}(?:,\d{3})+\b|\d+)(?:\.\d+)?(?:[eE][-+]?\d+)?|\B\.\d+)
 {%- endmacro %}
 
-{# In `plain_numerals`. The dash of `10-12` is no sign, unlike that of `1e-5`, and the last dot of `so...5` no decimal point. #}
+{# The last number in a text of `plain_numerals`. The dash of `10-12` is no sign, nor the last dot of `so...5` a point. #}
 {% macro last_number(text) -%}
     {{ last_match("regexp_replace(" ~ text ~ ", '(\\d[eE]-\\d+)|([\\w)])-|\\.\\.+', '\\1\\2 ', 'g')", number_pattern(), 0) }}
 {%- endmacro %}

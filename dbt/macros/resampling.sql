@@ -47,12 +47,12 @@
     (md5_number({{ bucket }} || ':' || {{ block }}) >> 65)::bigint
 {%- endmacro %}
 
-{# Fewer independent units than this say too little about their own spread. #}
+{# The fewest independent units that give an interval. Fewer say too little about their own spread. #}
 {% macro fewest_units() -%}
     5
 {%- endmacro %}
 
-{# Fewer resamples than this give neither an interval nor a test. #}
+{# The fewest resamples that give an interval or a test. #}
 {% macro fewest_resamples() -%}
     100
 {%- endmacro %}

@@ -106,7 +106,7 @@
     ('classification', 'imageclassification', 'decision', 'multiplechoice')
 {%- endmacro %}
 
-{# The more confident a wrong decision, the greater its loss. #}
+{# The entry of a scorer with one label an example. The more confident a wrong decision, the greater its loss. #}
 {% macro _one_label_headline() -%}
     {{ return({
         'totals': ['tp', 'fn', 'brier'],

@@ -16,7 +16,7 @@
     1152921504606846976::double
 {%- endmacro %}
 
-{# Whole parts and fractions are added apart, because casting each value to a hugeint is slow. #}
+{# A sum in fixed point. Whole parts and fractions are added apart, because casting each value to a hugeint is slow. #}
 {% macro fixed_point_sum(value) -%}
     (
         sum(trunc({{ value }})::bigint) * ({{ fixed_point_unit() }})::hugeint

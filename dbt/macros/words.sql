@@ -3,7 +3,7 @@
     and then its words that have no partner.
 #}
 
-{# A missing prediction counts as one wrong word for each of the gold's, so that it can't raise precision. #}
+{# How many words were predicted. A missing prediction counts as many as the gold has, so that it can't raise precision. #}
 {% macro predicted_word_count(prediction, gold) -%}
     coalesce(list_count({{ prediction }}), len({{ gold }}))
 {%- endmacro %}
@@ -13,7 +13,7 @@
     {{ ratio('2 * ' ~ correct, gold ~ ' + ' ~ predicted) }}
 {%- endmacro %}
 
-{# The same as a metric. #}
+{# `word_f1` as a metric. #}
 {% macro word_f1_share(correct, gold, predicted) -%}
     {{ return(share(correct, '(' ~ gold ~ ' + ' ~ predicted ~ ') / 2')) }}
 {%- endmacro %}

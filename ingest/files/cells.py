@@ -41,7 +41,7 @@ def first_true(mask: Column) -> int | None:
 
 
 def as_text(sheet: Sheet, column: str) -> pa.ChunkedArray:
-    """Free text, untouched. An empty cell of a CSV or workbook is an empty string."""
+    """Read a column as free text, unchanged. An empty cell of a CSV or workbook is an empty string."""
     cells = sheet.table[column]
     if pa.types.is_list(cells.type):
         if (index := first_true(pc.greater(pc.list_value_length(cells), 1))) is not None:
@@ -84,7 +84,10 @@ def to_strings(cells: Column) -> Column:
 
 
 def as_keys(sheet: Sheet, column: str) -> pa.ChunkedArray:
-    """Ids, classes and slices: trimmed text in which `1` is `1.0` or `1e+00`, and `TRUE` is `true`. Blank is null."""
+    """Read ids, classes or slices as trimmed text. Blank is null.
+
+    `1.0` and `1e+00` become `1`, and `TRUE` becomes `true`.
+    """
     cells = as_text(sheet, column)
     return cells if pa.types.is_integer(sheet.table[column].type) else to_keys(cells)
 
@@ -131,7 +134,7 @@ def _has_zero_decimals(cells: Column) -> bool:
 
 
 def loosely(label: str) -> str:
-    """The form that `yes`, `Yes.`, `**yes**` and a full-width `yes` have in common."""
+    """Return a label's key for finding look-alikes: the same for `yes`, `Yes.`, `**yes**` and a full-width `yes`."""
     folded = unicodedata.normalize("NFKC", label).casefold().strip(" \"'*`").rstrip(".!")
     return "_".join(folded.replace("_", " ").split()) or label
 
@@ -165,7 +168,7 @@ def as_numbers(sheet: Sheet, column: str, kind: pa.DataType, keeps_nan: bool = F
 
 
 def truths_as_digits(sheet: Sheet, column: str) -> Sheet:
-    """With a column of `TRUE` and `FALSE`, as a spreadsheet saves them, turned into 1 and 0."""
+    """Return the sheet with this column's `TRUE` and `FALSE`, as a spreadsheet saves them, turned into 1 and 0."""
     cells = sheet.table[column]
     if not pa.types.is_string(cells.type) or _DIGITS.keys().isdisjoint(to_keys(cells[:100]).to_pylist()):
         return sheet
@@ -216,8 +219,11 @@ def as_nested(sheet: Sheet, column: str) -> pa.ChunkedArray:
     if not any(isinstance(value, list | dict) for value in values):
         return cells
     if any(map(_is_structured, values)):
-        for index in (index for index, value in enumerate(values) if isinstance(value, str)):
-            raise sheet.error(index, f'"{column}" isn\'t valid JSON, as it is in the other rows. Correct it.')
+        for index, value in enumerate(values):
+            if isinstance(value, str):
+                raise sheet.error(
+                    index, f'"{column}" isn\'t valid JSON, as it is in the other rows. Correct it.'
+                )
     try:
         return pa.chunked_array([to_array(values)])
     except RecursionError:
@@ -226,7 +232,7 @@ def as_nested(sheet: Sheet, column: str) -> pa.ChunkedArray:
 
 
 def _is_structured(value: Any) -> bool:
-    """Whether plain text can't stand for such a value, as it can for a list of strings."""
+    """Whether it is a record or a nested list. Unlike a list of strings, plain text can't stand for one."""
     first = value[0] if isinstance(value, list) and value else None
     return isinstance(value, dict) or isinstance(first, list | dict)
 

@@ -83,9 +83,9 @@ def _in_memory(file: BinaryIO | io.BufferedIOBase, limit: int, name: str) -> io.
 
 
 def as_utf8(file: BinaryIO, name: str, encoding: str | None) -> BinaryIO:
-    """`file` itself if it is to be read as UTF-8, and otherwise its text in memory.
+    """Return a stream of the file's text in UTF-8: `file` itself, or else a converted copy in memory.
 
-    `encoding` leaves a file in UTF-8 alone, since a spreadsheet's gold is often scored against a program's output.
+    A file in UTF-8 ignores `encoding`, since a spreadsheet's gold is often scored against a program's output.
     """
     is_marked = file.read(2) in _UTF16_MARKS
     file.seek(0)
@@ -120,7 +120,7 @@ def text_blocks(file: BinaryIO, name: str, sizes: Iterable[int], paragraphs: boo
 
 
 def tidy_start(text: bytes) -> bytes:
-    """Without a byte-order mark. Excel for Mac can end each row with a bare CR, and use LF only inside quotes."""
+    """Remove a byte-order mark, and convert the bare CRs with which Excel for Mac may end each row."""
     text = text.removeprefix(codecs.BOM_UTF8)
     end = text.find(b"\n")
     if end < 0 or (b"\r" in text[:end].rstrip(b"\r") and text.count(b'"', 0, end) % 2):

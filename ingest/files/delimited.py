@@ -43,7 +43,7 @@ class Layout:
 
     @property
     def is_spaced(self) -> bool:
-        """Typed as `id, text, label`: the space after each delimiter belongs to no cell."""
+        """Whether it is typed as `id, text, label`, so that the space after each delimiter belongs to no cell."""
         return len(self.names) > 1 and all(cell.startswith(" ") for cell in self.names[1:])
 
 
@@ -61,7 +61,7 @@ def find_layout(text: bytes, expected: Sequence[str], usual: str = ",") -> Layou
 
 
 def _split(line: str, delimiter: str) -> list[str]:
-    """One line by itself, so that a stray quote in a title can't swallow the header."""
+    """Split one line by itself, so that a stray quote in a title can't swallow the header."""
     quoting = csv.QUOTE_NONE if line.count('"') % 2 else csv.QUOTE_MINIMAL
     return next(_reader([line], delimiter, quoting=quoting), [])
 
@@ -110,7 +110,7 @@ def _is_markdown_rule(layout: Layout, at: int) -> bool:
 
 
 def _without_closing_fence(text: bytes, skipped: int) -> bytes:
-    """A table that was pasted as a Markdown code block ends where the block does."""
+    """Cut the text at the closing fence, if the table was pasted as a Markdown code block."""
     above = _first_lines(text)[:skipped]
     if sum(line.startswith(_FENCE) for line in above) % 2 == 0:
         return text
@@ -155,7 +155,7 @@ def _read_regular(text: bytes, start: int, layout: Layout) -> pa.Table | None:
 
 
 def _read_ragged(rows: Iterator[tuple[str, list[str]]], name: str, width: int) -> pa.Table:
-    """Rows that Arrow refuses: cells left out at the end are empty, and so must any extra ones be."""
+    """Read rows that Arrow refuses. Cells left out at the end are empty, and any extra cells must be."""
     schema = pa.schema([(str(number), pa.string()) for number in range(width)])
     batches, left_out = [], 0
     while batch := list(islice(rows, _BATCH_ROWS)):

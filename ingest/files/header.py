@@ -13,7 +13,7 @@ from evallake.ingest.errors import InputError
 from evallake.ingest.files import limits
 from evallake.ingest.files.reading import Reading
 from evallake.ingest.files.sheet import VALUE, Sheet, column_at, fold_name, match_name
-from evallake.ingest.files.totals import settle_totals
+from evallake.ingest.files.totals import check_totals
 
 # How far down a header is looked for.
 HEAD_ROWS = 50
@@ -33,13 +33,14 @@ Row = Sequence[str]
 
 
 def known_names(row: Row, expected: Sequence[str]) -> int:
+    """Count the expected column names in a row."""
     known = {fold_name(cell) for cell in row if len(cell) <= _MAX_NAME_LENGTH} & _folded(tuple(expected))
     return 0 if len(known) == 1 and row[-1].strip().lower() in known & _ALSO_LABELS else len(known)
 
 
 @cache
 def _folded(names: tuple[str, ...]) -> frozenset[str]:
-    """Without pandas' column numbers, which most rows of class numbers would match."""
+    """Fold the names for comparing, without pandas' column numbers, which most rows of class numbers would match."""
     return frozenset(fold_name(name) for name in names if not re.fullmatch(r"\d\d?", name))
 
 
@@ -83,7 +84,7 @@ def is_data(rows: Sequence[Row], at: int, expected: Sequence[str], reading: Read
 
 
 def with_doubtful_header(sheet: Sheet, reading: Reading) -> Sheet:
-    """Notes where the first row of a sheet without a header could be one after all."""
+    """Set `doubtful_header` if the first row of a sheet without a header could be one after all."""
     if not sheet.unnamed or len(sheet) < 2 or reading.first_row == "data":
         return sheet
     first, *others = (cell.strip() for cell in sheet.table.columns[-1][:_SAMPLE_ROWS].to_pylist())
@@ -121,11 +122,11 @@ def build_sheet(
         sheet = _without_blank_rows(sheet, reading)
     else:
         sheet = _drop_repeated_headers(drop_empty_rows(sheet))
-    return with_doubtful_header(settle_totals(_settle_units(sheet, reading), reading), reading)
+    return with_doubtful_header(check_totals(_check_units_row(sheet, reading), reading), reading)
 
 
-def _settle_units(sheet: Sheet, reading: Reading) -> Sheet:
-    """A second header row, such as `(text),(0 or 1)`, is refused unless `reading` says what it is."""
+def _check_units_row(sheet: Sheet, reading: Reading) -> Sheet:
+    """Refuse a second header row, such as `(text),(0 or 1)`, unless `reading` says to drop or to keep it."""
     if sheet.unnamed or len(sheet) < 2 or reading.first_row == "data":
         return sheet
     first, second = ([(cell or "").strip() for cell in row.values()] for row in sheet.table[:2].to_pylist())
@@ -145,7 +146,7 @@ def _settle_units(sheet: Sheet, reading: Reading) -> Sheet:
 
 
 def _without_blank_rows(sheet: Sheet, reading: Reading) -> Sheet:
-    """Of a single column, in which a blank line is null. The quoted cell `""` is a value that is missing."""
+    """Drop the blank lines of a single column. The quoted cell `""` stays, as a value that is missing."""
     cells = sheet.table.column(0)
     is_skipped = pc.ascii_is_space(cells).fill_null(True)
     sheet = replace(sheet, table=pa.table([cells.fill_null("")], names=sheet.names))
@@ -157,7 +158,7 @@ def _without_blank_rows(sheet: Sheet, reading: Reading) -> Sheet:
 
 
 def _drop_repeated_headers(sheet: Sheet) -> Sheet:
-    """Files that were joined with `cat` repeat their header."""
+    """Drop the rows that repeat the header, as in files that were joined with `cat`."""
     is_header = None
     for title, column in zip(sheet.table.column_names, sheet.table.columns, strict=True):
         is_header = (
@@ -177,6 +178,7 @@ def drop_empty_rows(sheet: Sheet) -> Sheet:
 
 
 def has_blank(cells: pa.Array | pa.ChunkedArray) -> bool:
+    """Whether any cell is blank. Blank text sorts before "!", so the least value usually shows it in one quick pass."""
     return pc.any(is_blank(cells), min_count=0).as_py()
 
 

@@ -33,7 +33,7 @@ def has_header(layout: Layout, expected: Sequence[str], free_text: bool, named: 
 def sheet_from_lines(
     name: str, lines: pa.ChunkedArray, free_text: bool, named: Sequence[str], reading: Reading
 ) -> Sheet:
-    """Lines are split at their tabs. Running text is split only if the user names a column by its place."""
+    """Make a sheet of lines, split at their tabs. Running text is split only if a column is named by its place."""
     sheet = Sheet(name, pa.table({VALUE: lines}), lambda index: f"line {index + 1}", unnamed=True)
     by_place = any(re.fullmatch(r"column_\d+", fold_name(each)) for each in named)
     if by_place or not free_text:
@@ -60,7 +60,7 @@ def _split_at_tabs(sheet: Sheet, lines: pa.ChunkedArray, text_first: bool) -> Sh
 
 
 def _unquoted(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """R and others put quotes around every text of a column."""
+    """Remove the quotes if every text of the column has them, as R and others write it."""
     for part in (cells[: header.HEAD_ROWS], cells):
         if not pc.all(pc.match_substring_regex(part, r'^("([^"]|"")*")?$')).as_py():
             return cells

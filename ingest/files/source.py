@@ -36,7 +36,7 @@ _HEAD_LINES = 500
 
 
 class Source:
-    """A pipe or a query is read only once, so that it can serve as both gold and predictions."""
+    """Data to be read. A pipe or a query is read only once, so that it can serve as both gold and predictions."""
 
     def __init__(self, data: Any, role: str = "the data", reading: Reading | None = None) -> None:
         self.reading, self.path, self.name = reading or Reading(), None, role
@@ -62,7 +62,7 @@ class Source:
 
     @cached_property
     def format(self) -> Literal["memory", "parquet", "workbook", "json", "text"]:
-        """Where the content shows the format, the file's name doesn't count."""
+        """The data's format, by its content where that shows it, and else by the file's name."""
         if self.path is None:
             return "memory"
         if self.suffix in _PARQUET_SUFFIXES or self.is_folder:

@@ -16,8 +16,8 @@ _AMOUNT = re.compile(r"[-+]?\d|=|#[A-Z]")
 _MOST_ROWS = 10
 
 
-def settle_totals(sheet: Sheet, reading: Reading) -> Sheet:
-    """Of a sheet of text. Rows that look like totals are refused, unless `reading` says what they are."""
+def check_totals(sheet: Sheet, reading: Reading) -> Sheet:
+    """Refuse last rows of a sheet of text that look like totals, unless `reading` says to drop or to keep them."""
     length = len(sheet)
     while length > max(1, len(sheet) - _MOST_ROWS) and _ends_with_totals(sheet.table[:length]):
         length -= 1
@@ -33,7 +33,7 @@ def settle_totals(sheet: Sheet, reading: Reading) -> Sheet:
 
 
 def _ends_with_totals(table: pa.Table) -> bool:
-    """A caption that no row above has, followed only by amounts and by other words that none has."""
+    """Whether the last row has a caption that no row above has, and then only amounts or other new words."""
     filled = [(cell, column) for column in table.columns if (cell := (column[-1].as_py() or "").strip())]
     if not filled or not re.fullmatch(_CAPTION, filled[0][0]):
         return False

@@ -100,14 +100,15 @@ class Reader:
     def labels_for(
         self, source: Source, ids: Column, columns: Mapping[str, Column], earlier: Columns
     ) -> Column:
-        """Where `gold_is_optional`, the gold of a run with these `ids` and `columns`, from a file that has some of it.
+        """Read the gold of a run with these `ids` and `columns` from a file that has some of it.
 
-        The file may also call its columns by the `earlier` names that the run was read with.
+        It is used only where `gold_is_optional`. The file may also call its columns by the `earlier` names that the
+        run was read with.
         """
         raise NotImplementedError
 
     def expect(self, predictions: Source) -> None:
-        """Is told of a file of saved predictions before the gold is read."""
+        """Tell the reader of the file of saved predictions, before the gold is read."""
 
     def input_values(self, sheet: Sheet) -> Column | None:
         """What a provider is given, as `input_type`, or None if the file doesn't hold it."""
@@ -169,7 +170,7 @@ class Reader:
     def examples_from(self, sheet: Sheet) -> Examples:
         if not len(sheet):
             raise InputError(f"{sheet.name} holds no examples.")
-        # Beside a file of predictions, their lengths may settle it.
+        # With a file of predictions, the two lengths may show whether that row is a header.
         if sheet.doubtful_header and self.predictions_from == "provider":
             raise doubtful_header(sheet)
         label = self.label_column(sheet)
@@ -221,7 +222,7 @@ class Reader:
         return Examples(sheet, None, self.input_values(sheet), pa.nulls(len(sheet), self.gold_type))
 
     def without_padding(self, examples: Examples, partner: Source, role: Role = "prediction") -> Examples:
-        """Empty text can be gold, so blank lines at the end are dropped only where `partner` ends before them."""
+        """Drop the blank lines at the gold's end, but only if `partner` ends before them: empty text can be gold."""
         length = length_without_padding(examples.sheet)
         if not 0 < length < len(examples) or not length <= len(self.sheet(partner, role)) < len(examples):
             return examples
@@ -332,11 +333,11 @@ class Reader:
         return self.required_column(sheet, self.columns.label, self.label_names, "--label-col")
 
     def columns_for_other_gold(self, sheet: Sheet) -> Columns:
-        """Those with which `rescore` finds the same gold in a corrected copy of the file."""
+        """Return the column names with which `rescore` finds the same gold in a corrected copy of the file."""
         return self.columns
 
     def text_column(self, sheet: Sheet) -> str | None:
-        """Of two columns without a header, the input is the one that isn't the gold."""
+        """Find the input's column. Of two columns without a header, it is the one that isn't the gold."""
         if sheet.unnamed and not self.columns.text and sheet.names == [column_at(0), column_at(1)]:
             taken = (self.label_column(sheet), sheet.find(self.columns.id))
             return next((name for name in sheet.names if name not in taken), None)

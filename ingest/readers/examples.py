@@ -87,7 +87,7 @@ class Predictions:
     columns: tuple[str, ...] = ()
     notes: Mapping[str, int] = field(default_factory=dict)
     # A run's `failure`, `error`, `details` and `answer`, where the file has more than `values` can hold.
-    failures: Mapping[str, Column] = field(default_factory=dict)
+    answer_columns: Mapping[str, Column] = field(default_factory=dict)
 
 
 def positions_as_ids(indices: Column) -> Column:

@@ -101,8 +101,10 @@ def read_predictions(
     values = _stored(sheet, "prediction", kind)
     if misfit := find_misfit(examples, values):
         raise sheet.error(*misfit)
-    failures = {name: as_text(sheet, name) for name in ("failure", "error", "details") if name in sheet.names}
-    return Predictions(values, ("prediction",), notes, failures)
+    answer_columns = {
+        name: as_text(sheet, name) for name in ("failure", "error", "details") if name in sheet.names
+    }
+    return Predictions(values, ("prediction",), notes, answer_columns)
 
 
 def _pair(examples: Examples, sheet: Sheet, names: Columns, called: Mapping[str, str]) -> Pairing:

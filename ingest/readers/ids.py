@@ -20,8 +20,8 @@ _REPEATS = (
 )
 
 
-def partners(ours: Column, theirs: Column) -> pa.Array:
-    """Where each of `ours`, which are distinct, stands in `theirs`. Null where it doesn't."""
+def find_rows(ours: Column, theirs: Column) -> pa.Array:
+    """Return where each of `ours`, which are distinct, stands in `theirs`, or null where it doesn't."""
     pairs = pa.concat_tables(_run(_PARTNERS, ours=ours, theirs=theirs))
     found, places = (pairs[name].combine_chunks() for name in ("partner", "place"))
     return pc.scatter(found, places, max_index=len(ours) - 1)
@@ -41,7 +41,7 @@ def unique_ids(sheet: Sheet, column: str) -> Column:
 
 
 def with_leading_ids(lines: Sheet, key: str = column_at(0)) -> Sheet:
-    """Lines whose first word is their id, as in Kaldi's files, with that word in the column `key`."""
+    """Split off each line's first word as its id, as in Kaldi's files, into the column `key`."""
     lines = drop_empty_rows(replace(lines, table=pa.table({VALUE: as_text(lines, VALUE)})))
     parts = pc.extract_regex(lines.table[VALUE], r"(?s)^\s*(?P<id>[^\s\pZ]*)[\s\pZ]*(?P<text>.*)")
     return replace(lines, table=pa.table({key: pc.struct_field(parts, 0), VALUE: pc.struct_field(parts, 1)}))
@@ -63,7 +63,7 @@ def no_common_id(gold: Sheet, gold_ids: Column, sheet: Sheet, ids: Column) -> In
 
 
 def _run(query: str, **sides: Column) -> Iterator[pa.Table]:
-    """`query` over a table of `id` and `place` for each side. Equal ids fall in the same part."""
+    """Run `query` over a table of `id` and `place` for each side, in parts. Equal ids fall in the same part."""
     count = max(map(len, sides.values())) // _JOINED_AT_ONCE + 1
     with connect() as connection:
         for name, ids in sides.items():

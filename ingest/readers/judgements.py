@@ -15,7 +15,7 @@ from evallake.ingest.files.source import Source
 from evallake.ingest.readers.base import Columns, Examples, Predictions, Reader, Role
 from evallake.ingest.readers.benchmarks import reached_cap
 from evallake.ingest.readers.exports import unguarded
-from evallake.ingest.readers.ids import partners, unique_ids
+from evallake.ingest.readers.ids import find_rows, unique_ids
 from evallake.ingest.readers.signs import VERBATIM
 
 # `rating_statistics` reads the same words in a judge's reply.
@@ -141,14 +141,14 @@ class JudgementsReader(Reader):
                 f'{sheet.name} has {len(sheet):,} rows for the run\'s {len(ids):,} examples, and no column "id" to say '
                 "which they are. Name its key with --id-col."
             )
-        rows = partners(own, ids)
+        rows = find_rows(own, ids)
         if (index := first_true(rows.is_null())) is not None:
             raise sheet.error(index, f'the run has no example with the id "{own[index]}".')
         systems = {name: cells.take(rows) for name, cells in columns.items() if name.startswith("system_")}
         labels = self.gold_values(with_columns(sheet, systems), label)
         if labels.null_count == len(labels):
             raise InputError(f'{sheet.name} has no label yet. Fill in its column "{label}".')
-        return labels.take(partners(ids, own))
+        return labels.take(find_rows(ids, own))
 
     def label_words(self, sheet: Sheet, column: str) -> Column:
         """The labels in lower case, after the option `label_map`."""
@@ -170,7 +170,7 @@ class JudgementsReader(Reader):
             return gold
         ours, theirs = unique_ids(gold, key), as_keys(saved, their_key)
         label = self.label_column(gold)
-        rows = partners(ours, theirs)
+        rows = find_rows(ours, theirs)
         others = pc.indices_nonzero(pc.invert(pc.is_in(theirs, ours))).cast(rows.type)
         is_sample = len(others) > 0 and not (rows.null_count or as_keys_or_json(gold, label).null_count)
         if is_sample:

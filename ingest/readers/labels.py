@@ -71,10 +71,10 @@ class ClassColumnsReader(Reader):
 
 
 class ClassReader(ClassColumnsReader, LabelReader):
-    """A classifier may also give scores, of which the best is its label. Probabilities are kept as its details."""
+    """Reads a label, or scores of which the best is the label. Probabilities are kept as the answer's details."""
 
     def predicted_values(self, sheet: Sheet, column: str) -> Column:
-        """Labels, the rankings that they are then taken from, or records of both."""
+        """Read labels, rankings from which `_labels` then takes them, or records of both."""
         if _holds_scores(sheet.table[column]):
             return rankings(sheet, column)
         labels = super().predicted_values(sheet, column)
@@ -93,8 +93,8 @@ class ClassReader(ClassColumnsReader, LabelReader):
         has_both = pa.types.is_struct(found.values.type)
         labels, ranked = found.values.flatten() if has_both else (found.values, found.values)
         details = self._details(ranked, examples)
-        failures = {} if details is None else {"details": details}
-        return replace(found, values=self._labels(labels, examples), failures=failures)
+        answer_columns = {} if details is None else {"details": details}
+        return replace(found, values=self._labels(labels, examples), answer_columns=answer_columns)
 
     def outputs(self, outputs: Sequence[Any], examples: Examples) -> Column:
         return self._labels(super().outputs(outputs, examples), examples)
@@ -130,31 +130,31 @@ class ClassReader(ClassColumnsReader, LabelReader):
         return pa.chunked_array(parts, pa.string())
 
     def _named(self, labels: Column, examples: Examples) -> Column:
-        """Where the gold was a Hugging Face ClassLabel, class numbers stand for its names."""
+        """Replace class numbers by their names, if the gold was a Hugging Face ClassLabel."""
         sheet = examples.sheet
         names = sheet.class_names.get(sheet.find(self.columns.label, *self.label_names) or "", ())
         return rename(labels, {str(number): name for number, name in enumerate(names)})
 
 
 def _check_labels_are_last(sheet: Sheet, flag: str) -> None:
-    """Without a header, labels are the last column. Refuse that where another column looks more like them."""
+    """Refuse a table without a header if another column looks more like the labels than its last one."""
     head = sheet.table.slice(0, _SAMPLE_ROWS)
     *leading, last = (len(cells.unique()) for cells in head.columns)
     is_fraction = pc.match_substring_regex(head.columns[-1], r"^\s*-?\d*[.,]\d*[1-9]\d*\s*$")
-    rivals = [
+    candidates = [
         at for at, count in enumerate(leading) if count < last * 0.75 and (count > 1 or len(leading) == 1)
     ]
     are_sentences = last == len(head) > 1 and pc.all(pc.match_substring(head.columns[-1], " ")).as_py()
-    if rivals or are_sentences or pc.any(is_fraction).as_py():
-        rival = sheet.names[rivals[-1] if rivals else -2]
+    if candidates or are_sentences or pc.any(is_fraction).as_py():
+        other = sheet.names[candidates[-1] if candidates else -2]
         raise InputError(
-            f"{sheet.name} has no header, and its labels may be in {rival} or in its last column. "
-            f"Say which with {flag} {rival} or {flag} {sheet.names[-1]}."
+            f"{sheet.name} has no header, and its labels may be in {other} or in its last column. "
+            f"Say which with {flag} {other} or {flag} {sheet.names[-1]}."
         )
 
 
 def _holds_scores(cells: Column) -> bool:
-    """Scores fill every row. JSON among plain labels is a language model's slip, and so a wrong label."""
+    """Whether every row holds scores. JSON among plain labels is a language model's slip, and so a wrong label."""
     if not pa.types.is_string(cells.type):
         return pa.types.is_nested(cells.type)
     values = [value for value in map(parse_cell, cells[:100].to_pylist()) if value is not None]

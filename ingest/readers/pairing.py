@@ -1,4 +1,4 @@
-"""Which row of another file belongs to each row of the gold. Order pairs them only if nothing speaks against it."""
+"""Pairs the rows of another file with the gold's: by id, or by order if nothing suggests that the orders differ."""
 
 import re
 import unicodedata
@@ -17,7 +17,7 @@ from evallake.ingest.files.cells import Column, as_keys, as_keys_or_json
 from evallake.ingest.files.header import is_blank
 from evallake.ingest.files.reading import advice
 from evallake.ingest.files.sheet import VALUE, Sheet, column_at, unnamed_sheet
-from evallake.ingest.readers.ids import no_common_id, partners, unique_ids
+from evallake.ingest.readers.ids import find_rows, no_common_id, unique_ids
 
 # Each gold row's partner (null if it has none, and None if the orders agree), and counts of what was left over.
 Pairing: TypeAlias = tuple[Column | None, dict[str, int]]
@@ -58,7 +58,7 @@ class _Key:
 
 
 def pair_rows(gold: Side, other: Side, named_id: str | None = None) -> Pairing:
-    """`named_id` is the column that the user asked to join on."""
+    """Return each gold row's partner in `other`. `named_id` is the column that the user asked to join on."""
     choice = other.sheet.reading.pair
     if choice == "index":
         return _rows_by_id(*(replace(side, ids=_index(side)) for side in (gold, other)))
@@ -88,7 +88,7 @@ def _rows_by_id(gold: Side, other: Side) -> Pairing:
     assert gold.ids is not None and other.ids is not None
     if pa.chunked_array(other.ids).equals(pa.chunked_array(gold.ids)):
         return None, {}
-    rows = partners(gold.ids, other.ids)
+    rows = find_rows(gold.ids, other.ids)
     # If every row found a partner among the gold's distinct ids, none is empty or repeated.
     if left_over := len(other.ids) - (len(rows) - rows.null_count):
         unique_ids(replace(other.sheet, table=pa.table({"id": other.ids})), "id")
@@ -98,7 +98,7 @@ def _rows_by_id(gold: Side, other: Side) -> Pairing:
 
 
 def _check_counters(gold: Side, other: Side) -> None:
-    """Ids that only count the rows say no more than their order does, and each file may have counted afresh."""
+    """Refuse ids that only count the rows, if they start differently or another column shows moved rows."""
     assert gold.ids is not None and other.ids is not None
     heads = [ids[:_SAMPLE_ROWS] for ids in (gold.ids, other.ids)]
     if not all(map(is_counter, heads)):
@@ -137,12 +137,12 @@ def _by_first_column(gold: Side, other: Side) -> Pairing | None:
     ours, theirs = (as_keys(side.sheet, first) for side in (gold, other))
     if ours.equals(theirs) or pc.count_distinct(ours).as_py() < len(ours):
         return None
-    rows = partners(ours, theirs)
+    rows = find_rows(ours, theirs)
     return None if rows.null_count else (rows, {})
 
 
 def _check_doubtful_rows(gold: Sheet, other: Sheet) -> None:
-    """A row that only one file has shows in their lengths. One in each file doesn't."""
+    """Refuse possible headers or blank rows in both files. In only one, the lengths would show them."""
     if gold.doubtful_header and other.doubtful_header:
         raise doubtful_header(gold, other)
     if gold.blank_rows and other.blank_rows and gold.blank_rows != other.blank_rows:
@@ -233,7 +233,7 @@ def _may_be_key(sheet: Sheet, column: str) -> bool:
 
 
 def _shared_columns(gold: Side, other: Side) -> Iterator[tuple[str, str]]:
-    """Files without a header share columns by their places, if they are equally wide."""
+    """Yield the unscored columns that both files have. Without headers, they must be equally wide."""
     if other.sheet.unnamed and not (gold.sheet.unnamed and gold.sheet.names == other.sheet.names):
         return
     for column in other.sheet.names:
@@ -272,7 +272,9 @@ def first_difference(ours: Column, theirs: Column, rows: Column | None = None) -
     """The first row whose cells differ by more than case, spacing and the way a number or a list is written."""
     if rows is not None:
         ours, theirs = ours.filter(rows.is_valid()), theirs.take(rows.drop_null())
-    for start in () if ours.equals(theirs) else range(0, len(ours), _SAMPLE_ROWS):
+    if ours.equals(theirs):
+        return None
+    for start in range(0, len(ours), _SAMPLE_ROWS):
         parts = (unnamed_sheet("", side[start : start + _SAMPLE_ROWS]) for side in (ours, theirs))
         cells = zip(*(as_keys_or_json(part, VALUE).to_pylist() for part in parts), strict=True)
         for row, (one, other) in enumerate(cells, start):

@@ -62,7 +62,7 @@ class RecordReader(Reader):
                 gold, predicted = (parse_record(text or "") for text in texts)
                 if isinstance(gold, dict) and isinstance(predicted, dict):
                     refuse_flattened(examples.sheet, row, gold, predicted)
-        if not found.failures:
+        if not found.answer_columns:
             return found
         # Only an export has failures, and its cells were taken as they stand.
         sheet = Sheet(source.name if source else examples.sheet.name, pa.table({VALUE: found.values}))

@@ -119,13 +119,13 @@ def _first_difference(ours: Column | None, theirs: Column | None) -> int | None:
 
 
 def _taken(found: Predictions, rows: Column) -> Predictions:
-    failures = {name: cells.take(rows) for name, cells in found.failures.items()}
-    return replace(found, values=found.values.take(rows), failures=failures)
+    answer_columns = {name: cells.take(rows) for name, cells in found.answer_columns.items()}
+    return replace(found, values=found.values.take(rows), answer_columns=answer_columns)
 
 
 def _stacked(parts: Sequence[Predictions]) -> Predictions:
-    tables = (pa.table({"prediction": part.values, **part.failures}) for part in parts)
+    tables = (pa.table({"prediction": part.values, **part.answer_columns}) for part in parts)
     table = pa.concat_tables(tables, promote_options="default")
     notes = sum((Counter(part.notes) for part in parts), Counter[str]())
-    failures = {name: table[name] for name in table.column_names[1:]}
-    return Predictions(table["prediction"], parts[0].columns, notes, failures)
+    answer_columns = {name: table[name] for name in table.column_names[1:]}
+    return Predictions(table["prediction"], parts[0].columns, notes, answer_columns)

@@ -130,7 +130,7 @@ _HAS_WORDS = r"\S\s+\S"
 
 
 def check_signs(sheet: Sheet, texts: Column, places: Collection[Where]) -> None:
-    """Refuse the first sign that `texts`, one for each row of `sheet`, show."""
+    """Refuse `texts`, one for each row of `sheet`, if they show one of the signs that apply in `places`."""
     if sheet.reading.verbatim or not pa.types.is_string(texts.type):
         return
     head = texts[:_SAMPLE_ROWS]
@@ -147,6 +147,6 @@ def check_signs(sheet: Sheet, texts: Column, places: Collection[Where]) -> None:
 
 
 def _may_show(texts: Column, pattern: str) -> bool:
-    """One search through the memory of all the texts takes a fraction of the time of one for each."""
+    """Whether any text may match. One search of their shared buffer is far faster than one for each text."""
     memories = (chunk.buffers()[2] or b"" for chunk in pa.chunked_array(texts).chunks)
     return any(pc.match_substring_regex(as_one_string(each), pattern)[0].as_py() for each in memories)

@@ -176,7 +176,7 @@ def test_ids_that_are_joined_in_parts_pair_as_they_do_at_once(seed, monkeypatch)
     monkeypatch.setattr(id_module, "_JOINED_AT_ONCE", len(names) // 3)
     gold = pa.chunked_array([dice.sample(names[start::2], len(names) // 4) for start in (0, 1)])
     ids = pa.chunked_array([dice.sample([*names, None], len(names) // 2), []], pa.string())
-    assert id_module.partners(gold, ids).to_pylist() == pc.index_in(gold, value_set=ids).to_pylist()
+    assert id_module.find_rows(gold, ids).to_pylist() == pc.index_in(gold, value_set=ids).to_pylist()
     repeated = Source(pa.table({"id": pa.chunked_array([*gold.chunks, gold.chunks[0][:1]])})).sheet()
     with pytest.raises(InputError, match=rf"row {len(gold) + 1}: .* repeats row 1\."):
         id_module.unique_ids(repeated, "id")

@@ -39,13 +39,13 @@ def saved_draft(gold: Gold, source: Source | None, limit: int | None = None, is_
         source.forget()
     gold = gold.repeated(repeats)
     samples = {"sample": gold.samples()} if repeats > 1 else {}
-    rows = run_table(gold.task, gold.examples, prediction=found.values, **found.failures, **samples)
+    rows = run_table(gold.task, gold.examples, prediction=found.values, **found.answer_columns, **samples)
     rows = rows.slice(0, limit and limit * repeats)
     return gold.draft(
         rows,
         counts=found.notes,
         notes=notes,
         provider=SAVED_PREFIX + (gold.examples.sheet.name if source is None else source.name),
-        details={"predictions": columns_digest(rows, "prediction", *found.failures)} if is_kept else {},
+        details={"predictions": columns_digest(rows, "prediction", *found.answer_columns)} if is_kept else {},
         scored_columns=found.columns,
     )

@@ -15,7 +15,7 @@ from evallake.warehouse.database import fetch, open_database
 from evallake.warehouse.lake.rows import as_stored, with_column
 from evallake.warehouse.machine import sharing_the_machine
 from evallake.warehouse.scoring.outcomes import define_outcomes
-from evallake.warehouse.scoring.own_metrics import own_mistake
+from evallake.warehouse.scoring.own_metrics import error_in_own_model
 from evallake.warehouse.scoring.project import (
     REPEATS,
     TIMING_MODEL,
@@ -23,7 +23,7 @@ from evallake.warehouse.scoring.project import (
     point_models,
     scorer_models,
 )
-from evallake.warehouse.scoring.resampling import NO_REASONS, Keep, interval_columns, with_intervals
+from evallake.warehouse.scoring.resampling import NO_REASONS, TableSink, interval_columns, with_intervals
 from evallake.warehouse.scoring.scorable import (
     METRIC_COLUMNS,
     Scorable,
@@ -46,11 +46,14 @@ Summing = Callable[[CompiledProject, Scorable, bool, Iterable[pa.Table]], Iterat
 def score(
     project: CompiledProject,
     run: Scorable,
-    keep: Keep | None = None,
+    store_rows: TableSink | None = None,
     advance: Callable[[int], object] = lambda done: None,
     summing: Summing | None = None,
 ) -> pa.Table:
-    """The run's metrics. Statistics add up, so chunks are summed apart and the metrics read all the sums."""
+    """Return the run's metrics.
+
+    Statistics add up, so chunks are summed separately and the metrics read all the sums.
+    """
     _, sums_model, metrics_model = scorer_models(run.task.scorer)
     project = project.with_repeats(run.task.scorer) if run.repeats > 1 else project
     with (
@@ -60,17 +63,19 @@ def score(
     ):
         sums, points, found, billed, clustering = [], [], [], [], Clustering(run.task, run.group)
         chunks = map(clustering.note, run.chunks()) if run.bucket_count else run.chunks()
-        keeps = keep is not None
+        is_stored = store_rows is not None
         if summing:
-            results = summing(project, run, keeps, chunks)
+            results = summing(project, run, is_stored, chunks)
         else:
-            results = threaded_map(partial(sum_chunk, database, project, run, keeps), chunks, usable_cores())
+            results = threaded_map(
+                partial(sum_chunk, database, project, run, is_stored), chunks, usable_cores()
+            )
         for chunk, chunk_sums, derived in results:
             sums.append(chunk_sums)
             points += [derived.pop(_POINTS)] if _POINTS in derived else []
             for name, rows in derived.items():
-                assert keep
-                keep(name, rows)
+                assert store_rows
+                store_rows(name, rows)
             if "usage" in chunk.column_names and chunk["usage"].null_count < chunk.num_rows:
                 billed.append(chunk.select(["input_digest", "sample", "usage"]))
             advance(chunk.num_rows)
@@ -82,7 +87,7 @@ def score(
             database.register(sums_model, summed := pa.concat_tables(sums, promote_options="default"))
             figures = partial(fetch, database, interval_columns(project.sql[metrics_model]))
             found.append(
-                with_intervals(database, project, run, clustering.is_clustered, summed, figures, keep)
+                with_intervals(database, project, run, clustering.is_clustered, summed, figures, store_rows)
             )
         if run.timings is not None:
             database.register("samples", run.timings)
@@ -120,7 +125,7 @@ def score_outcomes(project: CompiledProject, run: Scorable) -> pa.Table:
 
 
 def count_problems(project: CompiledProject, task: Task, rows: pa.Table) -> dict[str, int]:
-    """The model `counts`, for a run's rows."""
+    """Count the failures, missing predictions and the like in a run's rows, with the model `counts`."""
     absent = {"is_retry": "false", "sample": "0"}
     added = "".join(f", {value} as {name}" for name, value in absent.items() if name not in rows.column_names)
     # Spelling out long lists as JSON takes time. The model reads a gold only beside an input, and of a
@@ -147,21 +152,26 @@ def failing_clearly(scorer: str) -> Iterator[None]:
         yield
     except duckdb.Error as error:
         ours = EvallakeError(f"The SQL of the {scorer} models failed: {error}")
-        raise (own_mistake(scorer, str(error)) or ours) from error
+        raise (error_in_own_model(scorer, str(error)) or ours) from error
 
 
 def sum_chunk(
-    database: duckdb.DuckDBPyConnection, project: CompiledProject, run: Scorable, keeps: bool, chunk: pa.Table
+    database: duckdb.DuckDBPyConnection,
+    project: CompiledProject,
+    run: Scorable,
+    is_stored: bool,
+    chunk: pa.Table,
 ) -> Summed:
-    """The chunk and its sums, and by name its points and, if `keeps`, its rows of the derived tables."""
+    """Return the chunk, its sums, and by name its points and, if `is_stored`, its rows of the derived tables."""
     task = run.task
     (statistics, sums, _), source = scorer_models(task.scorer), f"lake_{task.scorer}"
     with database.cursor() as cursor:
         observed = _define_source(cursor, run, chunk)
-        for model, file in project.own[task.scorer].statistics.items() if task.scorer in project.own else ():
-            _require_independent(cursor, source, project.sql[model], file)
+        if own := project.own.get(task.scorer):
+            for model, file in own.statistics.items():
+                _require_independent(cursor, source, project.sql[model], file)
         points = _points(cursor, project, task.scorer)
-        if not keeps and run.repeats == 1:
+        if not is_stored and run.repeats == 1:
             sql = f"with {statistics} as ({project.sql[statistics]}\n) select * from ({project.sql[sums]}\n)"
             return chunk, fetch(cursor, sql), points
         derived = {"example_scores": _example_scores(cursor, project, task.scorer)}
@@ -171,11 +181,11 @@ def sum_chunk(
         if run.repeats > 1:
             define_outcomes(cursor, project, run, chunk, derived["example_scores"])
             summed = pa.concat_tables([summed, _sum_repeats(cursor, project, source)])
-        return chunk, summed, points | derived if keeps else points
+        return chunk, summed, points | derived if is_stored else points
 
 
 def _points(cursor: duckdb.DuckDBPyConnection, project: CompiledProject, scorer: str) -> dict[str, pa.Table]:
-    """Points are summed once all the chunks have given theirs, so a chunk's own sums get none of those rows."""
+    """Return the chunk's points, if the scorer has any. They are summed later, so the chunk's own sums get none."""
     points, point_sums = point_models(scorer)
     if points not in project.sql:
         return {}
@@ -192,7 +202,7 @@ def _define_source(cursor: duckdb.DuckDBPyConnection, run: Scorable, chunk: pa.T
 
 
 def _example_scores(cursor: duckdb.DuckDBPyConnection, project: CompiledProject, scorer: str) -> pa.Table:
-    """It leaves the scorer's statistics as a table."""
+    """Return the chunk's `example_scores`. This leaves the scorer's statistics as a table in the cursor."""
     statistics, _, _ = scorer_models(scorer)
     cursor.execute(f"create temp table {statistics} as {project.sql[statistics]}")
     cursor.execute(f"""

@@ -138,7 +138,7 @@ def statistics_in(statistics_sql: str, metrics_sql: str) -> set[str]:
     return {"examples", *re.findall(r"'([a-z]\w*)'", " ".join([*_NAMED.findall(statistics_sql), *picked]))}
 
 
-def own_mistake(scorer: str, error: str) -> InputError | None:
+def error_in_own_model(scorer: str, error: str) -> InputError | None:
     """Restate DuckDB's error with the file and line of the team's model. Return None if the scorer has no such model.
 
     DuckDB's own line numbers are those of the compiled SQL.

@@ -20,9 +20,9 @@ _CHUNKS_PER_WORKER = 2
 
 
 def sum_on_cluster(
-    address: str, project: CompiledProject, run: Scorable, keeps: bool, chunks: Iterable[pa.Table]
+    address: str, project: CompiledProject, run: Scorable, is_stored: bool, chunks: Iterable[pa.Table]
 ) -> Iterator[Summed]:
-    job = cloudpickle.dumps((project, replace(run, tables=(), timings=None), keeps))
+    job = cloudpickle.dumps((project, replace(run, tables=(), timings=None), is_stored))
     with DaskPool(address, partial(_set_up_worker, job)) as pool:
 
         def summed(chunk: pa.Table) -> Summed:
@@ -42,13 +42,13 @@ def _as_bytes(chunk: pa.Table) -> bytes:
 @contextmanager
 def _set_up_worker(job: bytes) -> Iterator[Callable[[pa.Table], Summed]]:
     """Open a database on the worker, and yield the function that sums a chunk in it."""
-    project, run, keeps = cloudpickle.loads(job)
+    project, run, is_stored = cloudpickle.loads(job)
     run.task.require(run.options)
     with scoring_database() as database:
 
         def sum_one(chunk: pa.Table) -> Summed:
             with failing_clearly(run.task.scorer):
-                return sum_chunk(database, project, run, keeps, chunk)
+                return sum_chunk(database, project, run, is_stored, chunk)
 
         yield sum_one
 

@@ -36,7 +36,7 @@ _HINTS = {
 }
 
 # Stores some rows of a derived table, given the table's name and the rows.
-Keep = Callable[[str, pa.Table], object]
+TableSink = Callable[[str, pa.Table], object]
 
 
 class ResamplingError(EvallakeError):
@@ -57,7 +57,7 @@ def with_intervals(
     is_clustered: bool,
     sums: pa.Table,
     get_metrics: Callable[[], pa.Table],
-    keep: Keep | None,
+    store_rows: TableSink | None,
 ) -> pa.Table:
     """Return the metrics as the lake stores them, with the rows `<metric>_ci_low` and `<metric>_ci_high` added."""
     if not run.bucket_count or not sums.num_rows:
@@ -70,8 +70,8 @@ def with_intervals(
         resampler.set(is_clustered=is_clustered)
         database.register("run_sums", sums)
         resampler.build("bucket_totals", "resampling_totals")
-        if keep:
-            keep("bucket_totals", database.sql("from bucket_totals").to_arrow_table())
+        if store_rows:
+            store_rows("bucket_totals", database.sql("from bucket_totals").to_arrow_table())
         resampler.load()
         estimates = metrics.result()
         if run.group and is_clustered:
@@ -83,8 +83,8 @@ def with_intervals(
         except ResamplingError as error:
             log.warning("The run has no intervals. %s", error)
             return stored
-        if keep:
-            keep("replicates", fetch(database, project.sql["resampling_kept"]))
+        if store_rows:
+            store_rows("replicates", fetch(database, project.sql["resampling_kept"]))
         intervals = fetch(database, project.sql["resampling_intervals"])
     return pa.concat_tables([stored, intervals], promote_options="default")
 

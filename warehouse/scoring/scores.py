@@ -177,16 +177,16 @@ class Scores:
         writers: dict[str, Any] = {}
         with ExitStack() as stack:
 
-            def keep(table: str, rows: pa.Table) -> None:
+            def store_rows(table: str, rows: pa.Table) -> None:
                 if table not in writers:
                     opened = stored.lake.writer(stored.path(table), rows.schema, digests)
                     writers[table] = stack.enter_context(opened)
                 writers[table].write_table(rows.cast(writers[table].schema))
 
-            keep("example_scores", EXAMPLE_SCORES.empty_table())
-            keep("replicates", REPLICATES.empty_table())
-            metrics = score(self.project, scorable, keep, advance, summing).cast(METRICS)
-            keep(
+            store_rows("example_scores", EXAMPLE_SCORES.empty_table())
+            store_rows("replicates", REPLICATES.empty_table())
+            metrics = score(self.project, scorable, store_rows, advance, summing).cast(METRICS)
+            store_rows(
                 "metrics", metrics.sort_by([(name, "ascending") for name in ("slice_by", "slice", "metric")])
             )
         stored.lake.write_text(f"{stored.folder}/{MANIFEST}", json.dumps(digests))

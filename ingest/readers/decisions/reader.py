@@ -247,8 +247,8 @@ class DecisionReader(Reader):
         table = sheet.table
         if not sheet.reading.verbatim:
             check_answers(sheet.name, examples.gold, table["prediction"])
-        failures = {name: table[name] for name in _ANSWERS[1:] if name in table.column_names}
-        return Predictions(table["prediction"], self._answer_fields, notes, failures)
+        answer_columns = {name: table[name] for name in _ANSWERS[1:] if name in table.column_names}
+        return Predictions(table["prediction"], self._answer_fields, notes, answer_columns)
 
 
 def _ids(sheet: Sheet) -> Column | None:

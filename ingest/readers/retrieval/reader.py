@@ -17,7 +17,7 @@ from evallake.ingest.files.source import Source
 from evallake.ingest.files.values import plain, to_array
 from evallake.ingest.readers.arrays import items, whole
 from evallake.ingest.readers.base import Examples, Reader, Role
-from evallake.ingest.readers.ids import no_common_id, partners, unique_ids
+from evallake.ingest.readers.ids import find_rows, no_common_id, unique_ids
 from evallake.ingest.readers.retrieval import collection, lists, trec
 from evallake.ingest.readers.retrieval.checks import PAIR_NUMBER, SAMPLE_QUERIES, check_direction, check_ids
 from evallake.ingest.readers.retrieval.lists import JUDGMENTS, RANKING
@@ -280,7 +280,7 @@ class RetrievalReader(Reader):
         queries = with_paths(collection.read_texts(source, self.expected_names()), self.columns.by)
         key = self.id_column(queries) or queries.require("id", flag="--id-col")
         ours = as_keys(sheet, self.id_column(sheet) or sheet.require("id", flag="--id-col"))
-        places = partners(ours, theirs := unique_ids(queries, key))
+        places = find_rows(ours, theirs := unique_ids(queries, key))
         if places.null_count == len(places):
             raise no_common_id(sheet, ours, queries, theirs)
         table = sheet.table

@@ -227,7 +227,7 @@ class TokenReader(Reader):
             pieces.append(self.aligned_values(window))
             outputs_as_json += window.system_words_as_json(kept).chunks if kept else []
         answers = {"answer": pa.chunked_array(outputs_as_json, pa.string())} if kept else {}
-        return Predictions(pa.chunked_array(pieces, self.prediction_type), fields, failures=answers)
+        return Predictions(pa.chunked_array(pieces, self.prediction_type), fields, answer_columns=answers)
 
     def scored_columns(self, sheet: Sheet, column: str) -> tuple[str, ...]:
         return (f"column {column}",) if isinstance(sheet, ConllSheet) and sheet.numbered else (column,)
