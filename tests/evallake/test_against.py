@@ -73,6 +73,8 @@ def test_a_run_that_stops_early_is_a_subset_that_says_what_was_decided(cli):
     assert "against main: better (accuracy 0." in cli("show", "head")
     saved = "select is_subset, example_count, against ->> 'verdict' from runs where name = 'head'"
     assert rows(saved) == [(True, report.support, "better")]
+    page = evallake.dashboard(no_text=True).read_text()
+    assert f"after a random {report.support} of 400 examples" in page and "Only the first" not in page
     for use in (
         lambda: evallake.compare("main", "head", common=True),
         lambda: evallake.rescore("head"),

@@ -22,7 +22,7 @@ from evallake.warehouse.publishing.systems import (
 )
 from evallake.warehouse.report import nested_intervals, split_intervals, withheld_intervals
 from evallake.warehouse.results.snapshot import Details, Figure, Point, Section, sliced
-from evallake.warehouse.results.wording import headline_metric
+from evallake.warehouse.results.wording import EARLY_STOP, headline_metric
 from evallake.warehouse.scoring.relations import connect_to
 from evallake.warehouse.scoring.scores import Scores
 from evallake.warehouse.suites.base import Suite
@@ -55,7 +55,15 @@ def unscored_section(run: Run) -> Section:
         public |= {name: run.provider_details.get(name) for name in ("conditions", "load_average")}
     if revision := run.provider_details.get("revision"):
         public["weights_revision"] = str(revision)
-    return without_secrets(Section(**vars(run) | public, metrics=[]))
+    section = without_secrets(Section(**vars(run) | public, metrics=[]))
+    return with_caveat(section, EARLY_STOP, _why_stopped(run.against)) if run.stopped_early else section
+
+
+def _why_stopped(against: Mapping[str, Any]) -> str:
+    return (
+        f"It stopped early, after a random {against['asked']:,} of {against['example_count']:,} examples, "
+        f'with the verdict "{against["verdict"]}" against {against["name"]}.'
+    )
 
 
 def scored_section(scores: Scores, run: Run, is_public: bool = True) -> Section:

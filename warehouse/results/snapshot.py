@@ -164,7 +164,7 @@ class Section(Entry):
     committed_at: str
     is_default: bool = False
     description: str = ""
-    # What a reader must know about the figures, according to the `task`, the `suite` or the `publisher`.
+    # What a reader must know about the figures, by its source: `task`, `suite`, `stop` or `publisher`.
     caveats: dict[str, str] = {}
     # The machine's load average at the start of a timing.
     load_average: float | None = None

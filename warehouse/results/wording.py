@@ -13,6 +13,8 @@ from evallake.warehouse.tasks import get_task
 _COMMIT = re.compile(r"(@[0-9a-f]{7})[0-9a-f]{33}\b")
 # The conditions that tell one machine's timing from another's at a glance.
 _IN_LABEL = ("processor", "device", "threads")
+# The source of the caveat of a run that `--against` stopped, whose examples are not the first ones.
+EARLY_STOP = "stop"
 
 
 def system_name(entry: Entry) -> str:
@@ -47,12 +49,18 @@ def caveats(section: Section) -> list[str]:
             section.provider
         ),
         "The data is a local copy that can't be shown to be the pinned version.": not section.is_verified,
-        f"Only the first {section.row_limit or 0:,} of each language or split were asked.": section.is_subset,
+        _which_were_asked(section): section.is_subset and EARLY_STOP not in section.caveats,
         "The questions were in supplied wordings.": section.supplied_questions,
         "It could not be scored again, so its figures are from an earlier version of the SQL.": section.is_outdated,
         "Some examples were erased after the run.": ERASED in section.counts,
     }
     return [*(caveat for caveat, applies in known.items() if applies), *section.caveats.values()]
+
+
+def _which_were_asked(section: Section) -> str:
+    limit = section.row_limit or 0
+    which = "of each language or split" if section.example_count > limit else "examples"
+    return f"Only the first {limit:,} {which} were asked."
 
 
 def show(figure: Figure | None, plain: Container[str] = ()) -> str:
