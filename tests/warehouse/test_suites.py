@@ -174,3 +174,11 @@ def test_a_dataset_says_how_its_files_are_read():
     """)
     measure_suite("drinks")
     assert evallake.show("drinks").overall["accuracy"] == 0.5
+
+
+def test_an_error_that_advises_a_flag_names_the_suites_key():
+    declare("towns")
+    with Path("evallake.toml").open("a") as config:
+        config.write('by = ["country"]\n')
+    with pytest.raises(evallake.InputError, match=r'no column "country".*In a suite, --by is the key `by`'):
+        measure_suite("towns")

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -27,6 +28,20 @@ if TYPE_CHECKING:
     from evallake.providers.base import Provider
     from evallake.warehouse.results.appendix import Published
     from evallake.warehouse.results.snapshot import Appendix
+
+# What takes the place of each of `evaluate`'s flags for reading the gold.
+_KEYS = {
+    "--id-col": "the dataset's `columns.id`",
+    "--text-col": "the dataset's `columns.text`",
+    "--label-col": "the dataset's `columns.label`",
+    "--field": "the dataset's `fields`",
+    "--label-map": "the dataset's `label_map`",
+    "--reading": "the dataset's `reading`",
+    "--encoding": "the dataset's `reading.encoding`",
+    "--by": "the key `by`",
+    "--group": "the key `group`",
+    "--scoring": "the key `scoring`",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,8 +171,22 @@ class Suite:
             paths = (
                 acquired.root / self.dataset.place_in(acquired.root, file) for file in self.dataset.files
             )
-            examples = reader.examples([Source(path, reading=self.reading) for path in paths])
+            with _naming_keys_for_flags():
+                examples = reader.examples([Source(path, reading=self.reading) for path in paths])
         return examples if limit is None else _first_of_each_group(examples, limit)
+
+
+@contextmanager
+def _naming_keys_for_flags() -> Iterator[None]:
+    """Add the suite's key for each flag that a reader's error advises, since `run` has none of those flags."""
+    try:
+        yield
+    except InputError as error:
+        flags = [flag for flag in dict.fromkeys(re.findall(r"--[a-z-]+", str(error))) if flag in _KEYS]
+        if not flags:
+            raise
+        keys = ", and ".join(f"{flag} is {_KEYS[flag]}" for flag in flags)
+        raise InputError(f"{error} In a suite, {keys}.") from None
 
 
 def _first_of_each_group(examples: Examples, limit: int) -> Examples:
