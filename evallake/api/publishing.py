@@ -48,7 +48,7 @@ def dashboard(
     """Write the lake's leaderboards, charts and examples as one HTML file that works offline, and return its path.
 
     - `out`: the file to write. The default is dashboard.html.
-    - `runs`: the runs to show. The default is the last run of every name.
+    - `runs`: the runs to show. The default is each name's last on each gold.
     - `no_text`: leaves out the examples, so that the file can be shared.
     """
     from evallake.warehouse.dashboard.published import require_unpublished

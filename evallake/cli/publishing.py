@@ -15,7 +15,7 @@ def publish(**given: Any) -> None:
 
 @command(
     argument(
-        "runs", "RUN", "the runs to show, by id or name (default: the last run of every name)", nargs="*"
+        "runs", "RUN", "the runs to show, by id or name (default: each name's last on each gold)", nargs="*"
     ),
     flag("--out", "F", "the file to write (default: dashboard.html)"),
     switch("--no-text", "leaves out the examples, so that the file can be shared"),

@@ -126,7 +126,7 @@ class Ranking:
         first = self.runs[0]
         yield [describe_examples(first), *map(describe_run, self.runs)]
         for metric in self.gate.metrics or [headline_of(first)]:
-            headings = ["rank", "run", metric, "95% interval", "p, against first", "p, against above", ""]
+            headings = ["rank", "run", metric, "95% interval", "p, against best", "p, against above", ""]
             yield Table(headings, [_cells(row) for row in self[metric]], text_columns=2)
         yield from self._usage_table()
         pairs = len(self.runs) * (len(self.runs) - 1) // 2

@@ -70,7 +70,7 @@ def is_untested(row: Row) -> bool:
 
 def why_untested(row: Row, task: Task) -> str:
     if row["kind"] == "usage":
-        return "It is a sum of what was billed."
+        return "Cost and tokens are sums of what was billed."
     if row["kind"] == "seconds":
         return "It has no interval in one of the runs, which may have too few samples."
     return (
