@@ -6,6 +6,7 @@ import math
 import types
 import typing
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any, Literal, TypeVar
 
 from evallake.ingest.errors import InputError, unknown_name
@@ -40,7 +41,7 @@ def parse_options(declared: type[T], given: Mapping[str, Any], kind: str) -> T:
     `dict[str, str]` (typed as `a=x,b=y`), a `dict[str, Any]` (typed as JSON), or any of these `| None`.
     `kind` names the options in errors.
     """
-    hints = typing.get_type_hints(declared)
+    hints = option_types(declared)
     values = {}
     for key, value in given.items():
         name = key.replace("-", "_")
@@ -51,6 +52,12 @@ def parse_options(declared: type[T], given: Mapping[str, Any], kind: str) -> T:
         except (TypeError, ValueError) as error:
             raise InputError(f'The {kind} "{key}" can\'t be "{value}": {error}.') from None
     return declared(**values)
+
+
+@cache
+def option_types(declared: type) -> Mapping[str, Any]:
+    """The type of each field. It is cached, since a command may parse the options of every run in a lake."""
+    return typing.get_type_hints(declared)
 
 
 def required_type(hint: Any) -> Any:

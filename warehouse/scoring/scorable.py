@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evallake.ingest.options import required_type
+from evallake.ingest.options import option_types, required_type
 from evallake.ingest.parallel import usable_cores
 from evallake.warehouse.database import literal
 from evallake.warehouse.lake.records import Run
@@ -79,7 +79,7 @@ class Scorable:
         """Return SQL for the columns that are constant in a run: its names, its options and its number of buckets."""
         names = {"run_id": self.run_id, "name": self.name, "suite": self.suite}
         constants = [f"{literal(value)}::varchar as {name}" for name, value in names.items()]
-        hints = typing.get_type_hints(self.task.options)
+        hints = option_types(self.task.options)
         for name in self.task.settings:
             hint = required_type(hints[name])
             sql_type = _SQL_TYPES.get(typing.get_origin(hint) or hint, "varchar")

@@ -204,10 +204,9 @@ class Scores:
                 if path not in files or files[path].modified > manifest.modified
             }
             self.lake.require_undamaged(touched)
-            is_whole = all(stored.path(table) in derived for table in _derived_tables(run))
-            is_untouched = is_whole and all(
-                derived[stored.path(table)].modified <= manifest.modified for table in _derived_tables(run)
-            )
+            paths = list(map(stored.path, _derived_tables(run)))
+            is_whole = all(path in derived for path in paths)
+            is_untouched = is_whole and all(derived[path].modified <= manifest.modified for path in paths)
             if is_untouched or (is_whole and not any(stored.damage())):
                 self.stored[run.run_id] = stored
                 return

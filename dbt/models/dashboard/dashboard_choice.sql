@@ -32,43 +32,51 @@ ranked as materialized (
     group by board, example_id
 ),
 
-members as (
-    select distinct
+-- Within a board, `by_loss` stands for the example, since a number is far quicker to sort and join than an id.
+ranked_answers as (
+    select
         answers.board,
-        answers.example_id,
-        memberships.place
+        answers.system,
+        answers.example_index,
+        ranked.by_loss
     from answers
-    inner join {{ source('dashboard', 'memberships') }} as memberships
-        on answers.system = memberships.system and answers.example_index = memberships.example_index
+    inner join ranked on answers.board = ranked.board and answers.example_id = ranked.example_id
 ),
 
 -- At each turn a board takes its next ten by loss and by difference, and each filter its next one.
 turns as (
     select
-        members.board,
-        members.example_id,
-        row_number() over (partition by members.place order by ranked.by_loss) as turn
-    from members
-    inner join ranked on members.board = ranked.board and members.example_id = ranked.example_id
+        ranked_answers.board,
+        ranked_answers.by_loss,
+        dense_rank() over (partition by memberships.place order by ranked_answers.by_loss) as turn
+    from ranked_answers
+    inner join {{ source('dashboard', 'memberships') }} as memberships
+        on ranked_answers.system = memberships.system and ranked_answers.example_index = memberships.example_index
     union all
     select
         board,
-        example_id,
-        ceil(least(by_loss, if(differs, by_difference, null)) / 10) as turn
+        by_loss,
+        ceil(least(by_loss, if(differs, by_difference, null)) / 10)::bigint as turn
     from ranked
+),
+
+first_turns as (
+    select
+        board,
+        by_loss,
+        min(turn) as turn
+    from turns
+    group by board, by_loss
 ),
 
 -- Boards fill at the same pace, so what a small one doesn't need passes to the others.
 queued as (
     select
         sizes.*,
-        sum(sizes.bytes) over (
-            partition by sizes.board order by min(turns.turn), any_value(ranked.by_loss), sizes.example_id
-        ) as board_bytes
+        sum(sizes.bytes) over (partition by sizes.board order by first_turns.turn, ranked.by_loss) as board_bytes
     from sizes
-    left join turns on sizes.board = turns.board and sizes.example_id = turns.example_id
     left join ranked on sizes.board = ranked.board and sizes.example_id = ranked.example_id
-    group by sizes.board, sizes.example_id, sizes.bytes
+    left join first_turns on ranked.board = first_turns.board and ranked.by_loss = first_turns.by_loss
 )
 
 select
