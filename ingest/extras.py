@@ -29,6 +29,12 @@ def is_installed(extra: str) -> bool:
 
 def require_extra(extra: str, needed_by: str) -> None:
     if not is_installed(extra):
-        raise UnavailableError(
-            f'{needed_by} needs the extra "{extra}". In a clone of evallake, run: pip install ".[{extra}]"'
-        )
+        raise UnavailableError(f"{needed_by} {how_to_install(extra)}")
+
+
+def how_to_install(extra: str) -> str:
+    """The rest of a sentence that starts with what needs the extra."""
+    return (
+        f'needs the extra "{extra}". In a clone of evallake, or with the path of its wheel for the dot, '
+        f'run: pip install ".[{extra}]"'
+    )

@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from evallake.ingest import extras
 from evallake.ingest.errors import InputError
 from evallake.providers.base import INPUT_TRUNCATED, Provider, ProviderError, Request
 from evallake.providers.decisions.base import Response
@@ -45,7 +46,7 @@ class Laya(PackagedDecider[LayaOptions]):
     declared = LayaOptions
     package = "laya"
     module_file = "agent.py"
-    how_to_install = 'needs the extra "laya". In a clone of evallake, run: pip install ".[laya]"'
+    how_to_install = extras.how_to_install("laya")
     files: ClassVar[tuple[str, ...]] = (
         "rl_agent_config.json",
         "model.safetensors",

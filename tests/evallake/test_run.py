@@ -51,7 +51,7 @@ def test_a_run_is_quiet_and_ignores_the_users_dbt_settings(monkeypatch, capfd):
     monkeypatch.setenv("DBT_TARGET", "production")
     assert main(["run", "--suite", "towns"]) == 0
     out, err = capfd.readouterr()
-    asking = "towns: asking for 6 of 6 inputs. For 6, no answer is stored."
+    asking = "towns: asking for 6 of 6 inputs, because no answer is stored."
     assert len(out.splitlines()) == 2
     assert err.splitlines() == ["Running towns.", asking, "Building the models with dbt."]
 

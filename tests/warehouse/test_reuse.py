@@ -159,7 +159,7 @@ def test_equal_inputs_are_asked_once_and_every_run_says_what_it_asks_and_why(cli
         assert evallake.cli.main(["evaluate", "classification", *arguments]) == 0
         return capsys.readouterr().err
 
-    assert "asking for 4 of 4 inputs. For 4, no answer is stored." in said(ROWS[:4] * 2)
+    assert "asking for 4 of 4 inputs, because no answer is stored." in said(ROWS[:4] * 2)
     assert asked() == EVERY[:4]
     assert "asking for 8 of 12 inputs" in (message := said(ROWS)) and "has answers to 4" in message
     Path("model.py").write_text(MODEL + "# edited\n")

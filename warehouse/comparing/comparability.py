@@ -30,18 +30,19 @@ def require_comparable(lake: Lake, baseline: Run, candidate: Run) -> None:
     if kinds[0] != kinds[1]:
         problems = [f"They are of different tasks: {kinds[0]} and {kinds[1]}."]
     else:
-        problems = [
-            *_data_differences(lake, baseline, candidate),
-            *scoring_differences(baseline, candidate),
-        ]
+        problems = _data_differences(lake, baseline, candidate)
+        if problems:
+            problems.append(
+                "Run both on the same data, `rescore` one, or compare the examples that they share with --common."
+            )
+        if settings := scoring_differences(baseline, candidate):
+            problems += [*settings, "Run or `rescore` one of them with the other's settings."]
     if baseline.group != candidate.group:
         # Their resamples would hold different examples.
         problems.append("They were saved with different groups. Choose one with --group.")
     if problems:
         raise InputError(
-            f"The runs {baseline.run_id} and {candidate.run_id} can't be compared. {' '.join(problems)} "
-            "Run both on the same data and scoring options, `rescore` one, or compare the examples that they "
-            "share with --common."
+            f"The runs {baseline.run_id} and {candidate.run_id} can't be compared. {' '.join(problems)}"
         )
 
 

@@ -12,11 +12,15 @@ def log_what_is_asked(
     label: str, asked: int, distinct: int, reasons: Mapping[str, int], *, has_repeats: bool, has_copies: bool
 ) -> None:
     """Log how many of the `distinct` inputs are asked for. `reasons` says how many for each reason."""
-    why = "".join(f" For {count:,}, {reason}." for reason, count in reasons.items() if count > 0)
+    why = ", and".join(
+        f"{'' if count == asked else f' {count:,}'} because {reason}"
+        for reason, count in reasons.items()
+        if count > 0
+    )
     reused = f" The lake has answers to {distinct - asked:,}." if asked < distinct else ""
     copies = " Equal inputs are counted once." if has_copies else ""
     wanted = f"{asked:,} of {distinct:,} {'samples' if has_repeats else 'inputs'}"
-    log.info("%s: asking for %s.%s", label, wanted, why + reused + copies)
+    log.info("%s: asking for %s%s.%s", label, wanted, why and f",{why}", reused + copies)
 
 
 def why_not_stored(last_run: Run | None, fingerprint: str, details: Mapping[str, Any]) -> str:
