@@ -14,6 +14,10 @@ def page():
     return filled(PAGE.read_text(encoding="utf-8"))
 
 
+def test_the_committed_page_is_current(page):
+    assert PAGE.read_text(encoding="utf-8") == page, "Run `python -m docs.site.reference`, or `make docs`."
+
+
 def test_it_has_every_flag_task_provider_and_column(page):
     for command in COMMANDS:
         assert f"### evallake {command}\n" in page
