@@ -32,7 +32,7 @@ ranked as materialized (
     group by board, example_id
 ),
 
--- Within a board, `by_loss` stands for the example, since a number is far quicker to sort and join than an id.
+-- Within a board, `by_loss` stands for the example, since a number is quicker to sort and join than an id.
 ranked_answers as (
     select
         answers.board,
@@ -51,7 +51,9 @@ turns as (
         dense_rank() over (partition by memberships.place order by ranked_answers.by_loss) as turn
     from ranked_answers
     inner join {{ source('dashboard', 'memberships') }} as memberships
-        on ranked_answers.system = memberships.system and ranked_answers.example_index = memberships.example_index
+        on
+            ranked_answers.system = memberships.system
+            and ranked_answers.example_index = memberships.example_index
     union all
     select
         board,
@@ -73,7 +75,9 @@ first_turns as (
 queued as (
     select
         sizes.*,
-        sum(sizes.bytes) over (partition by sizes.board order by first_turns.turn, ranked.by_loss) as board_bytes
+        sum(sizes.bytes) over (
+            partition by sizes.board order by first_turns.turn, ranked.by_loss
+        ) as board_bytes
     from sizes
     left join ranked on sizes.board = ranked.board and sizes.example_id = ranked.example_id
     left join first_turns on ranked.board = first_turns.board and ranked.by_loss = first_turns.by_loss
