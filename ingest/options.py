@@ -5,13 +5,16 @@ import json
 import math
 import types
 import typing
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from typing import Any, Literal, TypeVar
 
 from evallake.ingest.errors import InputError, unknown_name
 
 T = TypeVar("T")
+
+# The type of each field. It is cached, since a command may parse the options of every run in a lake.
+option_types: Callable[[type], Mapping[str, Any]] = cache(typing.get_type_hints)
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
 _BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
@@ -52,12 +55,6 @@ def parse_options(declared: type[T], given: Mapping[str, Any], kind: str) -> T:
         except (TypeError, ValueError) as error:
             raise InputError(f'The {kind} "{key}" can\'t be "{value}": {error}.') from None
     return declared(**values)
-
-
-@cache
-def option_types(declared: type) -> Mapping[str, Any]:
-    """The type of each field. It is cached, since a command may parse the options of every run in a lake."""
-    return typing.get_type_hints(declared)
 
 
 def required_type(hint: Any) -> Any:

@@ -383,7 +383,7 @@ def test_run_imports_a_providers_file_once_and_leaves_a_large_run_to_the_compile
     from evallake.dagster_project import dbt_assets
 
     monkeypatch.setattr(dbt_assets, "LARGEST_DBT_RUN", 5)
-    monkeypatch.delattr(dbt_assets.Models, "_started")
+    monkeypatch.delattr(dbt_assets.SuiteModels, "_started")
     declare("towns")
     Path("providers.py").write_text(PROVIDERS + "with Path('imports.log').open('a') as log: log.write('x')\n")
     assert "66.7%" in cli("run", "--suite", "towns")

@@ -211,7 +211,7 @@ def test_a_judge_is_asked_through_its_chat_template():
         ("chat", {"chat_template": True}),
         ("plain", {"chat_template": False}),
     ):
-        options = {"rubric": "rubric.txt", "max_new_tokens": 6, **chat}
+        options = {"rubric": "rubric.txt", "max_new_tokens": 6, "truncate": True, **chat}
         evallake.evaluate(f"hf:{folder}", **given, options=options, save=name)
     said = {row["name"]: row["prediction"] for row in evallake.sql("from outcomes").to_pylist()}
     assert said["default"] == said["chat"] != said["plain"]
