@@ -6,6 +6,8 @@ from benchmarks.false_alarms import search
 from benchmarks.populations import examples
 from tests.comparing import labels, saved
 
+pytestmark = pytest.mark.slow
+
 
 def found(**more):
     return [

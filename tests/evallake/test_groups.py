@@ -7,6 +7,8 @@ import evallake
 from benchmarks.false_alarms import simulate
 from tests.comparing import labels, saved
 
+pytestmark = pytest.mark.slow
+
 
 def customers(wrong):
     """30 customers with 20 like rows each."""

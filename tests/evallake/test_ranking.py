@@ -7,6 +7,8 @@ from benchmarks.populations import examples
 from tests.comparing import labels, saved
 from tests.projects import saving_in_bulk
 
+pytestmark = pytest.mark.slow
+
 
 def save_three():
     with saving_in_bulk():

@@ -18,6 +18,8 @@ from evallake.warehouse.dashboard.theme import PALETTE, assign_styles
 from evallake.warehouse.lake.store import Lake
 from tests.projects import SECRET_TEXT, declare, measure_suite, save_labels, sections
 
+pytestmark = pytest.mark.slow
+
 PUBLISHED = Path("docs/benchmarks/index.html")
 LEAKY = """
 def quoting(texts):
