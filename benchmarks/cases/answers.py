@@ -58,7 +58,9 @@ def _write_table(path: Path, questions: int) -> None:
 
 def _ours(gold: Path, *predictions: Path) -> tuple[object, ...]:
     saved = ("--pred", *predictions) if predictions else ()
-    return tuple(evallake("evaluate", "questionanswering", "--gold", gold, *saved, "--json"))
+    # Some generated answers are only an article, where the default departs from the peer.
+    as_peer = ("--scoring", "articles=dropped")
+    return tuple(evallake("evaluate", "questionanswering", "--gold", gold, *saved, *as_peer, "--json"))
 
 
 def cases(folder: Path) -> Iterator[Case]:
