@@ -64,13 +64,23 @@
 
 {# An item's k-th copy matches if the other side has k copies. #}
 {% macro _count_by_scanning(own, theirs, several) -%}
-    len(list_filter({{ own }}, lambda item, i: {{ has_partner(own, theirs, several) }}))
+    {%- if several -%}
+        {% call let('pooled', 'flatten(' ~ theirs ~ ')') %}len(
+            list_filter({{ own }}, lambda item, i: {{ has_partner(own, theirs, 'pooled') }})
+        ){% endcall %}
+    {%- else -%}
+        len(list_filter({{ own }}, lambda item, i: {{ has_partner(own, theirs) }}))
+    {%- endif -%}
 {%- endmacro %}
 
-{# Whether `item`, which is at position `i` of `own`, is matched. #}
-{% macro has_partner(own, theirs, several=false) -%}
+{#
+    Whether `item`, which is at position `i` of `own`, is matched. If `theirs` is several lists, `pooled` names
+    them joined into one, which would be slow to do for each item.
+#}
+{% macro has_partner(own, theirs, pooled=none) -%}
+    {%- set several = pooled is not none -%}
     case
-        when not list_contains({{ 'flatten' if several }}({{ theirs }}), item) then false
+        when not list_contains({{ pooled or theirs }}, item) then false
         when list_position({{ own }}, item) = i then true
         else len(list_filter({{ own }}[:i], lambda same: same = item)) <= {{ 'list_max' if several }}(
             {% call(other) _each(theirs, several) %}len(list_filter({{ other }}, lambda same: same = item)){% endcall %}

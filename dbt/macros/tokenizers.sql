@@ -17,14 +17,19 @@
     {%- for pattern, replacement in rules %}, '{{ pattern }}', '{{ replacement }}', 'g'){% endfor %}
 {%- endmacro %}
 
-{# A full stop or comma stays in a token only between digits. #}
+{#
+    A full stop or comma stays in a token only between digits. Patterns with groups are slow, so they are kept
+    for the lines in which a digit can make a difference.
+#}
 {% macro _split_ascii_marks(text) -%}
-    {{ _rewritten(text, [
-        ('[!-&(-+/:-@\\[-`{-~]', ' \\0 '),
-        ('([^0-9])([.,])', '\\1 \\2 '),
-        ('([.,])([^0-9])', ' \\1 \\2'),
-        ('([0-9])-', '\\1 - '),
-    ]) }}
+    {% call let('spaced', _rewritten(text, [('[!-&(-+/:-@\\[-`{-~]', ' \\0 ')])) %}case
+        when regexp_matches(spaced, '[.,]([0-9]|$)|[0-9]-') then {{ _rewritten('spaced', [
+            ('([^0-9])([.,])', '\\1 \\2 '),
+            ('([.,])([^0-9])', ' \\1 \\2'),
+            ('([0-9])-', '\\1 - '),
+        ]) }}
+        else replace(replace(spaced, '.', ' . '), ',', ' , ')
+    end{% endcall %}
 {%- endmacro %}
 
 {% macro _unescaped_line(text) -%}

@@ -76,6 +76,7 @@ TASK = Task(
     settle=settle,
     too_long=_LIMIT.too_long,
     observe=composed,
+    chunk_bytes=24_000_000,
     batch_bytes=150_000,
     layout=Layout(class_heading=None),
 )
