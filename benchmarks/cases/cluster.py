@@ -31,6 +31,11 @@ def _on(workers: int) -> Command:
     return evallake("evaluate", "classification", "--gold", "gold.csv", *flags)
 
 
+def _report(output: str) -> dict[str, object]:
+    """Without the run's id, which is new each time."""
+    return json.loads(output) | {"run_id": None}
+
+
 def cases(folder: Path) -> Iterator[Case]:
     yield Case(
         name="50 s of a CPU-bound provider, on 2 workers",
@@ -40,6 +45,6 @@ def cases(folder: Path) -> Iterator[Case]:
         target=1.7,
         prepare=partial(_write, folder),
         reset=partial(shutil.rmtree, folder / "lake", ignore_errors=True),
-        agree=lambda ours, theirs: json.loads(ours) == json.loads(theirs),
+        agree=lambda ours, theirs: _report(ours) == _report(theirs),
         repeats=1,
     )

@@ -15,7 +15,7 @@ _COMMANDS = [
     (["show", "new"], "show('new')", None),
     (["rescore", "new", "--scoring", "fold=false"], "rescore('new', scoring={'fold': False})", None),
     (["tag", "new", "stage=timed"], "tag('new', {'stage': 'timed'})", None),
-    (["compare", "old", "new"], "compare('old', 'new')", None),
+    (["compare", "old", "new"], "compare('old', 'new').to_markdown()", None),
     (["export", "new", "--out", "new.out.csv"], "export('new', 'new.out.csv')", None),
     (["dbt", "build"], "dbt('build')", None),
     (["verify"], "verify()", None),

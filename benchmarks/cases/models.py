@@ -47,6 +47,9 @@ def cases(folder: Path) -> Iterator[Case]:
     for number, model in enumerate(MODELS):
         gold, lake = folder / f"gold-{number}.jsonl", folder / f"lake-{number}"
         flags = [word for option in model.options for word in ("--option", option)]
+        if model.task == "ner":
+            # The model has CoNLL's types and the gold WNUT's, which evallake would refuse to score.
+            flags += ["--label-map", "PER=person"]
         dtype = " in bfloat16" if "dtype=bfloat16" in model.options else ""
         yield Case(
             f"{model.task}, {model.name.partition('/')[2]}{dtype}, {model.count:,} inputs",
