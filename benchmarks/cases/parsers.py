@@ -17,7 +17,8 @@ def _write_documents(bench: Path) -> None:
     (bench / "pdfs").mkdir(parents=True)
     with (bench / "tests.jsonl").open("w", encoding="utf-8") as tests:
         for number, pdf in enumerate(random.Random(0).choices(real, k=_DOCUMENTS)):
-            shutil.copyfile(pdf, bench / "pdfs" / f"{number}.pdf")
+            # A comment makes each copy differ, since evallake would parse equal files only once.
+            (bench / "pdfs" / f"{number}.pdf").write_bytes(pdf.read_bytes() + f"\n% {number}\n".encode())
             print(
                 json.dumps({"pdf": f"{number}.pdf", "page": 1, "id": str(number), "type": "baseline"}),
                 file=tests,
