@@ -62,5 +62,13 @@ def spread(rows: Rows, count: int) -> Rows:
     return [rows[at * len(rows) // count if count < len(rows) else at % len(rows)] for at in range(count)]
 
 
+def with_own_file(row: dict, stem: Path) -> dict:
+    """The row with a copy of its file that differs after the end, since evallake asks once for equal files."""
+    original = Path(row["text"])
+    copy = stem.with_suffix(original.suffix)
+    copy.write_bytes(original.read_bytes() + stem.name.encode())
+    return row | {"text": str(copy)}
+
+
 def _lines(path: Path) -> list[str]:
     return [line.decode() for line in path.read_bytes().splitlines()]

@@ -74,6 +74,8 @@ def _prepare(model: Model, gold: Path) -> None:
     for file in resolve(model.name).download().iterdir():
         file.read_bytes()
     rows = inputs.spread(model.rows(test_data()), model.count)
+    if model.task in ("imageclassification", "speechrecognition"):
+        rows = [inputs.with_own_file(row, gold.parent / f"{gold.stem}-{at}") for at, row in enumerate(rows)]
     gold.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
 
 
