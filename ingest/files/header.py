@@ -178,7 +178,7 @@ def drop_empty_rows(sheet: Sheet) -> Sheet:
 
 
 def has_blank(cells: pa.Array | pa.ChunkedArray) -> bool:
-    """Whether any cell is blank. Blank text sorts before "!", so the least value usually shows it in one quick pass."""
+    """Whether any cell is empty or only whitespace. A null is neither."""
     return pc.any(is_blank(cells), min_count=0).as_py()
 
 
